@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/telltale/schema.h version_line REGEX "define TELLTALE_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(telltale VERSION ${version} LANGUAGES C CXX)
+
+# Inside another project only the recorder is built.
+option(TELLTALE_TOOL "Build the reader, the tool and the probes" ${PROJECT_IS_TOP_LEVEL})
+option(TELLTALE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TELLTALE_BENCH "Build the benchmarks" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src/recorder)
+if(TELLTALE_TESTS)
+  enable_testing()
+endif()
+if(TELLTALE_TOOL)
+  telltale_add_folders(src/reader src/import src/analysis src/sql src/export src/cli probes examples)
+endif()
+if(TELLTALE_TESTS)
+  add_subdirectory(tests)
+endif()
+if(TELLTALE_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,299 @@
+// Reads traces as batches of columns or as events in order. Link with telltale::trace.
+//
+// Processes, streams and types are numbered from 0 across all inputs, whatever ids each process
+// gave them. Damage never throws: what is intact is read, and `warnings` says what was not.
+#pragma once
+
+#include <bit>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "telltale/model.hpp"
+
+namespace telltale::trace {
+
+using ProcessId = std::uint32_t;
+using StreamId = std::uint32_t;
+using TypeId = std::uint32_t;
+
+enum class Ending : std::uint8_t {
+  closed,     ///< The process ended its recording.
+  recovered,  ///< It died; its last events come from its ring.
+  running,    ///< It is still recording; its last events come from its ring.
+  excerpt,    ///< A snapshot, a cut or a rotated file: the recording went on.
+  missing,    ///< The trace was not closed and its ring is not to be found.
+};
+
+/// From `time` on, one event in `sample_every` is kept, and no span shorter than `threshold`.
+struct Setting {
+  TypeId type = 0;
+  Time time = 0;
+  std::uint32_t sample_every = 1;
+  Time threshold = 0;
+};
+
+struct Process {
+  std::string file;  ///< The first input that holds it.
+  std::string command;
+  std::string host;
+  std::string library_version;
+  std::uint32_t format_version = 0;
+  std::int64_t pid = 0;
+  std::optional<std::int64_t> rank;
+  std::int64_t wall_start = 0;  ///< Nanoseconds since 1970 at `start`; 0 if unknown.
+  Time start = 0;               ///< From when to when these inputs cover the process.
+  Time end = 0;
+  Ending ending = Ending::closed;
+  bool ring_mode = false;
+  std::map<std::string, std::string> properties;
+  std::vector<Module> modules;
+  std::vector<Setting> settings;
+};
+
+struct Stream {
+  ProcessId process = 0;
+  std::string name;
+  std::int64_t thread = 0;  ///< The kernel's thread id; 0 for a fiber.
+  std::uint64_t events = 0;
+  std::uint64_t lost = 0;
+};
+
+/// A period in which events are known to be absent.
+struct Gap {
+  ProcessId process = 0;
+  std::optional<StreamId> stream;
+  Time from = 0;
+  Time to = 0;
+  std::uint64_t events = 0;
+  bool overwritten = false;  ///< By ring mode's design; otherwise lost.
+};
+
+struct Totals {
+  std::uint64_t events = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t overwritten = 0;
+  std::uint64_t refused = 0;  ///< Catalogue entries and labels past a limit.
+  std::uint64_t bytes = 0;
+  bool complete = true;  ///< No tail is missing, nothing is damaged and every write succeeded.
+  Time start = 0;
+  Time end = 0;
+  std::vector<std::uint64_t> events_by_type;
+};
+
+struct Filter {
+  std::optional<std::vector<TypeId>> types = {};  ///< All, if not given.
+  std::optional<std::vector<StreamId>> streams = {};
+  /// Keeps instants in [from, to) and spans that overlap it.
+  Time from = std::numeric_limits<Time>::min();
+  Time to = std::numeric_limits<Time>::max();
+  /// Columns that need no decoding; they come back empty.
+  std::uint64_t fields = ~std::uint64_t{0};  ///< Bit i asks for field i.
+  bool times = true;
+  bool sequences = true;
+};
+
+/// One field of a batch. Every fixed-size value is widened to 64 bits: signed integers and enums
+/// are sign-extended, and both float types hold the bits of a double.
+struct Column {
+  /// For strings, bytes and arrays: where each row ends in `data`.
+  std::span<const std::uint64_t> values;
+  std::string_view data;
+
+  [[nodiscard]] std::uint64_t unsigned_at(std::size_t row) const { return values[row]; }
+  [[nodiscard]] std::int64_t signed_at(std::size_t row) const {
+    return static_cast<std::int64_t>(values[row]);
+  }
+  [[nodiscard]] double real_at(std::size_t row) const { return std::bit_cast<double>(values[row]); }
+  /// An array's elements are little-endian and may be unaligned.
+  [[nodiscard]] std::string_view bytes_at(std::size_t row) const {
+    const std::uint64_t begin = row == 0 ? 0 : values[row - 1];
+    return {data.data() + begin, values[row] - begin};
+  }
+};
+
+/// Events of one type from one stream, in the stream's order. A span has its place where it ended.
+struct Batch {
+  TypeId type = 0;
+  ProcessId process = 0;
+  StreamId stream = 0;
+  std::size_t size = 0;
+  bool open = false;  ///< Spans that never ended; each duration is how long it was seen open.
+  std::span<const Time> times;
+  std::span<const Time> durations;  ///< Empty unless the type is a span.
+  std::span<const std::uint64_t> sequences;
+  std::span<const Column> columns;
+};
+
+/// One row of a batch.
+struct Event {
+  const Batch* batch = nullptr;
+  std::size_t row = 0;
+
+  [[nodiscard]] TypeId type() const { return batch->type; }
+  [[nodiscard]] ProcessId process() const { return batch->process; }
+  [[nodiscard]] StreamId stream() const { return batch->stream; }
+  [[nodiscard]] Time time() const { return batch->times[row]; }
+  [[nodiscard]] Time duration() const {
+    return batch->durations.empty() ? 0 : batch->durations[row];
+  }
+  [[nodiscard]] bool open() const { return batch->open; }
+  [[nodiscard]] std::uint64_t sequence() const { return batch->sequences[row]; }
+  [[nodiscard]] std::uint64_t unsigned_at(std::size_t field) const {
+    return batch->columns[field].unsigned_at(row);
+  }
+  [[nodiscard]] std::int64_t signed_at(std::size_t field) const {
+    return batch->columns[field].signed_at(row);
+  }
+  [[nodiscard]] double real_at(std::size_t field) const {
+    return batch->columns[field].real_at(row);
+  }
+  [[nodiscard]] std::string_view bytes_at(std::size_t field) const {
+    return batch->columns[field].bytes_at(row);
+  }
+};
+
+/// Batches by stream and, within a stream, block by block. Must not outlive its Reader.
+class BatchCursor {
+ public:
+  BatchCursor(BatchCursor&&) noexcept;
+  BatchCursor& operator=(BatchCursor&&) noexcept;
+  ~BatchCursor();
+
+  /// Valid until the next call; null at the end.
+  const Batch* next();
+  /// A cursor for another thread. The two share out the blocks that are left.
+  [[nodiscard]] BatchCursor share() const;
+  /// Counts up through the scan's blocks, so that shared cursors' results can be put in order.
+  [[nodiscard]] std::size_t position() const;
+  /// From 0 to 1.
+  [[nodiscard]] double progress() const;
+
+ private:
+  friend class Reader;
+  struct State;
+  explicit BatchCursor(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+enum class Order : std::uint8_t {
+  time,    ///< By time (a span's start), then stream, then sequence.
+  stream,  ///< One stream after another, each by sequence.
+  merged,  ///< Each stream by sequence, the streams interleaved by time (a span's end).
+};
+
+/// Must not outlive its Reader.
+class EventCursor {
+ public:
+  EventCursor(EventCursor&&) noexcept;
+  EventCursor& operator=(EventCursor&&) noexcept;
+  ~EventCursor();
+
+  /// Valid until the next call; null at the end.
+  const Event* next();
+  [[nodiscard]] double progress() const;
+
+ private:
+  friend class Reader;
+  struct State;
+  explicit EventCursor(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+struct Input {
+  std::string path;
+  std::string name = {};  ///< What messages call it, if not `path`.
+};
+
+/// Const functions may be called from many threads at once.
+class Reader {
+ public:
+  /// Each input is a trace or a folder, whose `*.tell` files are read. Throws `Error` for one that
+  /// is missing, empty, not a trace, or of a newer format.
+  explicit Reader(const std::vector<Input>& inputs);
+  explicit Reader(const std::string& path) : Reader(std::vector<Input>{{path}}) {}
+  Reader(Reader&&) noexcept;
+  Reader& operator=(Reader&&) noexcept;
+  ~Reader();
+
+  [[nodiscard]] const std::vector<Process>& processes() const;
+  [[nodiscard]] const std::vector<Stream>& streams() const;
+  /// Equal definitions are one type. Versions of a definition are several types with one name.
+  [[nodiscard]] const std::vector<EventType>& types() const;
+  [[nodiscard]] std::vector<TypeId> find_types(std::string_view name) const;
+  [[nodiscard]] const Totals& totals() const;
+  [[nodiscard]] const std::vector<Gap>& gaps() const;
+  /// One line each. Scans add to them when they meet damage.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  /// Nothing for id 0 or an id that the trace does not define.
+  [[nodiscard]] std::optional<std::string_view> symbol(ProcessId process, std::uint64_t id) const;
+  [[nodiscard]] const Stack* stack(ProcessId process, std::uint64_t id) const;
+  [[nodiscard]] bool has_labels(ProcessId process) const;
+  [[nodiscard]] std::optional<std::string_view> label(ProcessId process, std::uint64_t address,
+                                                      Time time) const;
+  /// As of the event. Exact also where the clock cannot tell it from its own thread's labelling.
+  [[nodiscard]] std::optional<std::string_view> label(const Event& event,
+                                                      std::uint64_t address) const;
+
+  [[nodiscard]] BatchCursor batches(const Filter& filter = {}) const;
+  [[nodiscard]] EventCursor events(const Filter& filter = {}, Order order = Order::time) const;
+
+  struct State;
+  /// For this library's own use.
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// Delivers a growing trace's events, each once and each stream's in order. It only reads, so it
+/// cannot hold up the host.
+class Follower {
+ public:
+  explicit Follower(const std::vector<Input>& inputs);
+  Follower(Follower&&) noexcept;
+  Follower& operator=(Follower&&) noexcept;
+  ~Follower();
+
+  /// Valid until the next call; null if nothing came within `patience`, or at the end.
+  const Event* next(std::chrono::milliseconds patience);
+  /// Every writer has ended and every event has been delivered.
+  [[nodiscard]] bool finished() const;
+  /// Names for the events so far. Ids stay valid as it grows.
+  [[nodiscard]] const Reader& reader() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+struct CopyOptions {
+  bool archive = false;  ///< Compress columns with zstd.
+  /// A window, as in `Filter`. The copy keeps the labels that were live at its start.
+  Time from = std::numeric_limits<Time>::min();
+  Time to = std::numeric_limits<Time>::max();
+};
+
+/// Writes everything that `reader` holds as one indexed trace. `path` appears whole or not at all.
+void copy(const Reader& reader, const std::string& path, const CopyOptions& options = {});
+
+struct Fault {
+  std::uint64_t offset = 0;
+  std::string what;
+};
+
+/// Verifies and decodes every block of one file.
+std::vector<Fault> check(const std::string& path);
+
+/// Whether the first bytes of a file (64 KB are enough) are those of a trace, even a damaged one.
+bool looks_like_trace(std::string_view first_bytes);
+
+}  // namespace telltale::trace
