@@ -1,0 +1,75 @@
+/* All that the inline emit needs from the processor. Not an API. */
+#ifndef TELLTALE_DETAIL_PLATFORM_H
+#define TELLTALE_DETAIL_PLATFORM_H
+
+#include <stdint.h>
+
+#define TELLTALE_INLINE static inline __attribute__((always_inline, unused))
+#define TELLTALE_COLD static __attribute__((noinline, cold, unused))
+#define TELLTALE_PUBLIC __attribute__((visibility("default")))
+#define TELLTALE_LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+/* The calling thread's cursor is the thread-local pointer `telltale_cursor_v1`. Its number is the
+ * version of the inline ABI, so a mismatched header and library fail to link.
+ *
+ * It is read in assembly for two reasons. The initial-exec model never allocates, even in a library
+ * that was dlopened. And a compiler may keep a thread-local's address across a call, which is wrong
+ * once a fiber has moved to another thread. */
+
+#if defined(__x86_64__)
+
+TELLTALE_INLINE uint64_t telltale_read_counter(void) { return __builtin_ia32_rdtsc(); }
+
+TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
+  uintptr_t pointer;
+  __asm__ __volatile__("movq %%rsp, %0" : "=r"(pointer));
+  return pointer;
+}
+
+TELLTALE_INLINE void* telltale_thread_cursor(void) {
+  void* cursor;
+  __asm__ __volatile__("movq telltale_cursor_v1@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
+                       : "=r"(cursor)
+                       :
+                       : "memory");
+  return cursor;
+}
+
+#elif defined(__aarch64__)
+
+TELLTALE_INLINE uint64_t telltale_read_counter(void) {
+  uint64_t ticks;
+  __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+}
+
+TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
+  uintptr_t pointer;
+  __asm__ __volatile__("mov %0, sp" : "=r"(pointer));
+  return pointer;
+}
+
+TELLTALE_INLINE void* telltale_thread_cursor(void) {
+  void* cursor;
+  uintptr_t thread;
+  __asm__ __volatile__(
+      "adrp %0, :gottprel:telltale_cursor_v1\n\t"
+      "ldr %0, [%0, #:gottprel_lo12:telltale_cursor_v1]\n\t"
+      "mrs %1, tpidr_el0\n\t"
+      "ldr %0, [%1, %0]"
+      : "=&r"(cursor), "=&r"(thread)
+      :
+      : "memory");
+  return cursor;
+}
+
+#elif !defined(TELLTALE_DISABLE)
+#error "Telltale supports x86-64 and aarch64. Define TELLTALE_DISABLE to build without it."
+#endif
+
+/* Tests of a faulty counter build the library and the host with their own. */
+#ifndef TELLTALE_TICKS
+#define TELLTALE_TICKS() telltale_read_counter()
+#endif
+
+#endif
