@@ -8,6 +8,12 @@ project(telltale VERSION ${version} LANGUAGES C CXX)
 option(TELLTALE_TOOL "Build the reader, the tool and the probes" ${PROJECT_IS_TOP_LEVEL})
 option(TELLTALE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TELLTALE_BENCH "Build the benchmarks" OFF)
+option(TELLTALE_FUZZ "Build the libFuzzer targets in tests/fuzz (needs clang)" OFF)
+
+if(TELLTALE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
