@@ -15,7 +15,12 @@ if(TELLTALE_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  # The same under every prefix, so that an installed copy can be moved.
+  set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
+endif()
 include(GNUInstallDirs)
+set(TELLTALE_PRIVATE_DIR ${CMAKE_INSTALL_LIBDIR}/telltale)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src/recorder)

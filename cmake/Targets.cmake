@@ -25,3 +25,10 @@ function(telltale_configure_guest target)
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics
                               -U_GLIBCXX_ASSERTIONS>)
 endfunction()
+
+# Makes a MODULE library the probe `name`: lib/telltale/NAME.so, built and installed.
+function(telltale_install_probe target name)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TELLTALE_PRIVATE_DIR})
+  install(TARGETS ${target} LIBRARY DESTINATION ${TELLTALE_PRIVATE_DIR})
+endfunction()

@@ -1,0 +1,56 @@
+// What the reading commands share: the INPUT operands and the time range.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "cli/foreign.hpp"
+#include "telltale/reader.hpp"
+
+namespace telltale::cli {
+
+/// Owns the readers that it opens and shows their warnings: those known at once when it opens
+/// them, and those that scans add when the command ends.
+class Inputs {
+ public:
+  Inputs() = default;
+  Inputs(const Inputs&) = delete;
+  Inputs& operator=(const Inputs&) = delete;
+  ~Inputs();
+
+  /// The INPUT operands, and the importers' options.
+  void declare(Options& options);
+  /// The importers' options alone, for a command that names its own operands.
+  void declare_options(Options& options) { foreign_.declare(options); }
+
+  /// The INPUT operands as one trace.
+  const trace::Reader& open() { return open(paths_); }
+  const trace::Reader& open(const std::vector<std::string>& paths);
+  trace::Follower follow() { return trace::Follower(foreign_.resolve(paths_, true)); }
+
+  /// Shows those that have not been shown yet.
+  void show_warnings(const trace::Reader& reader);
+  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+
+ private:
+  std::vector<std::string> paths_;
+  ForeignFiles foreign_;
+  std::deque<trace::Reader> readers_;
+  std::set<std::string> shown_;
+};
+
+/// --from and --to.
+struct TimeRange {
+  trace::Time from = std::numeric_limits<trace::Time>::min();
+  trace::Time to = std::numeric_limits<trace::Time>::max();
+
+  void declare(Options& options);
+  [[nodiscard]] bool whole() const { return *this == TimeRange{}; }
+  bool operator==(const TimeRange&) const = default;
+};
+
+}  // namespace telltale::cli

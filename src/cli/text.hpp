@@ -1,0 +1,22 @@
+// Text from a trace is arbitrary bytes. These keep it text wherever it is shown.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace telltale::cli {
+
+/// One line that cannot steer a terminal: control characters, direction overrides and bytes that
+/// are not UTF-8 become escapes such as \n, \x1b and \u202e.
+std::string printable(std::string_view text);
+/// As `printable`, in double quotes, with quotes and backslashes escaped too.
+void append_quoted(std::string& out, std::string_view text);
+/// A JSON string, as harmless on a terminal. Bytes that are not UTF-8 become U+FFFD.
+void append_json_string(std::string& out, std::string_view text);
+void append_hex(std::string& out, std::string_view bytes);
+
+/// The columns that printable text takes on a terminal.
+std::size_t display_width(std::string_view text);
+
+}  // namespace telltale::cli

@@ -1,0 +1,16 @@
+add_library(telltale_test_support STATIC files.cpp process.cpp)
+telltale_configure(telltale_test_support)
+target_compile_options(telltale_test_support PRIVATE -O0)
+set_source_files_properties(files.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TELLTALE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(telltale_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
+if(TARGET telltale_tool)
+  find_package(nlohmann_json REQUIRED)
+  add_library(telltale_test_tool STATIC tool.cpp)
+  telltale_configure(telltale_test_tool)
+  target_compile_options(telltale_test_tool PRIVATE -O0)
+  target_compile_definitions(telltale_test_tool PRIVATE TELLTALE_TOOL="$<TARGET_FILE:telltale_tool>")
+  target_link_libraries(telltale_test_tool PUBLIC telltale_test_support nlohmann_json::nlohmann_json)
+  add_dependencies(telltale_test_tool telltale_tool)
+endif()
