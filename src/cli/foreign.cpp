@@ -1,15 +1,116 @@
 #include "cli/foreign.hpp"
 
-namespace telltale::cli {
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <utility>
 
-void ForeignFiles::declare(Options& /*options*/) {}
+#include "cli/output.hpp"
+#include "cli/scratch.hpp"
+#include "import/import.hpp"
+#include "import/mps/clock.hpp"
+
+namespace telltale::cli {
+namespace {
+
+constexpr std::size_t sniff_size = std::size_t{64} << 10;
+constexpr std::chrono::milliseconds follow_interval{50};
+
+/// The reader knows best what to say of a folder, a missing file or a trace that is still empty.
+bool is_for_reader(const std::string& path) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(path, ignored);
+  if (path == "-") return false;
+  if (!exists(status) || is_directory(status)) return true;
+  return path.ends_with(".tell") && std::filesystem::file_size(path, ignored) == 0;
+}
+
+/// The reader needs a plain file that stays where it is.
+std::string unwrapped_copy(import::Source& source) {
+  std::string path = scratch_path();
+  std::ofstream copy(path, std::ios::binary);
+  for (std::string_view bytes; !(bytes = source.peek(1)).empty(); source.consume(bytes.size())) {
+    copy.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  }
+  if (!copy.flush()) throw trace::Error(path + ": cannot be written; is TMPDIR full?");
+  if (!source.fault().empty()) warn(source.fault());
+  return path;
+}
+
+void convert_to_trace(const import::Job& job, const import::Options& options,
+                      const std::string& path) {
+  trace::Writer writer(path);
+  job.run(options, writer);
+  writer.close();
+}
+
+}  // namespace
+
+void ForeignFiles::declare(Options& options) {
+  std::vector<std::string> names;
+  for (const import::Format& format : import::formats()) names.emplace_back(format.name);
+  options.choice("--format", format_, names, "Read foreign files as this, whatever they look like");
+  options.custom("--clock-rate", "RATE",
+                 "Ticks a second in an MPS log, such as 2.6GHz; estimated if not given",
+                 [this](const std::string& text) { clock_rate_ = import::mps::parse_rate(text); });
+}
 
 std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& paths,
-                                                bool /*follow*/) {
+                                                bool follow) {
   std::vector<trace::Input> inputs;
-  inputs.reserve(paths.size());
-  for (const std::string& path : paths) inputs.push_back({path});
+  std::vector<import::File> foreign;
+  for (const std::string& path : paths) {
+    if (is_for_reader(path)) {
+      inputs.push_back({path});
+      continue;
+    }
+    import::File file = import::open_file(path);
+    import::Source source(file);
+    if (!trace::looks_like_trace(source.peek(sniff_size))) {
+      foreign.push_back(std::move(file));
+    } else if (file.temporary || source.wrapped()) {
+      inputs.push_back({unwrapped_copy(source), file.name});
+    } else {
+      inputs.push_back({path});
+    }
+  }
+  for (const import::Job& job : import::plan(foreign, format_)) {
+    const std::string path = scratch_path();
+    if (follow && job.format->can_follow && !job.file.temporary) {
+      start_following(job, path);
+    } else {
+      if (follow) note(job.file.name + ": cannot be followed, so it is read as it is now");
+      convert_to_trace(job, {.clock_rate = clock_rate_, .note = note}, path);
+    }
+    inputs.push_back({path, job.file.name});
+  }
   return inputs;
+}
+
+void ForeignFiles::start_following(const import::Job& job, const std::string& path) {
+  std::promise<void> promise;
+  std::future<void> caught_up = promise.get_future();
+  followers_.emplace_back([job, path, rate = clock_rate_,
+                           promise = std::move(promise)](const std::stop_token& stop) mutable {
+    bool told = false;
+    const auto wait = [&] {
+      if (!std::exchange(told, true)) promise.set_value();
+      std::this_thread::sleep_for(follow_interval);
+      return !stop.stop_requested();
+    };
+    try {
+      convert_to_trace(job, {.clock_rate = rate, .wait = wait, .note = note}, path);
+      if (!told) promise.set_value();
+    } catch (const std::exception& error) {
+      if (told) {
+        report_error(error.what());
+      } else {
+        promise.set_exception(std::current_exception());
+      }
+    }
+  });
+  caught_up.get();
 }
 
 }  // namespace telltale::cli

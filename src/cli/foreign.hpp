@@ -1,11 +1,17 @@
 // The one place where the tool meets the importers.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "telltale/reader.hpp"
+
+namespace telltale::import {
+struct Job;
+}
 
 namespace telltale::cli {
 
@@ -18,6 +24,14 @@ class ForeignFiles {
   /// through; foreign files, compressed files and standard input (`-`) become scratch traces. With
   /// `follow`, a scratch trace may go on growing for as long as this object lives.
   std::vector<trace::Input> resolve(const std::vector<std::string>& paths, bool follow);
+
+ private:
+  /// Returns once the trace at `path` holds all that the file holds so far.
+  void start_following(const import::Job& job, const std::string& path);
+
+  std::string format_;
+  std::optional<double> clock_rate_;
+  std::vector<std::jthread> followers_;
 };
 
 }  // namespace telltale::cli
