@@ -1,0 +1,144 @@
+/* The `heap` domain: what a runtime records so that `telltale heap` can say who holds memory and
+ * `telltale lifetimes` when each object became unreachable. C99 and C++; heap.hpp adds typed forms.
+ * docs/heap-domain.md has examples.
+ *
+ * An object is named by the address of its start, without tag bits; null is no object. The kind
+ * "allocation" is enough for lifetimes that end at a free. The kind "reference" makes them exact:
+ * it must then cover every reference that the program makes or loses, and none of the collector's
+ * own updates. Types and sites are ids from telltale_symbol and telltale_stack; 0 leaves one out.
+ */
+#ifndef TELLTALE_HEAP_H
+#define TELLTALE_HEAP_H
+
+#include "telltale/telltale.h"
+
+enum telltale_heap_space {
+  TELLTALE_HEAP_IMMORTAL = 1, /* Allocated by the program and never collected. */
+  TELLTALE_HEAP_BOOT = 2      /* There before the program began; not counted as allocated. */
+};
+
+static const telltale_enumerator telltale_heap_spaces[] = {{TELLTALE_HEAP_IMMORTAL, "immortal"},
+                                                           {TELLTALE_HEAP_BOOT, "boot"}};
+
+/* clang-format off */
+
+/* ---- Objects ---- */
+
+/* After the memory is obtained. Whatever was at `address` has been reclaimed. Every slot starts
+ * null. The object counts as rooted until its first reference is recorded or, where roots are
+ * scanned, until the next exact point. If only some allocations have a stack, the property
+ * `heap.stack_interval` gives the mean bytes between them. */
+TELLTALE_INSTANT(telltale_heap_alloc, "heap.alloc", "allocation", "An object was allocated",
+                 (ADDRESS, address, ""), (U64, size, "bytes"), (SYMBOL, type, ""),
+                 (SYMBOL, site, ""), (STACK, stack, ""))
+
+/* In place of heap.alloc, for an object that is a root for ever. */
+TELLTALE_INSTANT(telltale_heap_permanent, "heap.permanent", "allocation",
+                 "An immortal or boot object came to be",
+                 (ADDRESS, address, ""), (U64, size, "bytes"), (SYMBOL, type, ""),
+                 (SYMBOL, site, ""), (ENUM, space, telltale_heap_spaces))
+
+/* Before the memory can be used again. A realloc is a free and an allocation. */
+TELLTALE_INSTANT(telltale_heap_free, "heap.free", "allocation", "An object's memory was reclaimed",
+                 (ADDRESS, address, ""))
+
+/* Frees every object that still starts in the range: all that a copying collector left behind. */
+TELLTALE_INSTANT(telltale_heap_reclaim, "heap.reclaim", "allocation",
+                 "A range of memory was reclaimed", (ADDRESS, start, ""), (U64, size, "bytes"))
+
+/* Use telltale_heap_move, which also moves the label. */
+TELLTALE_UNTIMED(telltale_heap_moved, "heap.move", "allocation", "An object was moved",
+                 (ADDRESS, source, ""), (ADDRESS, address, ""))
+
+/* For a host that works out deaths itself. `late` is how much was allocated since the death. */
+TELLTALE_INSTANT(telltale_heap_death, "heap.death", "allocation",
+                 "An object is known to be unreachable",
+                 (ADDRESS, address, ""), (I64, late, "bytes"))
+
+TELLTALE_INSTANT(telltale_heap_collection_begin, "heap.collection_begin", "allocation",
+                 "A collection began")
+
+/* After its frees. `complete` claims that it reclaimed all that was unreachable when it began. */
+TELLTALE_INSTANT(telltale_heap_collection_end, "heap.collection_end", "allocation",
+                 "A collection ended", (BOOL, complete, ""))
+
+/* ---- References. A slot's old value is not needed. ---- */
+
+/* `slot` is a byte offset, or any other number below 2^31 - 1 that names the field. */
+TELLTALE_UNTIMED(telltale_heap_store, "heap.store", "reference", "A field was set",
+                 (ADDRESS, object, ""), (U32, slot, ""), (ADDRESS, target, ""))
+
+/* `element` is below 2^31. */
+TELLTALE_UNTIMED(telltale_heap_store_element, "heap.store_element", "reference",
+                 "An array element was set",
+                 (ADDRESS, object, ""), (U32, element, ""), (ADDRESS, target, ""))
+
+TELLTALE_UNTIMED(telltale_heap_store_class, "heap.store_class", "reference",
+                 "An object's type pointer was set", (ADDRESS, object, ""), (ADDRESS, target, ""))
+
+/* A static is a root. `slot` is its address or any other number that names it. */
+TELLTALE_UNTIMED(telltale_heap_store_static, "heap.store_static", "reference", "A static was set",
+                 (U64, slot, ""), (ADDRESS, target, ""))
+
+/* The field keeps nothing alive, but `target` may come back to life until it is reclaimed. With a
+ * null `object` it says only that, as for an object with a finalizer. */
+TELLTALE_UNTIMED(telltale_heap_store_weak, "heap.store_weak", "reference",
+                 "A weak reference was set",
+                 (ADDRESS, object, ""), (U32, slot, ""), (ADDRESS, target, ""))
+
+/* As memmove: the ranges may overlap. */
+TELLTALE_UNTIMED(telltale_heap_copy, "heap.copy", "reference", "Array elements were copied",
+                 (ADDRESS, object, ""), (U32, element, ""), (ADDRESS, source, ""),
+                 (U32, source_element, ""), (U32, count, ""))
+
+/* Optional. It changes no lifetime, but a use after death is reported. */
+TELLTALE_UNTIMED(telltale_heap_use, "heap.use", "reference", "An object was used",
+                 (ADDRESS, object, ""))
+
+/* ---- Roots: added and removed, or scanned, or some of each ---- */
+
+/* Each addition needs its own removal. */
+TELLTALE_UNTIMED(telltale_heap_root_add, "heap.root_add", "reference", "A root was added",
+                 (ADDRESS, target, ""))
+TELLTALE_UNTIMED(telltale_heap_root_remove, "heap.root_remove", "reference", "A root was removed",
+                 (ADDRESS, target, ""))
+
+/* A scan is one heap.root for each root and then heap.exact, while no thread changes the heap.
+ * Objects die only at exact points, so their spacing is the granularity. Scan before each
+ * collection too. An allocation is at an exact point if it comes straight after one. */
+TELLTALE_UNTIMED(telltale_heap_root, "heap.root", "reference", "A scan found a root",
+                 (ADDRESS, target, ""))
+TELLTALE_INSTANT(telltale_heap_exact, "heap.exact", "reference", "A scan of the roots is complete")
+
+/* Nothing dies between these two, which nest: for a swap, say, that holds an object only in a
+ * register. Not needed where roots are scanned. */
+TELLTALE_UNTIMED(telltale_heap_atomic_begin, "heap.atomic_begin", "reference",
+                 "Several changes begin that count as one")
+TELLTALE_UNTIMED(telltale_heap_atomic_end, "heap.atomic_end", "reference",
+                 "Several changes end that count as one")
+
+/* ---- Threads ---- */
+
+/* Use telltale_heap_sync. */
+TELLTALE_INSTANT(telltale_heap_ticket, "heap.sync", "reference",
+                 "A place in the order that all threads share", (U64, ticket, ""))
+
+/* clang-format on */
+
+TELLTALE_INLINE void telltale_heap_move(const void* source, const void* address) {
+  if (!telltale_heap_moved_gate_on_()) return;
+  telltale_heap_moved(source, address);
+  telltale_move_label(source, address);
+}
+
+/* Call this just after a thread acquires what others released, and just before it releases: around
+ * locks, channels, safepoints, thread starts and joins. `tickets` is one counter for the process,
+ * starting at 0. Events before a sync then precede those after any later sync, whatever the clocks
+ * say. */
+TELLTALE_INLINE void telltale_heap_sync(uint64_t* tickets) {
+  if (!telltale_heap_ticket_enabled()) return;
+  /* Relaxed is enough: the host's own release and acquire order two increments of one counter. */
+  telltale_heap_ticket(__atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED));
+}
+
+#endif
