@@ -42,6 +42,10 @@ constexpr std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {
 
 constexpr std::size_t max_number_size = 10;
 
+/// Maps the two's complement of 0, -1, 1, -2 and so on to 0, 1, 2, 3.
+constexpr std::uint64_t zigzag(std::uint64_t bits) { return (bits << 1) ^ (0 - (bits >> 63)); }
+constexpr std::uint64_t unzigzag(std::uint64_t code) { return (code >> 1) ^ (0 - (code & 1)); }
+
 class ByteWriter {
  public:
   explicit ByteWriter(Buffer buffer) : buffer_(buffer) {}
@@ -61,9 +65,7 @@ class ByteWriter {
     byte(static_cast<std::uint8_t>(value));
   }
   /// Zigzag, then LEB128.
-  void signed_number(std::int64_t value) {
-    number((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63));
-  }
+  void signed_number(std::int64_t value) { number(zigzag(static_cast<std::uint64_t>(value))); }
   void text(std::string_view value) {
     number(value.size());
     raw(as_bytes(value));
@@ -108,10 +110,7 @@ class ByteReader {
     fail();
     return 0;
   }
-  std::int64_t signed_number() {
-    const std::uint64_t value = number();
-    return static_cast<std::int64_t>((value >> 1) ^ (0 - (value & 1)));
-  }
+  std::int64_t signed_number() { return static_cast<std::int64_t>(unzigzag(number())); }
   std::string_view text() { return as_text(raw(number())); }
 
   void fail() {

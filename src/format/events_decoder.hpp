@@ -2,6 +2,7 @@
 // against the bytes that are there and against the format's limits before it is used.
 #pragma once
 
+#include "format/column_reader.hpp"
 #include "format/events_head.hpp"
 
 namespace telltale::format {
@@ -16,20 +17,6 @@ struct EventsHead {
 /// runs' counts adding up to the block's, and no sequence number past 2^64.
 std::optional<EventsHead> parse_events_head(Bytes head);
 
-/// What decoding needs beyond libc; src/reader/archive.hpp has the real one.
-class Workspace {
- public:
-  /// `size` bytes that stay valid until the owner says otherwise; fewer on failure.
-  virtual Buffer allocate(std::size_t /*size*/) { return {}; }
-  /// Decompresses one zstd frame. False unless it fills `to` exactly.
-  virtual bool inflate(Bytes /*from*/, Buffer /*to*/) { return false; }
-
- protected:
-  ~Workspace() = default;
-};
-
-using Values = std::span<std::uint64_t>;
-
 /// Walks a body, plain or archived. Each call takes the next column, so they come in this order:
 ///
 ///   order(), ticks(), and for each run of the head:
@@ -41,14 +28,15 @@ using Values = std::span<std::uint64_t>;
 /// The walk may be left at any point. A failure sticks, and what was written is then meaningless.
 class EventsDecoder {
  public:
-  EventsDecoder(const EventsHead& head, Bytes body, Workspace& workspace)
-      : head_(head), in_(body), workspace_(workspace) {}
+  EventsDecoder(const EventsHead& head, Bytes body, Workspace& workspace,
+                const Kernels& kernels = best_kernels())
+      : head_(head), in_(body), workspace_(workspace), kernels_(kernels) {}
 
   /// Each event's run, for `extent.count` events; checked to agree with the runs' counts. With one
   /// run it is all zeros, and better skipped.
   void order(Values out);
   /// One stamp for each event that has a stamp and no row_given, in stream order.
-  void ticks(Values out) { integers(out); }
+  void ticks(Values out);
   /// One value for each event of the run.
   void integers(Values out);
   /// One value for each event of the run, as `trace::Column::values` has them. Returns the `data`
@@ -62,12 +50,19 @@ class EventsDecoder {
   [[nodiscard]] bool finished() const { return ok() && in_.rest().empty(); }
 
  private:
+  Bytes fail();
+  Values allocate_values(std::size_t count);
   Bytes variable_field(std::uint8_t field_type, Values out);
+  Bytes distinct_data(std::uint8_t field_type, Values ends);
+  Bytes array_data(const StoredColumn& column, std::uint8_t element);
+  Bytes repeat_data(Bytes data, Values distinct_ends, Values choices);
 
   EventsHead head_;
   ByteReader in_;
   Workspace& workspace_;
-  std::size_t data_size_ = 0;  ///< Of the variable fields decoded so far.
+  const Kernels& kernels_;
+  /// What is left for the variable fields, of the most that the block's rows can have held.
+  std::size_t data_room_ = head_.extent.count == 1 ? max_row_size : max_chunk_size;
 };
 
 }  // namespace telltale::format
