@@ -130,6 +130,7 @@ struct Batch {
   std::span<const Time> durations;  ///< Empty unless the type is a span.
   std::span<const std::uint64_t> sequences;
   std::span<const Column> columns;
+  bool given = false;  ///< The writer supplied the times, so they may run backwards.
 };
 
 /// One row of a batch.
@@ -248,6 +249,7 @@ class Reader {
 
   struct State;
   /// For this library's own use.
+  explicit Reader(std::unique_ptr<State> state);
   [[nodiscard]] const State& state() const { return *state_; }
 
  private:

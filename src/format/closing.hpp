@@ -18,7 +18,8 @@ struct IndexHead {
   void members(auto&& visit) { visit(previous, from, to); }
 };
 
-enum class Ending : std::uint8_t { closed = 0, recovered = 1, excerpt = 2 };
+/// `missing` ends a copy of a trace that had no close block.
+enum class Ending : std::uint8_t { closed = 0, recovered = 1, excerpt = 2, missing = 3 };
 
 /// The head of a close block. Each recording in a file has one; the file's last block is one,
 /// unless the disk was full and it took the place of the padding block. Counts are since the start

@@ -1,0 +1,28 @@
+// Chooses the blocks to read, places them in time, and accounts for the events that are absent.
+#pragma once
+
+#include "reader/state.hpp"
+
+namespace telltale::trace {
+
+/// Fixes the offset from the earliest recording of each that has none yet.
+void align_recordings(Reader::State& state);
+/// Brings a recording's clock and its Process up to date with its catalogue.
+void describe(Reader::State& state, Recording& recording);
+
+struct Horizon {
+  /// Events numbered below this that have not been found never will be. Settling stops at any other
+  /// that is absent.
+  std::uint64_t absent_below = ~std::uint64_t{0};
+  /// Nothing more will be found, so open spans are placed.
+  bool last = true;
+};
+
+/// Moves a track's heads to the end of `state.blocks`, and adds to the totals.
+void settle(Reader::State& state, Recording& recording, Track& track, const Horizon& horizon);
+/// Works out the totals that are not plain sums, and the warnings that follow from them.
+void add_up(Reader::State& state);
+/// All of the above, for a state into which everything has been loaded.
+void settle_all(Reader::State& state);
+
+}  // namespace telltale::trace
