@@ -51,10 +51,10 @@ class BlockEncoder {
                  const Layouts& layouts) {
     rows_ = rows;
     sorter_.sort(rows, layouts);
-    const std::size_t count = sorter_.order().size();
+    const std::size_t count = sorter_.count();
     data_room_ = std::min(rows.size(), count == 1 ? max_row_size : max_chunk_size);
     if (count != 0) {
-      put_order();
+      if (sorter_.runs().size() > 1) put_integers(sorter_.order());
       put_ticks();
       for (const SortedRun& run : sorter_.runs()) put_run(run);
     }
@@ -63,22 +63,20 @@ class BlockEncoder {
 
  private:
   using Offsets = std::span<const RowOffset>;
+  using Values = std::span<const std::uint64_t>;
 
-  Range put_integers(std::span<const std::uint64_t> values) {
+  Range put_integers(Values values) {
     ColumnWriter column(out_, kernels_);
     column.add(values);
     out_ = column.finish();
     return column.range();
   }
 
-  void put_order() {
-    if (sorter_.runs().size() == 1) return;
-    std::ranges::copy(sorter_.order(), values_);
-    put_integers({values_, sorter_.order().size()});
-  }
-
   void put_ticks() {
-    const auto ticks = sorter_.ticks();
+    const SortedRun& first = sorter_.runs()[0];
+    const auto ticks = sorter_.stride() != 0 && first.has_ticks
+                           ? gather<std::uint64_t>(first, row_header_size, values_)
+                           : sorter_.ticks();
     const Range range = put_integers(ticks);
     if (ticks.empty()) return;
     if (range.min >= 0) {
@@ -90,11 +88,19 @@ class BlockEncoder {
     }
   }
 
+  /// The field at `place` in each of a run's rows.
   template <class Stored>
-  std::span<const std::uint64_t> gather(Offsets offsets, std::size_t place) {
+  Values gather(const SortedRun& run, std::size_t place, std::uint64_t* values) const {
+    const std::size_t count = run.count;
+    if (sorter_.stride() != 0) {
+      kernels_.gather(rows_.subspan(place), sorter_.stride(), sizeof(Stored), {values, count});
+      if constexpr (std::is_signed_v<Stored>) {
+        for (std::size_t i = 0; i < count; ++i) values[i] = widen(static_cast<Stored>(values[i]));
+      }
+      return {values, count};
+    }
     const std::uint8_t* first = rows_.data() + place;
-    std::uint64_t* values = values_;
-    const std::size_t count = offsets.size();
+    const RowOffset* offsets = sorter_.offsets(run).data();
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < count; ++i) values[i] = widen(load<Stored>(first + offsets[i]));
     return {values, count};
@@ -105,15 +111,16 @@ class BlockEncoder {
     const Offsets offsets = sorter_.offsets(run);
     const bool given = (run.tag & row_given) != 0;
     if (given) {
-      const Range range = put_integers(gather<std::uint64_t>(offsets, row_header_size));
+      const Range range = put_integers(gather<std::uint64_t>(run, row_header_size, values_));
       given_.cover(range.min);
       given_.cover(range.max);
     }
     if (layout.is_span()) {
-      put_integers(gather<std::uint64_t>(offsets, row_header_size + 8));
-      cover_starts(offsets, given);
+      const Values durations = gather<std::uint64_t>(run, row_header_size + 8, lengths_);
+      put_integers(durations);
+      cover_starts(gather<std::uint64_t>(run, row_header_size, values_), durations, given);
     }
-    for (std::size_t i = 0; run.has_data && i < offsets.size(); ++i) {
+    for (std::size_t i = 0; layout.variable_count != 0 && i < offsets.size(); ++i) {
       data_offsets_[i] = offsets[i] + std::uint32_t{run.fixed_size};
     }
     std::size_t place = layout.fields_offset(run.tag);
@@ -121,20 +128,20 @@ class BlockEncoder {
       if (is_variable(type)) {
         put_variable_field(offsets, place, type);
       } else {
-        with_storage_type(type, [&]<class T>(T) { put_integers(gather<T>(offsets, place)); });
+        with_storage_type(type, [&]<class T>(T) { put_integers(gather<T>(run, place, values_)); });
       }
       place += field_size(type);
     }
   }
 
-  /// `values_` holds the spans' durations. A start before the earliest possible stamp is that.
-  void cover_starts(Offsets offsets, bool given) {
+  /// A start before the earliest possible stamp counts as that stamp.
+  void cover_starts(Values ends, Values durations, bool given) {
     // With the sign flipped, signed stamps compare as unsigned ones do.
     const std::uint64_t flip = given ? std::uint64_t{1} << 63 : 0;
     std::uint64_t earliest = UINT64_MAX;
-    for (std::size_t i = 0; i < offsets.size(); ++i) {
-      const auto end = load<std::uint64_t>(rows_.data() + offsets[i] + row_header_size) ^ flip;
-      earliest = std::min(earliest, end - std::min(end, values_[i]));
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      const std::uint64_t end = ends[i] ^ flip;
+      earliest = std::min(earliest, end - std::min(end, durations[i]));
     }
     if (given) {
       given_.cover(static_cast<std::int64_t>(earliest ^ flip));
@@ -208,12 +215,12 @@ class BlockEncoder {
 
   [[nodiscard]] EventsExtent extent() const {
     const bool any_given = given_.min <= given_.max;
-    return {sorter_.order().size(),
-            sorter_.ticks().empty() ? 0 : min_ticks_,
-            max_ticks_,
-            any_given ? given_.min : 0,
-            any_given ? given_.max : 0,
-            sorter_.runs().size()};
+    return {.count = sorter_.count(),
+            .min_ticks = min_ticks_ <= max_ticks_ ? min_ticks_ : 0,
+            .max_ticks = max_ticks_,
+            .min_given = any_given ? given_.min : 0,
+            .max_given = any_given ? given_.max : 0,
+            .run_count = sorter_.runs().size()};
   }
 
   /// The head is known last, so it is built aside and moved up against the body.

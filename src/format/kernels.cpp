@@ -64,8 +64,8 @@ std::size_t count_usable_kernels() { return 1; }
 
 }  // namespace
 
-constinit const Kernels portable_kernels{"portable", survey_portably, pack_portably,
-                                         unpack_portably};
+constinit const Kernels portable_kernels{"portable", portable::gather, survey_portably,
+                                         pack_portably, unpack_portably};
 
 std::span<const Kernels* const> usable_kernels() {
   // Relaxed: threads that race here all store the same number, and it publishes nothing.

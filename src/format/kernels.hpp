@@ -1,5 +1,6 @@
 // The inner loops of the integer codec, once for each instruction set. Every set gives the same
-// bytes. Each call works on one group: from 1 to `group_size` values, which follow `previous`.
+// bytes. Each call but `gather` works on one group: from 1 to `group_size` values, which follow
+// `previous`.
 #pragma once
 
 #include "format/bytes.hpp"
@@ -46,6 +47,10 @@ struct Survey {
 
 struct Kernels {
   const char* name;
+  /// Takes an unsigned field of `size` (1, 2, 4 or 8) bytes from any number of rows that are
+  /// `stride` apart. `bytes` starts at the first field, and nothing beyond it is read.
+  void (*gather)(Bytes bytes, std::size_t stride, std::size_t size,
+                 std::span<std::uint64_t> values);
   Survey (*survey)(const std::uint64_t* values, std::size_t count, std::uint64_t previous);
   /// Every field must fit the width, which is not 0.
   void (*pack)(const std::uint64_t* values, std::size_t count, std::uint64_t previous,

@@ -27,6 +27,29 @@ class BitWriter {
   unsigned filled_ = 0;
 };
 
+template <class Stored>
+void gather_as(const std::uint8_t* field, std::size_t stride, std::span<std::uint64_t> values) {
+  std::uint64_t* const end = values.data() + values.size();
+#pragma GCC unroll 8
+  for (std::uint64_t* value = values.data(); value != end; ++value, field += stride) {
+    *value = load<Stored>(field);
+  }
+}
+
+inline void gather(Bytes bytes, std::size_t stride, std::size_t size,
+                   std::span<std::uint64_t> values) {
+  switch (size) {
+    case 1:
+      return gather_as<std::uint8_t>(bytes.data(), stride, values);
+    case 2:
+      return gather_as<std::uint16_t>(bytes.data(), stride, values);
+    case 4:
+      return gather_as<std::uint32_t>(bytes.data(), stride, values);
+    default:
+      return gather_as<std::uint64_t>(bytes.data(), stride, values);
+  }
+}
+
 /// Four fields this narrow make one append.
 constexpr unsigned max_quartet_width = max_unaligned_width / 4;
 
@@ -71,17 +94,25 @@ constexpr unsigned max_quartet_width = max_unaligned_width / 4;
 [[gnu::always_inline]] inline void unpack(const std::uint8_t* in, std::size_t count,
                                           std::uint64_t previous, Coding coding,
                                           std::uint64_t* values) {
-  const std::uint64_t mask = low_bits(coding.width);
-  const auto term = [&](std::size_t i) {
-    const std::size_t bit = i * coding.width;
-    return (((load<std::uint64_t>(in + bit / 8) >> (bit % 8)) & mask) << coding.shift) +
-           coding.base;
+  const unsigned width = coding.width;
+  const std::uint64_t mask = low_bits(width);
+  const std::uint64_t carried = coding.delta ? ~std::uint64_t{0} : 0;
+  const auto fields_from = [&](std::size_t i) {
+    return load<std::uint64_t>(in + i * width / 8) >> (i * width % 8);
   };
-  if (coding.delta) {
-    for (std::size_t i = 0; i < count; ++i) values[i] = previous += term(i);
-  } else {
-    for (std::size_t i = 0; i < count; ++i) values[i] = term(i);
+  const std::uint64_t scale = std::uint64_t{1} << coding.shift;
+  const auto put = [&](std::size_t i, std::uint64_t fields) {
+    values[i] = previous = (fields & mask) * scale + coding.base + (previous & carried);
+  };
+  std::size_t i = 0;
+  for (; width <= max_quartet_width && i + 4 <= count; i += 4) {
+    std::uint64_t quartet = fields_from(i);
+    put(i, quartet);
+    put(i + 1, quartet >>= width);
+    put(i + 2, quartet >>= width);
+    put(i + 3, quartet >> width);
   }
+  for (; i < count; ++i) put(i, fields_from(i));
 }
 
 }  // namespace telltale::format::portable

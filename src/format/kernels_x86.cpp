@@ -198,6 +198,31 @@ TELLTALE_AVX512 __m512i bit_offsets_of(const Arrangement& arrangement) {
   return _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(load<long long>(arrangement.bit_offsets.data())));
 }
 
+/// Four rows' fields are picked from each 128 bytes, where they fit.
+TELLTALE_AVX512 void gather(Bytes bytes, std::size_t stride, std::size_t size,
+                            std::span<std::uint64_t> values) {
+  constexpr std::size_t window = 128;
+  std::size_t done = 0;
+  if (3 * stride + size <= window) {
+    const auto picks_of = [stride](std::size_t row) {
+      return as_lane(0x0706050403020100 + row * stride * 0x0101010101010101);
+    };
+    const __m512i picks = _mm512_set4_epi64(picks_of(3), picks_of(2), picks_of(1), picks_of(0));
+    const __mmask64 kept = low_bits(static_cast<unsigned>(size)) * 0x0101010101010101;
+    for (; done + 8 <= values.size() && (done + 4) * stride + window <= bytes.size(); done += 8) {
+      const std::uint8_t* low = bytes.data() + done * stride;
+      const std::uint8_t* high = low + 4 * stride;
+      const __m512i first = _mm512_maskz_permutex2var_epi8(kept, _mm512_loadu_si512(low), picks,
+                                                           _mm512_loadu_si512(low + 64));
+      const __m512i last = _mm512_maskz_permutex2var_epi8(kept, _mm512_loadu_si512(high), picks,
+                                                          _mm512_loadu_si512(high + 64));
+      _mm512_storeu_si512(values.data() + done, _mm512_mask_blend_epi64(0xf0, first, last));
+    }
+  }
+  if (done == values.size()) return;
+  portable::gather(bytes.subspan(done * stride), stride, size, values.subspan(done));
+}
+
 /// Calls `step(i, lanes)` for each eight values, with a mask of the lanes that hold one.
 template <class Step>
 TELLTALE_AVX512 [[gnu::always_inline]] inline void for_each_eight(std::size_t count, Step& step) {
@@ -382,8 +407,10 @@ TELLTALE_AVX512 void unpack(const std::uint8_t* in, std::size_t count, std::uint
 }  // namespace avx512
 }  // namespace
 
-constinit const Kernels avx2_kernels{"avx2", avx2::survey, avx2::pack, avx2::unpack};
-constinit const Kernels avx512_kernels{"avx512", avx512::survey, avx512::pack, avx512::unpack};
+constinit const Kernels avx2_kernels{"avx2", portable::gather, avx2::survey, avx2::pack,
+                                     avx2::unpack};
+constinit const Kernels avx512_kernels{"avx512", avx512::gather, avx512::survey, avx512::pack,
+                                       avx512::unpack};
 
 }  // namespace telltale::format
 // NOLINTEND(portability-simd-intrinsics)

@@ -7,6 +7,17 @@
 namespace telltale::format {
 namespace {
 
+std::size_t stated_size(const std::uint8_t* row) { return load<std::uint16_t>(row + 2); }
+
+/// The first pass meets rows that another core wrote, and the processor's own prefetching stops at
+/// each page's end.
+void prefetch_beyond(const std::uint8_t* row) {
+  constexpr std::uintptr_t distance = 3072;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the rows.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(row) + distance));
+}
+
 /// The size that the lengths in a row give it; 0 if one is not a whole number of elements.
 std::uint64_t size_with_data(const std::uint8_t* row, const SortedRun& run) {
   const Layout& layout = *run.layout;
@@ -29,19 +40,23 @@ std::uint64_t size_with_data(const std::uint8_t* row, const SortedRun& run) {
 RowSorter::RowSorter(Carver& memory, std::size_t row_bytes)
     : run_of_tag_(memory.take<std::uint16_t>(UINT16_MAX + 1)),
       runs_(memory.take<SortedRun>(max_events_in(row_bytes))),
-      order_(memory.take<std::uint16_t>(max_events_in(row_bytes))),
+      order_(memory.take<std::uint64_t>(max_events_in(row_bytes))),
       offsets_(memory.take<RowOffset>(max_events_in(row_bytes))),
       sorted_(memory.take<RowOffset>(max_events_in(row_bytes))),
       ticks_(memory.take<std::uint64_t>(max_events_in(row_bytes))) {}
 
 void RowSorter::sort(Bytes rows, const Layouts& layouts) {
-  const bool alone = rows.size() >= row_header_size && load<std::uint16_t>(rows.data() + 2) == 0;
-  rows = rows.first(std::min(rows.size(), alone ? max_row_size : max_chunk_size));
-  std::size_t position = 0;
-  while (take_rows(rows, position, layouts)) take_streak(rows, position);
-  // The row that stopped the walk may have been the first of its run.
-  if (run_count_ != 0 && runs_[run_count_ - 1].count == 0) --run_count_;
-  sort_offsets();
+  if (rows.size() < row_header_size) return;
+  if (stated_size(rows.data()) == 0) {
+    take_large_row(rows.first(std::min(rows.size(), max_row_size)), layouts);
+    return;
+  }
+  rows = rows.first(std::min(rows.size(), max_chunk_size));
+  if (take_uniform_rows(rows, layouts)) return;
+  take_rows(rows, layouts);
+  // Lengths are checked afterwards, run by run, where the branches are predictable.
+  const std::size_t sound_size = first_row_with_bad_lengths(rows);
+  if (sound_size != rows.size()) take_rows(rows.first(sound_size), layouts);
 }
 
 inline SortedRun* RowSorter::find_run(std::uint16_t tag, const Layouts& layouts) {
@@ -50,85 +65,121 @@ inline SortedRun* RowSorter::find_run(std::uint16_t tag, const Layouts& layouts)
   if (known < run_count_ && runs_[known].tag == tag) [[likely]] {
     return runs_ + known;
   }
+  return add_run(tag, layouts);
+}
+
+SortedRun* RowSorter::add_run(std::uint16_t tag, const Layouts& layouts) {
   const Layout& layout = layouts[tag & row_type_mask];
   if (!layout.defined || (tag & row_type_mask) == 0) return nullptr;
   if ((tag & row_open) != 0 && !layout.is_span()) return nullptr;
+  const auto fixed_size =
+      static_cast<std::uint16_t>(layout.fields_offset(tag) + layout.fields_size);
   run_of_tag_[tag] = static_cast<std::uint16_t>(run_count_);
-  runs_[run_count_] = {&layout,
-                       tag,
-                       static_cast<std::uint16_t>(layout.fields_offset(tag) + layout.fields_size),
-                       0,
-                       0,
-                       layout.has_stamp(tag) && (tag & row_given) == 0,
-                       layout.variable_count != 0};
+  runs_[run_count_] = {
+      .layout = &layout,
+      .count = 0,
+      .end = 0,
+      .tag = tag,
+      .fixed_size = fixed_size,
+      .data_limit = static_cast<std::uint16_t>(layout.variable_count != 0 ? UINT16_MAX : 0),
+      .has_ticks = layout.has_stamp(tag) && (tag & row_given) == 0};
   return runs_ + run_count_++;
 }
 
-// Takes a few rows of any types. No branch depends on which fixed-size type comes next, so a random
-// mix costs no mispredictions. False if there is nothing more to take.
-bool RowSorter::take_rows(Bytes rows, std::size_t& position, const Layouts& layouts) {
-  constexpr std::size_t rows_between_streaks = 32;
-  static constexpr std::uint64_t no_stamp = 0;
-  for (std::size_t i = 0; i < rows_between_streaks; ++i) {
-    const std::size_t room = rows.size() - position;
-    if (room < row_header_size) return false;
-    const std::uint8_t* row = rows.data() + position;
-    const std::size_t size = load<std::uint16_t>(row + 2);
-    SortedRun* run = find_run(load<std::uint16_t>(row), layouts);
-    if (run == nullptr || run->fixed_size > room) return false;
-    const std::uint64_t expected = run->has_data ? size_with_data(row, *run) : run->fixed_size;
-    const bool alone = size == 0 && position == 0;
-    if (expected == 0 || expected > room || (expected != size && !alone)) return false;
-    ++run->count;
-    order_[count_] = static_cast<std::uint16_t>(run - runs_);
-    offsets_[count_++] = static_cast<RowOffset>(position);
-    const std::array<const void*, 2> stamp{&no_stamp, row + row_header_size};
-    ticks_[tick_count_] = load<std::uint64_t>(stamp[run->has_ticks ? 1 : 0]);
-    tick_count_ += run->has_ticks ? 1 : 0;
-    if (alone) return false;
-    position += size;
+void RowSorter::take_large_row(Bytes rows, const Layouts& layouts) {
+  SortedRun* run = add_run(load<std::uint16_t>(rows.data()), layouts);
+  const bool fits = run != nullptr && run->fixed_size <= rows.size();
+  const std::uint64_t size = fits ? size_with_data(rows.data(), *run) : 0;
+  if (size == 0 || size > rows.size()) {
+    run_count_ = 0;
+    return;
   }
+  count_ = run->count = run->end = 1;
+  sorted_[0] = 0;
+  if (run->has_ticks) ticks_[tick_count_++] = load<std::uint64_t>(rows.data() + row_header_size);
+}
+
+// A flood of one event type is when the drain's speed matters most, and it needs no sorting.
+bool RowSorter::take_uniform_rows(Bytes rows, const Layouts& layouts) {
+  constexpr std::size_t rows_between_tests = 8;
+  const auto header = load<std::uint32_t>(rows.data());
+  SortedRun* run = add_run(static_cast<std::uint16_t>(header), layouts);
+  if (run == nullptr || run->data_limit != 0 || header >> 16 != run->fixed_size) return false;
+  const std::size_t size = run->fixed_size;
+  const std::size_t count = rows.size() / size;
+  std::uint32_t difference = rows.size() % size == 0 ? 0 : 1;
+  const std::uint8_t* row = rows.data();
+  std::size_t left = count;
+  for (; left >= rows_between_tests && difference == 0; left -= rows_between_tests) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < rows_between_tests; ++i, row += size) {
+      prefetch_beyond(row);
+      difference |= load<std::uint32_t>(row) ^ header;
+    }
+  }
+  for (; left != 0 && difference == 0; --left, row += size)
+    difference = load<std::uint32_t>(row) ^ header;
+  if (difference != 0) return false;
+  count_ = run->count = run->end = static_cast<std::uint32_t>(count);
+  stride_ = size;
   return true;
 }
 
-// Takes the rows that repeat the last one's tag and size. Here the next row's place is known
-// without waiting for a load, which is what bounds the loop above.
-void RowSorter::take_streak(Bytes rows, std::size_t& position) {
-  const std::uint16_t run_index = order_[count_ - 1];
-  SortedRun& run = runs_[run_index];
-  if (run.has_data) return;
-  const std::size_t size = run.fixed_size;
-  const std::uint32_t header = run.tag | std::uint32_t{run.fixed_size} << 16;
-  const std::size_t last = rows.size() - size;
-  // A row with no stamp may be shorter than one.
-  const bool has_ticks = run.has_ticks;
-  std::uint64_t* ticks = ticks_ + tick_count_;
-  std::uint16_t* order = order_ + count_;
-  RowOffset* offsets = offsets_ + count_;
-  std::size_t taken = 0;
-  std::size_t at = position;
-  for (; at <= last && load<std::uint32_t>(rows.data() + at) == header; at += size, ++taken) {
-    order[taken] = run_index;
-    offsets[taken] = static_cast<RowOffset>(at);
-    if (has_ticks) ticks[taken] = load<std::uint64_t>(rows.data() + at + row_header_size);
+// No branch here depends on which type comes next, so a random mix costs no mispredictions.
+void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
+  run_count_ = 0;
+  std::size_t count = 0;
+  std::uint64_t* tick = ticks_;
+  for (std::size_t position = 0; position + row_header_size <= rows.size(); ++count) {
+    const std::uint8_t* row = rows.data() + position;
+    prefetch_beyond(row);
+    const std::size_t size = stated_size(row);
+    SortedRun* run = find_run(load<std::uint16_t>(row), layouts);
+    if (run == nullptr || size - run->fixed_size > run->data_limit ||
+        position + size > rows.size()) {
+      break;
+    }
+    ++run->count;
+    order_[count] = static_cast<std::uint64_t>(run - runs_);
+    offsets_[count] = static_cast<RowOffset>(position);
+    // Stored for every row, and kept if it is a stamp.
+    const bool readable = position + row_header_size + sizeof *tick <= rows.size();
+    *tick = readable ? load<std::uint64_t>(row + row_header_size) : 0;
+    tick += static_cast<std::size_t>(run->has_ticks);
+    position += size;
   }
-  position = at;
-  run.count = static_cast<std::uint16_t>(run.count + taken);
-  count_ += taken;
-  tick_count_ += has_ticks ? taken : 0;
+  count_ = count;
+  tick_count_ = static_cast<std::size_t>(tick - ticks_);
+  // The row that stopped the walk may have been the first of its run.
+  if (run_count_ != 0 && runs_[run_count_ - 1].count == 0) --run_count_;
+  sort_offsets();
 }
 
 void RowSorter::sort_offsets() {
   if (run_count_ == 1) {
     runs_[0].end = runs_[0].count;
+    std::copy_n(offsets_, count_, sorted_);
     return;
   }
-  std::size_t start = 0;
+  std::uint32_t start = 0;
   for (SortedRun& run : std::span(runs_, run_count_)) {
-    run.end = static_cast<std::uint16_t>(start);
+    run.end = start;
     start += run.count;
   }
   for (std::size_t i = 0; i < count_; ++i) sorted_[runs_[order_[i]].end++] = offsets_[i];
+}
+
+// Returns `rows.size()` if there is none.
+std::size_t RowSorter::first_row_with_bad_lengths(Bytes rows) const {
+  std::size_t first = rows.size();
+  for (const SortedRun& run : runs()) {
+    if (run.data_limit == 0) continue;
+    for (const std::size_t offset : offsets(run)) {
+      if (size_with_data(&rows[offset], run) != stated_size(&rows[offset]))
+        first = std::min(first, offset);
+    }
+  }
+  return first;
 }
 
 }  // namespace telltale::format

@@ -34,12 +34,12 @@ constexpr std::size_t max_events_in(std::size_t row_bytes) {
 
 struct SortedRun {
   const Layout* layout;
+  std::uint32_t count;
+  std::uint32_t end;  ///< In the sorted offsets.
   std::uint16_t tag;
   std::uint16_t fixed_size;  ///< Of a row, without its data.
-  std::uint16_t count;
-  std::uint16_t end;  ///< In the sorted offsets.
+  std::uint16_t data_limit;  ///< The most that a row's size may add to that.
   bool has_ticks;
-  bool has_data;
 };
 
 class RowSorter {
@@ -52,28 +52,36 @@ class RowSorter {
 
   /// In order of first appearance.
   [[nodiscard]] std::span<const SortedRun> runs() const { return {runs_, run_count_}; }
+  [[nodiscard]] std::size_t count() const { return count_; }
+  /// If not 0, all rows have one tag and this size, and the three lists below are not made.
+  [[nodiscard]] std::size_t stride() const { return stride_; }
+
   /// Each event's run.
-  [[nodiscard]] std::span<const std::uint16_t> order() const { return {order_, count_}; }
+  [[nodiscard]] std::span<const std::uint64_t> order() const { return {order_, count_}; }
   [[nodiscard]] std::span<const std::uint64_t> ticks() const { return {ticks_, tick_count_}; }
   [[nodiscard]] std::span<const RowOffset> offsets(const SortedRun& run) const {
-    return {(run_count_ == 1 ? offsets_ : sorted_) + run.end - run.count, run.count};
+    return {sorted_ + run.end - run.count, run.count};
   }
 
  private:
   SortedRun* find_run(std::uint16_t tag, const Layouts& layouts);
-  bool take_rows(Bytes rows, std::size_t& position, const Layouts& layouts);
-  void take_streak(Bytes rows, std::size_t& position);
+  SortedRun* add_run(std::uint16_t tag, const Layouts& layouts);
+  void take_large_row(Bytes rows, const Layouts& layouts);
+  bool take_uniform_rows(Bytes rows, const Layouts& layouts);
+  void take_rows(Bytes rows, const Layouts& layouts);
   void sort_offsets();
+  [[nodiscard]] std::size_t first_row_with_bad_lengths(Bytes rows) const;
 
   std::uint16_t* run_of_tag_;
   SortedRun* runs_;
-  std::uint16_t* order_;
+  std::uint64_t* order_;
   RowOffset* offsets_;
   RowOffset* sorted_;
   std::uint64_t* ticks_;
   std::size_t run_count_ = 0;
   std::size_t count_ = 0;
   std::size_t tick_count_ = 0;
+  std::size_t stride_ = 0;
 };
 
 }  // namespace telltale::format

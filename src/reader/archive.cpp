@@ -51,6 +51,8 @@ class Deflater {
 /// A column's integers under one mode, split into byte planes.
 class Planes {
  public:
+  static constexpr std::size_t most_estimated = 192;
+
   void split(std::span<const std::uint64_t> values, std::uint8_t mode) {
     const bool delta = (mode & format::mode_delta) != 0;
     const bool zigzag = (mode & format::mode_zigzag) != 0;
@@ -77,19 +79,21 @@ class Planes {
     }
   }
 
-  /// What a Huffman code for each plane would take, near enough to choose a mode by.
+  /// What a Huffman code for each plane would take, near enough to choose a mode by. For at most
+  /// `most_estimated` values.
   [[nodiscard]] float estimated_bits() const {
-    constexpr float table_bits_per_byte_value = 3;
+    static const auto log2_of = [] {
+      std::array<float, most_estimated + 1> table{};
+      for (std::size_t i = 1; i < table.size(); ++i) table[i] = std::log2(static_cast<float>(i));
+      return table;
+    }();
     const std::size_t count = fields_.size();
     float bits = 0;
     for (std::size_t start = 0; start < bytes_.size(); start += count) {
+      const format::Bytes plane = bytes().subspan(start, count);
       std::array<std::uint32_t, 256> histogram{};
-      for (const std::uint8_t byte : bytes().subspan(start, count)) ++histogram[byte];
-      for (const std::uint32_t seen : histogram) {
-        if (seen == 0) continue;
-        const auto weight = static_cast<float>(seen);
-        bits += weight * std::log2(static_cast<float>(count) / weight) + table_bits_per_byte_value;
-      }
+      for (const std::uint8_t byte : plane) ++histogram[byte];
+      for (const std::uint8_t byte : plane) bits += log2_of[count] - log2_of[histogram[byte]];
     }
     return bits;
   }
@@ -199,28 +203,34 @@ struct Transcoder::State {
     return put_smaller(column, format::ColumnKind::archived_bytes);
   }
 
+  /// Judged on a stretch from the middle of `values`.
+  std::uint8_t best_mode() {
+    const std::size_t size = std::min(values.size(), Planes::most_estimated);
+    const auto sample = std::span(values).subspan((values.size() - size) / 2, size);
+    constexpr std::array<std::uint8_t, 3> modes{0, format::mode_delta,
+                                                format::mode_delta | format::mode_zigzag};
+    std::array<float, modes.size()> bits{};
+    for (std::size_t i = 0; i < modes.size(); ++i) {
+      planes.split(sample, modes[i]);
+      bits[i] = planes.estimated_bits();
+    }
+    return modes[static_cast<std::size_t>(std::ranges::min_element(bits) - bits.begin())];
+  }
+
   bool put_planes(const format::StoredColumn& column) {
     if (!read_values(column)) return false;
-    float fewest_bits = INFINITY;
-    for (const int mode : {0, +format::mode_delta, format::mode_delta | format::mode_zigzag}) {
-      tried.split(values, static_cast<std::uint8_t>(mode));
-      const float bits = tried.estimated_bits();
-      if (bits >= fewest_bits) continue;
-      fewest_bits = bits;
-      std::swap(tried, best);
-    }
-    payload.resize(format::record_size_bound(best.head()));
+    planes.split(values, best_mode());
+    payload.resize(format::record_size_bound(planes.head()));
     format::ByteWriter head(payload);
-    format::put_record(head, best.head());
+    format::put_record(head, planes.head());
     payload.resize(head.size());
-    deflater.deflate(best.bytes(), values.size(), Deflater::Content::planes, payload);
+    deflater.deflate(planes.bytes(), values.size(), Deflater::Content::planes, payload);
     return put_smaller(column, format::ColumnKind::archived);
   }
 
   DecodeWorkspace workspace;
   Deflater deflater;
-  Planes tried;
-  Planes best;
+  Planes planes;
   std::vector<std::uint64_t> values;
   ByteVector payload;
   ByteVector block;

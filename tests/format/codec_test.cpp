@@ -163,6 +163,25 @@ TEST(Kernels, AgreeOnRandomSeries) {
   }
 }
 
+TEST(Kernels, GatherEveryFieldSizeAtEveryStride) {
+  std::mt19937_64 random(5);
+  for (std::size_t stride = 8; stride < 50; ++stride) {
+    for (const std::size_t size : {1U, 2U, 4U, 8U}) {
+      Numbers expected(1 + random() % 100);
+      const Fenced rows((expected.size() - 1) * stride + size);
+      std::ranges::generate(rows.bytes(), std::ref(random));
+      for (std::size_t i = 0; i < expected.size(); ++i) {
+        std::memcpy(&expected[i], &rows.bytes()[i * stride], size);
+      }
+      for (const Kernels* kernels : format::usable_kernels()) {
+        Numbers values(expected.size());
+        kernels->gather(rows.bytes(), stride, size, values);
+        ASSERT_EQ(values, expected) << kernels->name << ", stride " << stride;
+      }
+    }
+  }
+}
+
 TEST(PackedColumn, TakesOnlyTheBitsThatVary) {
   std::mt19937_64 random(2);
   const auto bits_a_value = [](auto next) {
@@ -369,13 +388,15 @@ TEST(Codec, GarbageBlocksAreRefusedOrReadAlikeByEveryKernelInBoundedMemory) {
 }
 
 TEST(Codec, ABodyCutAnywhereIsRefused) {
-  const RandomChunk chunk(11);
-  const Block block = encode(Bytes(chunk.rows).first(1500), *chunk.layouts);
-  ASSERT_GT(block.body().size(), 100);
-  for (std::size_t size = 0; size < block.body().size(); ++size) {
-    PlainWorkspace workspace;
-    const Fenced cut(block.body().first(size));
-    ASSERT_FALSE(decode_block(block.head(), cut.bytes(), *chunk.layouts, workspace)) << size;
+  for (std::uint64_t seed = 700; seed < 710; ++seed) {
+    const RandomChunk chunk(seed);
+    const Block block = encode(
+        Bytes(chunk.rows).first(std::min<std::size_t>(chunk.rows.size(), 800)), *chunk.layouts);
+    for (std::size_t size = 0; size < block.body().size(); ++size) {
+      PlainWorkspace workspace;
+      const Fenced cut(block.body().first(size));
+      ASSERT_FALSE(decode_block(block.head(), cut.bytes(), *chunk.layouts, workspace)) << seed;
+    }
   }
 }
 

@@ -80,7 +80,7 @@ struct BlockColumns {
 class RandomChunk {
  public:
   explicit RandomChunk(std::uint64_t seed) : random_(seed), ticks_(random_) {
-    const std::size_t type_count = 1 + below(below(2) == 0 ? 3 : 40);
+    const std::size_t type_count = below(3) == 0 ? 1 : 1 + below(below(2) == 0 ? 3 : 40);
     for (std::size_t i = 0; i < type_count; ++i) add_type();
     const std::size_t size = below(4) == 0 ? format::max_chunk_size : below(6000);
     const std::uint64_t streak = 1 + below(below(2) == 0 ? 2 : 200);

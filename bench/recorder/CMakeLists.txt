@@ -1,0 +1,3 @@
+add_executable(codec_bench codec_bench.cpp)
+telltale_configure(codec_bench)
+target_link_libraries(codec_bench PRIVATE telltale_trace)

@@ -1,0 +1,48 @@
+// Clocks, medians, and the table of figures.
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <ctime>
+#include <string>
+#include <vector>
+
+namespace telltale::bench {
+
+inline double seconds_of(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
+inline double seconds_in(clockid_t clock, auto&& work) {
+  const double start = seconds_of(clock);
+  work();
+  return seconds_of(clock) - start;
+}
+
+inline double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return (samples[samples.size() / 2] + samples[(samples.size() - 1) / 2]) / 2;
+}
+
+inline double median_of(int runs, auto&& measure) {
+  std::vector<double> samples(static_cast<std::size_t>(runs));
+  std::ranges::generate(samples, measure);
+  return median(samples);
+}
+
+inline void show(const std::string& what, double value, const char* unit) {
+  std::printf("  %-52s %9.2f %s\n", what.c_str(), value, unit);
+}
+
+enum class Bound : std::uint8_t { at_most, at_least };
+
+inline void show(const std::string& what, double value, const char* unit, Bound bound,
+                 double target) {
+  const bool met = bound == Bound::at_most ? value <= target : value >= target;
+  std::printf("  %-52s %9.2f %-14s target %s %.3g: %s\n", what.c_str(), value, unit,
+              bound == Bound::at_most ? "<=" : ">=", target, met ? "met" : "MISSED");
+}
+
+}  // namespace telltale::bench
