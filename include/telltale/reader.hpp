@@ -285,6 +285,7 @@ struct CopyOptions {
 };
 
 /// Writes everything that `reader` holds as one indexed trace. `path` appears whole or not at all.
+/// It may be one of the inputs only if nothing would be lost; otherwise this throws `Error`.
 void copy(const Reader& reader, const std::string& path, const CopyOptions& options = {});
 
 struct Fault {

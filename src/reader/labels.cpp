@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 namespace telltale::trace {
 namespace {
@@ -37,23 +38,23 @@ void resolve_moves(std::vector<Version>& changes) {
   }
 }
 
-/// Drops the changes that are copies of each other or of a known version.
-void drop_copies(std::vector<Version>& changes, const std::vector<Version>& known) {
-  // A move that was resolved before it was stored is two changes with one serial. Where the move
-  // itself is there too it stands for the first of them, which gives the same result.
-  using Key = std::pair<std::uint64_t, std::uint64_t>;
-  const auto key = [](const Version& v) { return Key(v.change.serial, v.change.address); };
-  std::vector<Key> seen(known.size());
-  std::transform(known.begin(), known.end(), seen.begin(), key);
-  std::sort(seen.begin(), seen.end());
+/// A move cannot be made twice, so one that is among the `known` versions is dropped.
+void drop_known_moves(std::vector<Version>& changes, const std::vector<Version>& known) {
+  std::vector<std::uint64_t> serials(known.size());
+  std::transform(known.begin(), known.end(), serials.begin(),
+                 [](const Version& version) { return version.change.serial; });
+  std::sort(serials.begin(), serials.end());
   std::erase_if(changes, [&](const Version& version) {
-    return std::binary_search(seen.begin(), seen.end(), key(version));
+    return version.change.from != 0 &&
+           std::binary_search(serials.begin(), serials.end(), version.change.serial);
   });
-  std::sort(changes.begin(), changes.end(), [&](const Version& a, const Version& b) {
-    return std::pair(key(a), a.change.from) < std::pair(key(b), b.change.from);
-  });
-  const auto same = [&](const Version& a, const Version& b) { return key(a) == key(b); };
-  changes.erase(std::unique(changes.begin(), changes.end(), same), changes.end());
+}
+
+/// Of the changes with one serial a move comes first. The others are what it did, stored by a ring
+/// or a cut that may no longer have the label that was moved, and so they have the last word.
+auto application_order(const Version& version) {
+  const format::LabelChange& change = version.change;
+  return std::tuple(version.time, change.serial, ~change.from, change.address, change.symbol);
 }
 
 }  // namespace
@@ -61,7 +62,7 @@ void drop_copies(std::vector<Version>& changes, const std::vector<Version>& know
 void Labels::resolve(const Clock& clock) {
   if (unresolved_.empty()) return;
   std::vector<Version> changes = std::exchange(unresolved_, {});
-  drop_copies(changes, versions_);
+  drop_known_moves(changes, versions_);
   changes.insert(changes.end(), versions_.begin(), versions_.end());
   versions_ = {};
   for (Version& version : changes) {
@@ -70,26 +71,32 @@ void Labels::resolve(const Clock& clock) {
                                      : clock.from_ticks(change.stamp);
   }
   std::sort(changes.begin(), changes.end(), [](const Version& a, const Version& b) {
-    return std::tie(a.time, a.change.serial, b.change.from) <
-           std::tie(b.time, b.change.serial, a.change.from);
+    return application_order(a) < application_order(b);
   });
+  const auto copies = [](const Version& a, const Version& b) {
+    return application_order(a) == application_order(b);
+  };
+  changes.erase(std::unique(changes.begin(), changes.end(), copies), changes.end());
   resolve_moves(changes);
   std::sort(changes.begin(), changes.end(), [](const Version& a, const Version& b) {
-    return std::tie(a.change.address, a.time, a.change.serial) <
-           std::tie(b.change.address, b.time, b.change.serial);
+    return std::tie(a.change.address, a.time, a.change.serial, a.change.symbol) <
+           std::tie(b.change.address, b.time, b.change.serial, b.change.symbol);
   });
   versions_ = std::move(changes);
   build_indexes();
 }
 
+bool Labels::is_over(const std::vector<Version>& versions, std::size_t i, Time time) {
+  const Version& version = versions[i];
+  const bool replaced = i + 1 < versions.size() && versions[i + 1].time < time &&
+                        versions[i + 1].change.address == version.change.address;
+  return replaced || (version.time < time && version.change.symbol == 0);
+}
+
 void Labels::forget_before(Time time) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < versions_.size(); ++i) {
-    const Version& version = versions_[i];
-    const bool replaced = i + 1 < versions_.size() && versions_[i + 1].time < time &&
-                          versions_[i + 1].change.address == version.change.address;
-    const bool removed = version.time < time && version.change.symbol == 0;
-    if (!replaced && !removed) versions_[kept++] = version;
+    if (!is_over(versions_, i, time)) versions_[kept++] = versions_[i];
   }
   if (kept == versions_.size()) return;
   versions_.resize(kept);

@@ -27,7 +27,9 @@ class Labels {
   /// Changes come in any order, and take effect at `resolve`.
   void add(const format::LabelChange& change) { unresolved_.push_back({0, change}); }
   void resolve(const Clock& clock);
-  /// Forgets what had been replaced or removed before `time`.
+  /// Whether `versions[i]` had been replaced, or was a removal, before `time`.
+  static bool is_over(const std::vector<Version>& versions, std::size_t i, Time time);
+  /// Forgets the versions that were over by then.
   void forget_before(Time time);
 
   [[nodiscard]] bool empty() const { return versions_.empty() && unresolved_.empty(); }

@@ -71,7 +71,7 @@ class InputLoader {
       Ending ending = continued ? recording.ending : Ending::missing;
       if (part.closed()) ending = ending_of(*part.close);
       tail_missing = tail_missing || (!part.closed() && !continued);
-      note_ending(recording, part.flags, ending);
+      recording.note_file(part.flags, ending);
       if (continued && !part.closed()) remark_on_ring(recording, source);
     }
     for (FileLoader::Damage& damage : loader.found_damage()) {
@@ -93,8 +93,8 @@ class InputLoader {
     const Ending before = state_.recording(ring.recording, *ring.blocks).ending;
     Recording& recording = add_contents(std::move(ring), none);
     recording.ending = before;
-    note_ending(recording, none.parts()[recording.process].flags | format::process_excerpt,
-                Ending::excerpt);
+    recording.note_file(none.parts()[recording.process].flags | format::process_excerpt,
+                        Ending::excerpt);
   }
 
   Recording& add_contents(RingContents ring, FileLoader& file) {
@@ -109,15 +109,6 @@ class InputLoader {
         latest_of(recording.ending, ring.alive ? Ending::running : Ending::recovered);
     if (!ring.whole) state_.warnings.add(Warnings::Sort::fault, blocks.name(), "it is damaged");
     return recording;
-  }
-
-  static void note_ending(Recording& recording, std::uint64_t flags, Ending ending) {
-    const bool excerpt = (flags & format::process_excerpt) != 0;
-    recording.ring_mode = recording.ring_mode || (flags & format::process_ring_mode) != 0;
-    recording.some_excerpt = recording.some_excerpt || excerpt;
-    recording.some_whole = recording.some_whole ||
-                           (!excerpt && ending != Ending::excerpt && ending != Ending::missing);
-    recording.ending = latest_of(recording.ending, ending);
   }
 
   void remark_on_ring(const Recording& recording, const Source& source) {
@@ -147,6 +138,15 @@ Recording& Reader::State::recording(std::uint64_t id, const Source& first_seen_i
     found->stands_in = !first_seen_in.path().empty() && first_seen_in.path() != found->file;
   }
   return *found;
+}
+
+void Recording::note_file(std::uint64_t flags, Ending file_ending) {
+  const bool excerpt = (flags & format::process_excerpt) != 0;
+  ring_mode = ring_mode || (flags & format::process_ring_mode) != 0;
+  some_excerpt = some_excerpt || excerpt;
+  some_whole =
+      some_whole || (!excerpt && file_ending != Ending::excerpt && file_ending != Ending::missing);
+  ending = latest_of(ending, file_ending);
 }
 
 void FileLoader::damage(Fault fault, std::uint64_t size) {

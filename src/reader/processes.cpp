@@ -67,6 +67,7 @@ void warn_about(const Recording& recording, Warnings& warnings) {
     warn(Sort::incomplete,
          "a write failed: " + std::generic_category().message(static_cast<int>(close.write_error)));
   }
+  if (recording.growing) return;
   const std::uint64_t missing = std::max(recording.missing, close.unwritten);
   if (missing != 0 || recording.missing_labels != 0) {
     for (const auto& [source, fault] : recording.suspected) warnings.add(source->name(), fault);

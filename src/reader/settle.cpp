@@ -26,20 +26,19 @@ class TrackSettler {
       std::stable_sort(heads.begin(), heads.end(), in_order);
     }
     const std::size_t first_block = state_.blocks.size();
-    if (horizon.last) set_aside_unreadable();
+    set_aside_unreadable(horizon);
     std::sort(track_.damaged.begin(), track_.damaged.end(),
               [](const SequenceRange& a, const SequenceRange& b) { return a.first < b.first; });
 
-    std::size_t taken = 0;
-    for (; taken < heads.size(); ++taken) {
-      const Head& head = heads[taken];
-      if (head.first_sequence > std::max(track_.next, horizon.absent_below)) break;
-      if (!track_.labels && !stamp_kinds(head)) break;  // Its types may yet be defined.
-      take(head);
+    if (horizon.last) {
+      for (const Head& head : std::exchange(heads, {})) {
+        if (head.first_sequence > std::max(track_.next, horizon.known)) break;
+        take(head);
+      }
+      finish(horizon);
+    } else {
+      take_known(horizon.known);
     }
-    heads.erase(heads.begin(), heads.begin() + static_cast<std::ptrdiff_t>(taken));
-    if (horizon.last) finish(horizon);
-    if (heads.empty()) heads = {};
     place_untimed_start(first_block);
     publish(first_block);
   }
@@ -67,12 +66,28 @@ class TrackSettler {
     return true;
   }
 
-  void set_aside_unreadable() {
+  void set_aside_unreadable(const Horizon& horizon) {
     std::erase_if(track_.heads, [&](const Head& head) {
-      if (!is_unreadable(head)) return false;
+      const bool due = horizon.last || head.end_sequence() <= horizon.known;
+      if (!due || !is_unreadable(head)) return false;
       track_.damaged.push_back({head.first_sequence, head.end_sequence()});
       return true;
     });
+  }
+
+  /// Leaves the heads that reach past `known`, and those that may have to wait for them.
+  void take_known(std::uint64_t known) {
+    std::vector<Head> left;
+    for (const Head& head : track_.heads) {
+      const bool after_gap = head.first_sequence > track_.next;
+      if (head.end_sequence() > known ||
+          (after_gap && !left.empty() && left[0].first_sequence < head.first_sequence)) {
+        left.push_back(head);
+      } else {
+        take(head);
+      }
+    }
+    track_.heads = std::move(left);
   }
 
   void take(const Head& head) {
@@ -100,14 +115,15 @@ class TrackSettler {
                                             head.first_sequence);
     block.floor_ticks = std::max(track_.floor_ticks, head.anchor);
     if (block.floor_ticks != 0) {
-      block.lead = clock_.from_ticks(block.floor_ticks);
+      block.lead = std::max(track_.floor_time, clock_.from_ticks(block.floor_ticks));
     } else if (track_.last_time) {
       block.lead = *track_.last_time;
     }
     if (kinds.ticks) {
       track_.floor_ticks = std::max(block.floor_ticks, head.max_ticks);
       cover(clock_.from_ticks(head.min_ticks));
-      cover(clock_.from_ticks(track_.floor_ticks));
+      track_.floor_time = std::max(track_.floor_time, clock_.from_ticks(track_.floor_ticks));
+      cover(track_.floor_time);
       recording_.has_ticks = true;
     } else {
       track_.floor_ticks = block.floor_ticks;
@@ -131,7 +147,7 @@ class TrackSettler {
     for (const SequenceRange& range : track_.damaged) {
       if (recording_.ending != Ending::running) track_.end = std::max(track_.end, range.end);
     }
-    track_.end = std::max(track_.next, std::min(track_.end, horizon.absent_below));
+    track_.end = std::max(track_.next, std::min(track_.end, horizon.known));
     const std::optional<Head> open = std::exchange(track_.open_spans, std::nullopt);
     if (open && open->first_sequence == track_.end && open->count != 0 && !track_.labels &&
         !is_unreadable(*open)) {
@@ -139,7 +155,6 @@ class TrackSettler {
     }
     note_absent(track_.end, std::nullopt);
     note_dropped(~std::uint64_t{0}, std::nullopt);
-    track_.heads.clear();
     track_.damaged = {};
   }
 
@@ -170,10 +185,10 @@ class TrackSettler {
     }
     count_up(track_.missing, lost);
     count_up(recording_.missing, lost);
-    add_gap(lost, false, until);
-    if (recording_.ring_mode && !recording_.is_cut) {
+    add_gap(lost, false, until, {end});
+    if (recording_.ring_mode) {
       count_up(recording_.overwritten, count - lost);
-      add_gap(count - lost, true, until);
+      add_gap(count - lost, true, until, {end});
     }
   }
 
@@ -184,13 +199,14 @@ class TrackSettler {
     const std::uint64_t dropped = std::max(track_.dropped, std::prev(after)->second);
     counts.erase(counts.begin(), after);
     count_up(recording_.dropped, dropped - track_.dropped);
-    add_gap(dropped - track_.dropped, false, until);
+    add_gap(dropped - track_.dropped, false, until, {std::min(sequence, track_.next), true});
     track_.dropped = dropped;
   }
 
   /// An unknown bound is left at the end of time, for `add_up` to bring in.
-  void add_gap(std::uint64_t events, bool overwritten, std::optional<Time> until) {
+  void add_gap(std::uint64_t events, bool overwritten, std::optional<Time> until, GapPlace place) {
     if (events == 0) return;
+    state_.gap_places.push_back(place);
     const Time from = track_.last_time.value_or(earliest_time);
     const Time to = until.value_or(latest_time);
     state_.gaps.push_back({recording_.process, overwritten && !until ? track_.id : stream_id(),

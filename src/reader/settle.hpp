@@ -11,10 +11,10 @@ void align_recordings(Reader::State& state);
 void describe(Reader::State& state, Recording& recording);
 
 struct Horizon {
-  /// Events numbered below this that have not been found never will be. Settling stops at any other
-  /// that is absent.
-  std::uint64_t absent_below = ~std::uint64_t{0};
-  /// Nothing more will be found, so open spans are placed.
+  /// Events numbered below this have been found or never will be. After any other that is absent,
+  /// settling stops.
+  std::uint64_t known = ~std::uint64_t{0};
+  /// Nothing more will be found, so open spans are placed. Otherwise only known events are.
   bool last = true;
 };
 

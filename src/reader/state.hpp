@@ -69,6 +69,7 @@ struct Track {
   std::vector<SequenceRange> damaged;
   std::map<std::uint64_t, std::uint64_t> dropped_before;  ///< By sequence, where it rises.
   std::uint64_t end = 0;                  ///< So many events are known to have been numbered.
+  std::uint64_t earlier_end = 0;          ///< The same, as of a follower's last round.
   std::optional<std::uint64_t> ring_end;  ///< The same, by the ring alone.
   std::uint64_t named_at = 0;
   std::string name;
@@ -79,10 +80,17 @@ struct Track {
   std::optional<StreamId> id;
   std::uint64_t next = 0;  ///< The first sequence number not yet placed.
   std::uint64_t floor_ticks = 0;
+  Time floor_time = earliest_time;  ///< Holds even if the clock is fitted again.
   std::optional<Time> last_time;
   std::uint64_t events = 0;
   std::uint64_t dropped = 0;
   std::uint64_t missing = 0;
+};
+
+/// What a copy needs to know of a Gap.
+struct GapPlace {
+  std::uint64_t sequence = 0;  ///< Of the event after it.
+  bool dropped = false;        ///< Its events have no sequence numbers.
 };
 
 struct Recording {
@@ -99,7 +107,6 @@ struct Recording {
   format::CloseHead close;  ///< The largest of each count.
   Ending ending = Ending::excerpt;
   bool ring_mode = false;
-  bool is_cut = false;        ///< Its gaps are not all the ring's doing.
   bool some_excerpt = false;  ///< A file says that it holds a part on purpose.
   bool some_whole = false;    ///< A file says that it holds everything.
   /// Damage in a file whose ring was read. Unless events are missing, it is a write that was never
@@ -116,12 +123,16 @@ struct Recording {
   Time last_time = earliest_time;
   bool has_ticks = false;
   bool has_labels = false;
+  bool growing = false;  ///< A follower expects more of it.
 
   std::vector<Place> label_blocks;
+  std::size_t labels_kept = 0;  ///< When a follower last forgot some.
   mutable Labels labels;
   mutable std::mutex labels_mutex;
   mutable std::atomic<bool> labels_ready = false;
 
+  /// Takes what one file says: its process flags and how it ends.
+  void note_file(std::uint64_t flags, Ending file_ending);
   [[nodiscard]] bool is_excerpt() const { return some_excerpt && !some_whole; }
   [[nodiscard]] Time covers_from() const;
   [[nodiscard]] std::uint64_t lost() const;
@@ -142,6 +153,7 @@ struct Reader::State {
   std::vector<Process> processes;
   std::vector<Stream> streams;
   std::vector<Gap> gaps;
+  std::vector<GapPlace> gap_places;  ///< For each of `gaps` that a stream accounts for.
   Totals totals;
   mutable Warnings warnings;
 

@@ -10,7 +10,7 @@ using format::Bytes;
 using format::Frame;
 
 constexpr std::size_t scan_read_ahead = std::size_t{256} << 10;
-/// An index entry or a damaged first block never puts the first intact head further in than this.
+/// If the first block is damaged, the second starts within so many bytes.
 constexpr std::size_t recognition_size = format::max_entry_size + (std::size_t{64} << 10);
 
 bool all_zeros(Bytes bytes) {
@@ -63,7 +63,6 @@ std::optional<Frame> first_intact_frame(Bytes bytes) {
 }
 
 bool starts_with_magic(Bytes bytes) {
-  // One byte is too little to go by: a PNG image starts with the same.
   const std::size_t known = std::min(bytes.size(), sizeof format::block_magic);
   return known != 0 && std::memcmp(bytes.data(), &format::block_magic, known) == 0;
 }

@@ -26,6 +26,7 @@ void Warnings::add(Sort sort, const std::string& file, std::string_view text) {
 void Warnings::add(const std::string& file, const Fault& fault) {
   add_line(Sort::fault, file + ": at offset " + std::to_string(fault.offset) + ": " + fault.what);
   const std::lock_guard lock(mutex_);
+  found_damage_ = found_damage_ || fault.what != missing_tail_text;
   if (keeps_faults_) faults_.try_emplace(fault.offset, fault.what);
 }
 
@@ -42,6 +43,11 @@ std::vector<Fault> Warnings::faults() const {
   faults.reserve(faults_.size());
   for (const auto& [offset, what] : faults_) faults.push_back({offset, what});
   return faults;
+}
+
+bool Warnings::found_damage() const {
+  const std::lock_guard lock(mutex_);
+  return found_damage_;
 }
 
 bool Warnings::complete() const {

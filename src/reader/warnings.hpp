@@ -34,6 +34,8 @@ class Warnings {
   [[nodiscard]] std::vector<Warning> all() const;
   [[nodiscard]] std::vector<Fault> faults() const;
   [[nodiscard]] bool complete() const;
+  /// Whether some bytes could not be read. A missing tail is not that.
+  [[nodiscard]] bool found_damage() const;
 
  private:
   mutable std::mutex mutex_;
@@ -43,6 +45,7 @@ class Warnings {
   Sort worst_ = Sort::remark;
   std::map<std::uint64_t, std::string> faults_;
   bool keeps_faults_ = false;
+  bool found_damage_ = false;
 };
 
 }  // namespace telltale::trace
