@@ -52,7 +52,8 @@ TEST(Archive, GarbageThatDecodesAlsoTranscodesToTheSameColumns) {
   std::size_t refused = 0;
   for (std::uint64_t seed = 100; seed < 130; ++seed) {
     const RandomChunk chunk(seed);
-    const StoredBlock sound = transcoded(plain_block(chunk.rows, *chunk.layouts), Encoding::archive);
+    const StoredBlock sound =
+        transcoded(plain_block(chunk.rows, *chunk.layouts), Encoding::archive);
     const auto frame = format::load<format::Frame>(sound.data());
     std::mt19937_64 random(seed);
     for (int trial = 0; trial < 20 && frame.body_size != 0; ++trial) {

@@ -67,7 +67,9 @@ struct Prediction {
   U64 base = 0;
 
   [[nodiscard]] bool delta() const { return (mode & 0x40) != 0; }
-  U64 value(U64 field) { return previous = (field << (mode & 63)) + base + (delta() ? previous : 0); }
+  U64 value(U64 field) {
+    return previous = (field << (mode & 63)) + base + (delta() ? previous : 0);
+  }
 };
 
 inline Integers packed_integers(Input in, U64 count) {
@@ -101,7 +103,8 @@ inline Integers archived_integers(Input in, U64 count) {
   Integers values;
   for (U64 i = 0; i < count; ++i) {
     U64 field = 0;
-    for (U64 p = 0; p < planes; ++p) field |= U64{static_cast<std::uint8_t>(bytes[p * count + i])} << (8 * p);
+    for (U64 p = 0; p < planes; ++p)
+      field |= U64{static_cast<std::uint8_t>(bytes[p * count + i])} << (8 * p);
     values.push_back(state.value((mode & 0x80) != 0 ? from_zigzag(field) : field));
   }
   return values;
@@ -152,7 +155,8 @@ struct Recording {
     const auto [ticks0, time0] = outside ? *syncs.begin() : *std::prev(after);
     const auto [ticks1, time1] = outside ? *syncs.rbegin() : *after;
     const double rate = static_cast<double>(time1 - time0) / static_cast<double>(ticks1 - ticks0);
-    return time0 + std::llround(std::floor(rate * static_cast<double>(static_cast<I64>(ticks - ticks0))));
+    return time0 +
+           std::llround(std::floor(rate * static_cast<double>(static_cast<I64>(ticks - ticks0))));
   }
 
   [[nodiscard]] std::string label(U64 address, I64 time) const {
@@ -202,7 +206,8 @@ class Trace {
       const U64 body_size = in.fixed(4);
       const U64 recording = in.fixed(8);
       const U64 body_checksum = in.fixed(8);
-      if ((seed & 0xffffffffffff) != 0x00014c455489 || head_size + body_size > in.rest.size()) continue;
+      if ((seed & 0xffffffffffff) != 0x00014c455489 || head_size + body_size > in.rest.size())
+        continue;
       const Block block{seed >> 48, recording, in.bytes(head_size), in.bytes(body_size)};
       if (XXH3_64bits_withSeed(&file[at + 16], 24 + head_size, seed) == head_checksum &&
           XXH3_64bits(block.body.data(), body_size) == body_checksum) {
@@ -288,8 +293,8 @@ class Trace {
   }
 
   void read_run(Input& body, const Type& type, std::vector<Event>& events) {
-    for (const auto& [present, member] :
-         {std::pair(given(events.at(0)), &Event::stamp), std::pair(type.shape == 1, &Event::length)}) {
+    for (const auto& [present, member] : {std::pair(given(events.at(0)), &Event::stamp),
+                                          std::pair(type.shape == 1, &Event::length)}) {
       const Integers column = present ? integers(body) : Integers(events.size());
       for (std::size_t i = 0; i < events.size(); ++i) events[i].*member = column.at(i);
     }
@@ -365,7 +370,8 @@ class Trace {
       } else if (in_ticks(recording, event)) {
         floor = std::max(floor, event.stamp);
         latest = recording.monotonic(floor);
-        event.duration = recording.monotonic(event.stamp) - recording.monotonic(event.stamp - event.length);
+        event.duration =
+            recording.monotonic(event.stamp) - recording.monotonic(event.stamp - event.length);
       }
       event.time = latest - event.duration;
     }
@@ -375,7 +381,8 @@ class Trace {
     for (auto& [id, stream] : recording.streams) give_times(recording, stream);
     for (Event& change : recording.label_changes) {
       const U64 stamp = change.values[1].bits;
-      change.time = change.values[7].bits != 0 ? static_cast<I64>(stamp) : recording.monotonic(stamp);
+      change.time =
+          change.values[7].bits != 0 ? static_cast<I64>(stamp) : recording.monotonic(stamp);
     }
     std::ranges::stable_sort(recording.label_changes, {}, [](const Event& change) {
       return std::pair(change.time, change.values[0].bits);
