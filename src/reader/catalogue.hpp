@@ -78,7 +78,7 @@ struct Catalogue {
   std::vector<format::WarningEntry> warnings;
 
   /// False if some entry is unsound; the others are taken. `flags` gains those of a process entry.
-  bool add_block(format::Bytes body, SharedNames& names, std::uint64_t& flags);
+  bool add_block(format::Bytes body, SharedNames& names, std::optional<std::uint64_t>& flags);
   void seal();
 
  private:

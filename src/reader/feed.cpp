@@ -79,13 +79,28 @@ void Feed::poll(std::vector<std::uint8_t>& buffer) {
 
 /// False if the writer had ended by then.
 bool Feed::read_from_ring(std::vector<std::uint8_t>& buffer) {
-  const RingRequest request{
-      {.whole_catalogue = !catalogue_from_, .catalogue_from = catalogue_from_.value_or(0)},
-      [&](std::uint64_t stream, std::uint64_t end) {
-        if (ring_owner_ == nullptr) return true;
-        const auto track = ring_owner_->tracks.find(stream);
-        return track == ring_owner_->tracks.end() || end > track->second.next;
-      }};
+  const Moment now = std::chrono::steady_clock::now();
+  // With the whole catalogue come the live labels, which make up for changes that were missed.
+  if (ring_owner_ != nullptr && ring_owner_->labels_skipped && now - whole_at_ > writers_grace) {
+    ring_owner_->labels_skipped = false;
+    catalogue_from_.reset();
+  }
+  if (!catalogue_from_) whole_at_ = now;
+  RingRequest request{
+      {.whole_catalogue = !catalogue_from_, .catalogue_from = catalogue_from_.value_or(0)}};
+  if (ring_owner_ != nullptr) {
+    std::map<std::uint64_t, Track>& tracks = ring_owner_->tracks;
+    request.wants = [&tracks](std::uint64_t stream, std::uint64_t end) {
+      const auto track = tracks.find(stream);
+      return track == tracks.end() || end > track->second.next;
+    };
+    // The ring lists again the spans that are still open.
+    for (auto& [id, track] : tracks) {
+      if (track.open_spans && track.open_spans->place.source->path().empty()) {
+        track.open_spans.reset();
+      }
+    }
+  }
   RingContents ring = read_ring(*ring_, input_.name, request);
   catalogue_from_ = ring.catalogue_end;
   const Source& blocks = *state_.sources.emplace_back(std::move(ring.blocks));
@@ -186,12 +201,8 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
 
 void Feed::take_parts(FileLoader& loader) {
   for (const auto& [process, part] : loader.parts()) {
-    // The flags of the first file hold: later parts leave nothing out that it had.
-    Recording& recording = *state_.recordings[process];
     processes_.insert(process);
-    if (!recording.some_whole)
-      recording.note_file(part.flags | (recording.some_excerpt ? format::process_excerpt : 0),
-                          Ending::running);
+    if (part.flags) state_.recordings[process]->note_file(*part.flags, Ending::running);
   }
 }
 

@@ -60,6 +60,7 @@ class Feed {
   std::shared_ptr<ring::File> ring_;
   Recording* ring_owner_ = nullptr;
   std::optional<std::uint64_t> catalogue_from_;
+  Moment whole_at_;  ///< When the whole catalogue was last read.
   std::optional<Moment> ring_missed_since_;
 };
 

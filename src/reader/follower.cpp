@@ -15,6 +15,7 @@ constexpr std::chrono::milliseconds round_interval{20};
 /// A span longer than this may find its labels forgotten.
 constexpr Time label_history = 60'000'000'000;
 constexpr std::size_t label_changes_held = 4096;
+constexpr std::uint64_t first_label_table = std::uint64_t{1} << 62;
 constexpr std::size_t syncs_held = 512;
 constexpr std::size_t gaps_held = 10'000;
 
@@ -151,15 +152,19 @@ void Follower::State::settle_recording(Recording& recording) {
     const std::uint64_t known = std::exchange(track.earlier_end, track.end);
     if (recording.growing && track.heads.empty()) continue;
     const bool started = track.events != 0;
-    const std::uint64_t absent = track.next - track.events;
+    const std::uint64_t absent = track.absent;
     // Labels are not held back: they have to be there before the events.
     settle(state_, recording, track,
            recording.growing ? Horizon{track.labels ? track.end : known, false} : Horizon{});
-    if (started && recording.growing && track.next - track.events != absent) {
+    if (started && recording.growing && track.absent != absent) {
       state_.warnings.add(Warnings::Sort::remark, recording.file,
                           "some events were gone before they could be followed");
     }
   }
+  // Each table of live labels comes as a stream of its own, and has nothing to add later.
+  std::erase_if(recording.tracks, [](const auto& entry) {
+    return entry.second.labels && entry.first >= first_label_table && entry.second.heads.empty();
+  });
   recording.catalogue_blocks.clear();
   load_labels(recording);
 }

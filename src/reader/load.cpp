@@ -58,21 +58,22 @@ class InputLoader {
 
   /// The file is measured here, after its ring was read, to have all that had left the ring.
   void add_trace(const Source& source, std::optional<RingContents> ring) {
+    const Ending ring_ending = ring && ring->alive ? Ending::running : Ending::recovered;
     FileWalk walk(source, buffer_);
     FileLoader loader(state_, source);
     walk.walk(loader, verify_);
     state_.totals.bytes += walk.size();
-    Recording* with_ring = ring ? &add_contents(std::move(*ring), loader) : nullptr;
+    Recording* with_ring = ring ? &add_contents(std::move(*ring), source) : nullptr;
 
     bool tail_missing = loader.parts().empty();
     for (const auto& [process, part] : loader.parts()) {
       Recording& recording = *state_.recordings[process];
-      const bool continued = &recording == with_ring;
-      Ending ending = continued ? recording.ending : Ending::missing;
-      if (part.closed()) ending = ending_of(*part.close);
+      const bool continued = &recording == with_ring && !part.closed();
       tail_missing = tail_missing || (!part.closed() && !continued);
-      recording.note_file(part.flags, ending);
-      if (continued && !part.closed()) remark_on_ring(recording, source);
+      const Ending unclosed = continued ? ring_ending : Ending::missing;
+      recording.note_file(part.flags.value_or(0),
+                          part.closed() ? ending_of(*part.close) : unclosed);
+      if (continued) remark_on_ring(ring_ending, source);
     }
     for (FileLoader::Damage& damage : loader.found_damage()) {
       if (with_ring != nullptr) {
@@ -88,33 +89,28 @@ class InputLoader {
 
   void add_ring(const Input& input) {
     RingContents ring = read_ring_alone(input);
-    FileLoader none(state_, *ring.blocks);
-    state_.totals.bytes += ring.blocks->size();
-    const Ending before = state_.recording(ring.recording, *ring.blocks).ending;
-    Recording& recording = add_contents(std::move(ring), none);
-    recording.ending = before;
-    recording.note_file(none.parts()[recording.process].flags | format::process_excerpt,
-                        Ending::excerpt);
+    const Source& blocks = *ring.blocks;
+    state_.totals.bytes += blocks.size();
+    add_contents(std::move(ring), blocks);
   }
 
-  Recording& add_contents(RingContents ring, FileLoader& file) {
+  Recording& add_contents(RingContents ring, const Source& input) {
     const Source& blocks = keep(std::move(ring.blocks));
-    Recording& recording = state_.recording(ring.recording, blocks);
+    Recording& recording = state_.recording(ring.recording, input);
     FileLoader loader(state_, blocks);
     FileWalk(blocks, buffer_).scan(loader, 0, blocks.size());
-    file.parts()[recording.process].flags |=
-        loader.parts()[recording.process].flags & format::process_ring_mode;
+    recording.note_file(loader.parts()[recording.process].flags.value_or(0), Ending::excerpt);
     merge_counts(recording.close, ring.close);
-    recording.ending =
-        latest_of(recording.ending, ring.alive ? Ending::running : Ending::recovered);
-    if (!ring.whole) state_.warnings.add(Warnings::Sort::fault, blocks.name(), "it is damaged");
+    if (!ring.whole || !loader.found_damage().empty()) {
+      state_.warnings.add(Warnings::Sort::fault, blocks.name(), "not all of it could be read");
+    }
     return recording;
   }
 
-  void remark_on_ring(const Recording& recording, const Source& source) {
+  void remark_on_ring(Ending ending, const Source& source) {
     state_.warnings.add(
         Warnings::Sort::remark, source.name(),
-        recording.ending == Ending::running
+        ending == Ending::running
             ? "the process is still recording; its latest events were read from its ring"
             : "the process did not end its recording; its last events were read from its ring "
               "(`telltale recover` adds them to the file)");

@@ -11,7 +11,7 @@ class FileLoader final : public BlockVisitor {
  public:
   /// What the file says of one recording.
   struct Part {
-    std::uint64_t flags = 0;
+    std::optional<std::uint64_t> flags;  ///< Of its process entries.
     std::optional<format::CloseHead> close;
     std::uint64_t close_offset = 0;
     std::uint64_t last_offset = 0;  ///< Of an intact block of events or entries.

@@ -170,10 +170,11 @@ void add_up(Reader::State& state) {
     totals.end = first ? process.end : std::max(totals.end, process.end);
     count_up(totals.lost, recording.lost());
     count_up(totals.refused, recording.close.refused);
-    // The ring's own count also knows streams that are gone, but includes events held as copies.
+    // The ring's own count also knows streams that are gone, but includes events held as copies,
+    // which lie before a gap.
     const std::uint64_t counted = recording.close.overwritten;
     count_up(totals.overwritten,
-             std::max(recording.overwritten, counted - std::min(counted, recording.events)));
+             std::max(recording.overwritten, counted - std::min(counted, recording.before_gaps)));
     tails = tails && recording.ending != Ending::missing;
   }
   for (Gap& gap : state.gaps) {

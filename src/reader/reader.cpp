@@ -1,5 +1,6 @@
 #include "reader/block_decoder.hpp"
 #include "reader/load.hpp"
+#include "reader/rings.hpp"
 #include "reader/settle.hpp"
 
 namespace telltale::trace {
@@ -81,6 +82,11 @@ std::optional<std::string_view> Reader::label(const Event& event, std::uint64_t 
   }
   const Labels& labels = state_->labels_of(*state_->recordings[batch.process]);
   return symbol(batch.process, labels.symbol(address, event.time(), witness));
+}
+
+bool looks_like_trace(std::string_view first_bytes) {
+  const format::Bytes bytes = format::as_bytes(first_bytes);
+  return starts_like_trace(bytes) || starts_like_ring(bytes);
 }
 
 std::vector<Fault> check(const std::string& path) {

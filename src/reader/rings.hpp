@@ -28,6 +28,7 @@ std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk);
 RingContents read_ring(const ring::File& file, const std::string& trace_name,
                        const RingRequest& request);
 
+bool starts_like_ring(format::Bytes bytes);
 bool is_ring(const Source& source);
 /// Reads a ring that was named as an input. Throws `Error` if it cannot be used.
 RingContents read_ring_alone(const Input& input);

@@ -178,11 +178,15 @@ class TrackSettler {
     const std::uint64_t count = end - track_.next;
     const bool expected = recording_.ring_mode || recording_.is_excerpt();
     const std::uint64_t lost = expected ? damaged_among(track_.next, end) : count;
+    const std::uint64_t found = track_.next - track_.absent;
+    track_.absent += count;
     track_.next = end;
     if (track_.labels) {
+      recording_.labels_skipped = true;
       count_up(recording_.missing_labels, lost);
       return;
     }
+    recording_.before_gaps += found - std::exchange(track_.before_gap, found);
     count_up(track_.missing, lost);
     count_up(recording_.missing, lost);
     add_gap(lost, false, until, {end});
@@ -251,7 +255,6 @@ class TrackSettler {
     const auto add = [&](TypeId type, std::uint64_t count) {
       by_type[type] += count;
       track_.events += count;
-      recording_.events += count;
       state_.totals.events += count;
     };
     if (block.skip == 0 || block.run_count == 1) {

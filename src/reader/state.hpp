@@ -85,6 +85,8 @@ struct Track {
   std::uint64_t events = 0;
   std::uint64_t dropped = 0;
   std::uint64_t missing = 0;
+  std::uint64_t absent = 0;  ///< Sequence numbers below `next` that were not found, lost or not.
+  std::uint64_t before_gap = 0;  ///< Events that were found, and have such a number after them.
 };
 
 /// What a copy needs to know of a Gap.
@@ -114,11 +116,12 @@ struct Recording {
   std::vector<std::pair<const Source*, Fault>> suspected;
 
   // Over the blocks settled so far.
-  std::uint64_t events = 0;
   std::uint64_t dropped = 0;
   std::uint64_t missing = 0;  ///< Events that were numbered, and are lost.
   std::uint64_t overwritten = 0;
+  std::uint64_t before_gaps = 0;
   std::uint64_t missing_labels = 0;
+  bool labels_skipped = false;  ///< Some changes were absent, lost or not.
   Time first_time = latest_time;
   Time last_time = earliest_time;
   bool has_ticks = false;

@@ -69,8 +69,7 @@ bool starts_with_magic(Bytes bytes) {
 
 }  // namespace
 
-bool looks_like_trace(std::string_view first_bytes) {
-  const Bytes bytes = format::as_bytes(first_bytes);
+bool starts_like_trace(Bytes bytes) {
   return starts_with_magic(bytes) || first_intact_frame(bytes);
 }
 

@@ -23,6 +23,9 @@ struct StoredBlock {
   [[nodiscard]] format::Bytes body() const { return format::body_of(frame, bytes); }
 };
 
+/// Whether `bytes` start with a block, or with damage and then a block.
+bool starts_like_trace(format::Bytes bytes);
+
 /// Nothing unless the block is still there and intact.
 std::optional<StoredBlock> read_block(const Place& place, std::vector<std::uint8_t>& buffer);
 

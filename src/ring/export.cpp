@@ -47,7 +47,9 @@ class Exporter {
     write_catalogue();
     ring_.for_each_chunk([this](std::uint64_t index) { write_chunk(index); });
     for (std::uint64_t i = 0; i < ring_.keep_areas_used(); ++i) write_kept(ring_.keep_area(i));
-    if (options_.excerpt || header_.process_flags != 0) note(write_live_labels(out_, ring_));
+    if (options_.whole_catalogue && (options_.excerpt || header_.process_flags != 0)) {
+      note(write_live_labels(out_, ring_));
+    }
     write_streams();
     // The chunk at a horizon may have grown since, with events that need newer names.
     write_entries(result_.catalogue_end, false);
