@@ -14,7 +14,6 @@
 namespace telltale::cli {
 namespace {
 
-constexpr std::size_t sniff_size = std::size_t{64} << 10;
 constexpr std::chrono::milliseconds follow_interval{50};
 
 /// The reader knows best what to say of a folder, a missing file or a trace that is still empty.
@@ -67,7 +66,7 @@ std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& 
     }
     import::File file = import::open_file(path);
     import::Source source(file);
-    if (!trace::looks_like_trace(source.peek(sniff_size))) {
+    if (!trace::looks_like_trace(source.peek(import::head_size))) {
       foreign.push_back(std::move(file));
     } else if (file.temporary || source.wrapped()) {
       inputs.push_back({unwrapped_copy(source), file.name});

@@ -1,12 +1,19 @@
 // The list of formats. Those with a magic number come first, the loosest text formats last.
 #include <vector>
 
+#include "import/charm/charm.hpp"
 #include "import/import.hpp"
+#include "import/mps/mps.hpp"
+#include "import/tuningfork/tuningfork.hpp"
 
 namespace telltale::import {
 
 std::span<const Format> formats() {
-  static const std::vector<Format> all{};
+  static const std::vector<Format> all{
+      tuningfork::feed_format,   mps::binary_format,
+      charm::tracecore_format,  // Before Projections, which has .sts files too.
+      charm::projections_format, mps::text_format,
+  };
   return all;
 }
 

@@ -7,8 +7,6 @@
 namespace telltale::import {
 namespace {
 
-constexpr std::size_t head_size = std::size_t{64} << 10;
-
 std::string format_names() {
   std::string names;
   for (const Format& format : formats()) {

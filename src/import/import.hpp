@@ -14,6 +14,9 @@
 
 namespace telltale::import {
 
+/// How much of a file is enough to recognise it.
+constexpr std::size_t head_size = std::size_t{64} << 10;
+
 struct Options {
   std::optional<double> clock_rate = {};  ///< Ticks a second in an MPS log; estimated if not given.
   /// Given to follow a growing file. All that has been read is flushed before each call.
@@ -25,8 +28,8 @@ struct Options {
 struct Format {
   std::string_view name;
   std::string_view description;
-  /// `head` is the first 64 KiB or so, unwrapped. A version that cannot be read is still
-  /// recognised, so that `read` can refuse it by name.
+  /// `head` is the first `head_size` bytes or more, unwrapped. A version that cannot be read is
+  /// still recognised, so that `read` can refuse it by name.
   bool (*recognise)(const File& file, std::string_view head);
   /// Adds the file's processes to the writer.
   void (*read)(const File& file, const Options& options, trace::Writer& writer);

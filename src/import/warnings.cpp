@@ -21,12 +21,16 @@ void Warnings::damage(std::string_view where, std::string_view what) {
   }
 }
 
-void Warnings::finish(const Source& source) {
+void Warnings::finish_damage() {
   if (damaged_ > damage_shown) {
     missing(fmt::format("{}: the last of {} more damaged places", last_place_,
                         damaged_ - damage_shown));
   }
   damaged_ = 0;
+}
+
+void Warnings::finish(const Source& source) {
+  finish_damage();
   if (!source.fault().empty()) missing(source.fault());
 }
 

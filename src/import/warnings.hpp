@@ -25,7 +25,9 @@ class Warnings {
   void missing(std::string_view text) { writer_.warn(process_, text, true); }
   /// As `missing`, for what can happen on every line: the first few are kept and the rest counted.
   void damage(std::string_view where, std::string_view what);
-  /// Once for each file that has been read to its end.
+  /// Reports that count, and begins a new one.
+  void finish_damage();
+  /// The same and the source's own fault, for a file that has been read to its end.
   void finish(const Source& source);
 
  private:

@@ -1,13 +1,13 @@
 // Takes a line apart from the left. Words are separated by spaces and tabs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <limits>
 #include <string_view>
-#include <utility>
 
 namespace telltale::import {
 
@@ -17,6 +17,13 @@ constexpr std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+/// Takes the first line off `text` and returns it without its LF.
+constexpr std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
 }
 
 /// A function that reads a number returns false, and takes nothing, unless the next word is wholly
@@ -32,6 +39,12 @@ class Words {
     return {first, next_};
   }
   [[nodiscard]] bool empty() const { return start() == end_; }
+  /// How many are left.
+  [[nodiscard]] std::size_t count() const {
+    std::size_t words = 0;
+    for (Words ahead = *this; !ahead.word().empty();) ++words;
+    return words;
+  }
   /// All that follows the last word taken, blanks included.
   [[nodiscard]] std::string_view rest() const { return {next_, end_}; }
 

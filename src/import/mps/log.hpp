@@ -1,0 +1,30 @@
+// A log's records in the order of the file, from either of its forms.
+#pragma once
+
+#include <memory>
+
+#include "import/input/source.hpp"
+#include "import/mps/table.hpp"
+#include "import/mps/version.hpp"
+#include "import/warnings.hpp"
+
+namespace telltale::import::mps {
+
+class Log {
+ public:
+  virtual ~Log() = default;
+
+  /// Valid until the next call; without bytes at the end.
+  virtual Record next() = 0;
+  /// Whether the end was met inside a record, or at damage. A warning has then said so.
+  [[nodiscard]] virtual bool broke_off() const = 0;
+  [[nodiscard]] virtual const Source& source() const = 0;
+};
+
+/// With null `warnings`, damage passes in silence.
+std::unique_ptr<Log> open_binary_log(const File& file, const Table& table, Warnings* warnings,
+                                     Wait wait);
+std::unique_ptr<Log> open_text_log(const File& file, const Table& table, Warnings* warnings,
+                                   Wait wait);
+
+}  // namespace telltale::import::mps
