@@ -1,0 +1,79 @@
+// What DuckDB's one table function reads from: a table starts a scan, which threads share.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "telltale/reader.hpp"
+
+namespace telltale::sql {
+
+class Vector;
+struct StandardTable;
+
+enum class SqlType : std::uint8_t { i64, u64, i128, f32, f64, boolean, text, blob };
+
+struct TableColumn {
+  std::string name;
+  SqlType type = SqlType::i64;
+  bool list = false;
+  std::string unit = {};
+};
+
+/// As SQL spells it: "BIGINT", "VARCHAR[]".
+std::string type_name(const TableColumn& column);
+
+/// One thread's part in a scan.
+class ScanWorker {
+ public:
+  virtual ~ScanWorker() = default;
+  /// Writes up to `capacity` rows, one vector for each column asked for. Returns 0 at the end.
+  virtual std::size_t fill(std::span<Vector> vectors, std::size_t capacity) = 0;
+};
+
+class Scan {
+ public:
+  virtual ~Scan() = default;
+  /// May be called from any thread.
+  virtual std::unique_ptr<ScanWorker> join() = 0;
+};
+
+class Table {
+ public:
+  virtual ~Table() = default;
+  /// `wanted` indexes `columns`.
+  virtual std::unique_ptr<Scan> scan(std::vector<std::size_t> wanted) = 0;
+
+  std::string name;
+  std::string description;
+  std::vector<TableColumn> columns;
+  std::optional<std::uint64_t> rows;  ///< In the whole trace, if known without a scan.
+};
+
+/// What the tables read. It must outlive them.
+struct Source {
+  const trace::Reader& reader;
+  trace::Time from;
+  trace::Time to;
+  std::string scratch_folder;
+  /// Told how far a scan has come, from 0 to 1, by many threads at once.
+  std::function<void(double)> progress;
+};
+
+/// The standard tables, then one for each name of an event type.
+std::vector<std::unique_ptr<Table>> make_tables(const Source& source);
+
+std::unique_ptr<Table> make_events_table(const Source& source);
+/// `versions` are types of one name.
+std::unique_ptr<Table> make_type_table(const Source& source, std::vector<trace::TypeId> versions);
+std::unique_ptr<Table> make_spooled_table(const Source& source, const StandardTable& definition);
+
+/// SQL names are the same whatever the case of their ASCII letters.
+std::string folded(std::string_view name);
+
+}  // namespace telltale::sql

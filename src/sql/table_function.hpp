@@ -1,0 +1,19 @@
+// The bridge from DuckDB's callbacks to `Table`.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sql/duckdb_api.hpp"
+#include "sql/table.hpp"
+
+namespace telltale::sql {
+
+using Tables = std::vector<std::unique_ptr<Table>>;
+
+/// Takes an index into the tables.
+inline constexpr const char* table_function_name = "telltale_table";
+
+void register_table_function(duckdb_connection connection, Tables& tables);
+
+}  // namespace telltale::sql
