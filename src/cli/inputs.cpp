@@ -1,8 +1,29 @@
 #include "cli/inputs.hpp"
 
+#include <unistd.h>
+
 #include "cli/output.hpp"
+#include "cli/record/parts.hpp"
 
 namespace telltale::cli {
+namespace {
+
+// What `record` is still writing, or was killed before it could merge.
+std::vector<std::string> with_unmerged_parts(const std::vector<std::string>& paths) {
+  std::vector<std::string> all;
+  for (const std::string& path : paths) {
+    const std::vector<std::string> pieces = output_and_parts(path);
+    if (pieces.empty()) {
+      all.push_back(path);
+      continue;
+    }
+    note(fmt::format("reading the unmerged traces in {}", parts_folder_of(path)));
+    all.insert(all.end(), pieces.begin(), pieces.end());
+  }
+  return all;
+}
+
+}  // namespace
 
 Inputs::~Inputs() {
   for (const trace::Reader& reader : readers_) show_warnings(reader);
@@ -16,9 +37,18 @@ void Inputs::declare(Options& options) {
 }
 
 const trace::Reader& Inputs::open(const std::vector<std::string>& paths) {
-  const trace::Reader& reader = readers_.emplace_back(foreign_.resolve(paths, false));
+  const trace::Reader& reader =
+      readers_.emplace_back(foreign_.resolve(with_unmerged_parts(paths), false));
   show_warnings(reader);
   return reader;
+}
+
+trace::Follower Inputs::follow() {
+  std::vector<std::string> paths = paths_;
+  for (std::string& path : paths) {
+    if (access(parts_folder_of(path).c_str(), F_OK) == 0) path = parts_folder_of(path);
+  }
+  return trace::Follower(foreign_.resolve(paths, true));
 }
 
 void Inputs::show_warnings(const trace::Reader& reader) {

@@ -30,7 +30,7 @@ class Inputs {
   /// The INPUT operands as one trace.
   const trace::Reader& open() { return open(paths_); }
   const trace::Reader& open(const std::vector<std::string>& paths);
-  trace::Follower follow() { return trace::Follower(foreign_.resolve(paths_, true)); }
+  trace::Follower follow();
 
   /// Shows those that have not been shown yet.
   void show_warnings(const trace::Reader& reader);

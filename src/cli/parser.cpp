@@ -84,7 +84,11 @@ void add_option(CLI::App& app, const Option& option) {
   added->required(option.is_required)->type_name(option.placeholder);
   if (!option.is_repeatable) return;
   added->take_all();
-  if (added->get_positional()) added->expected(1, -1);
+  if (added->get_positional()) {
+    added->expected(1, -1)->allow_extra_args();
+  } else {
+    added->trigger_on_parse();  // In the order typed, also between one option and another.
+  }
 }
 
 }  // namespace

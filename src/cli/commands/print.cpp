@@ -1,0 +1,166 @@
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+#include <queue>
+
+#include "cli/command.hpp"
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "cli/print/event_printer.hpp"
+#include "cli/print/selection.hpp"
+
+namespace telltale::cli {
+namespace {
+
+/// Where one stream's last events are, so that only their blocks need decoding in full.
+class StreamTail {
+ public:
+  void add(const trace::Batch& batch, std::uint64_t wanted) {
+    const std::size_t first =
+        batch.open ? 0 : batch.size - std::min<std::size_t>(batch.size, wanted);
+    for (std::size_t row = first; row < batch.size; ++row) {
+      const trace::Event event{&batch, row};
+      if (batch.open) {
+        earliest_open_ = std::min(earliest_open_, event.time());
+        continue;
+      }
+      latest_.emplace(event.sequence(), event.time());
+      if (latest_.size() > wanted) latest_.pop();
+    }
+  }
+
+  [[nodiscard]] std::uint64_t first_sequence() const {
+    return latest_.empty() ? UINT64_MAX : latest_.top().first;
+  }
+  /// The earliest start among the events to show; nothing if there are none. Empties this.
+  std::optional<trace::Time> take_earliest_time() {
+    if (latest_.empty() && earliest_open_ == never) return std::nullopt;
+    trace::Time earliest = earliest_open_;
+    for (; !latest_.empty(); latest_.pop()) earliest = std::min(earliest, latest_.top().second);
+    return earliest;
+  }
+
+ private:
+  using Place = std::pair<std::uint64_t, trace::Time>;
+  static constexpr trace::Time never = std::numeric_limits<trace::Time>::max();
+
+  std::priority_queue<Place, std::vector<Place>, std::greater<>> latest_;
+  trace::Time earliest_open_ = never;
+};
+
+bool nobody_reads_output() {
+  pollfd output{STDOUT_FILENO, 0, 0};
+  return poll(&output, 1, 0) > 0;
+}
+
+class PrintCommand final : public Command {
+  void declare(Options& options) override {
+    options.flag("--json", json_, "Print JSON Lines");
+    selection_.declare(options);
+    range_.declare(options);
+    options.choice("--order", order_, {"time", "stream"},
+                   "By time (the default), or stream by stream");
+    options.count("-n,--last", last_, "Only each stream's last N events, and its open spans");
+    options.flag("-f,--follow", follow_, "Go on printing events until the recording ends");
+    inputs_.declare(options);
+  }
+
+  int run() override {
+    if (follow_ && last_) throw UsageError("choose one of --follow and --last");
+    if (!order_.empty() && (follow_ || last_)) {
+      throw UsageError("--follow and --last have an order of their own, so take no --order");
+    }
+    EventPrinter printer(json_ ? EventPrinter::Form::json : EventPrinter::Form::text);
+    if (follow_) {
+      print_live(printer);
+    } else {
+      const trace::Reader& reader = inputs_.open();
+      trace::Filter filter{.from = range_.from, .to = range_.to};
+      selection_.apply(reader, filter);
+      selection_.warn_of_unmatched();
+      last_ ? print_last(reader, filter, printer) : print_all(reader, filter, printer);
+    }
+    printer.flush();
+    return 0;
+  }
+
+  void print_all(const trace::Reader& reader, const trace::Filter& filter, EventPrinter& printer) {
+    Progress progress("Printing");
+    const bool shows_progress =
+        isatty(STDOUT_FILENO) == 0 && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+    trace::EventCursor cursor =
+        reader.events(filter, order_ == "stream" ? trace::Order::stream : trace::Order::time);
+    for (std::uint16_t count = 0; const trace::Event* event = cursor.next();) {
+      printer.print(reader, *event);
+      if (++count == 0 && shows_progress) progress.update(cursor.progress());
+    }
+  }
+
+  void print_last(const trace::Reader& reader, const trace::Filter& filter, EventPrinter& printer) {
+    std::vector<StreamTail> tails(reader.streams().size());
+    trace::Filter places = filter;
+    places.fields = 0;
+    trace::BatchCursor batches = reader.batches(places);
+    while (const trace::Batch* batch = batches.next()) tails[batch->stream].add(*batch, *last_);
+
+    for (const trace::StreamId stream : *filter.streams) {
+      const std::uint64_t first = tails[stream].first_sequence();
+      const std::optional<trace::Time> earliest = tails[stream].take_earliest_time();
+      if (!earliest) continue;
+      trace::EventCursor cursor = reader.events({.types = filter.types,
+                                                 .streams = std::vector{stream},
+                                                 .from = std::max(filter.from, *earliest),
+                                                 .to = filter.to},
+                                                trace::Order::stream);
+      while (const trace::Event* event = cursor.next()) {
+        if (event->open() || event->sequence() >= first) printer.print(reader, *event);
+      }
+    }
+  }
+
+  void print_live(EventPrinter& printer) {
+    using namespace std::chrono_literals;
+    trace::Follower follower = inputs_.follow();
+    while (!follower.finished()) {
+      const trace::Event* event = follower.next(0ms);
+      if (event == nullptr) {
+        printer.flush();
+        inputs_.show_warnings(follower.reader());
+        if (nobody_reads_output()) throw OutputClosed();
+        event = follower.next(200ms);
+      }
+      const trace::Reader& reader = follower.reader();
+      if (event != nullptr && selection_.has_type(reader, event->type()) &&
+          selection_.has_stream(reader, event->stream()) &&
+          sql::overlaps(event->time(), event->duration(), range_.from, range_.to)) {
+        printer.print(reader, *event);
+      }
+    }
+    inputs_.show_warnings(follower.reader());
+  }
+
+  bool json_ = false;
+  bool follow_ = false;
+  std::string order_;
+  std::optional<std::uint64_t> last_;
+  Selection selection_;
+  TimeRange range_;
+  Inputs inputs_;
+};
+
+const Registration print_command{
+    {.name = "print",
+     .group = Group::reading,
+     .summary = "Print events, one a line",
+     .details = "A line gives the time in seconds, the stream's number and name, the type, a\n"
+                "span's duration, and the fields. An address is followed by its label.",
+     .examples = "telltale print run.tell | less\n"
+                 "telltale print --type gc --from 1.5s --to 2s run.tell\n"
+                 "telltale print --last 10 crashed.tell\n"
+                 "telltale print --follow --json --type gc.pause server.tell"},
+    make<PrintCommand>};
+
+}  // namespace
+}  // namespace telltale::cli

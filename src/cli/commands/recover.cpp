@@ -1,0 +1,123 @@
+#include <filesystem>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/record/parts.hpp"
+#include "cli/rings.hpp"
+#include "cli/text.hpp"
+#include "telltale/reader.hpp"
+
+namespace telltale::cli {
+namespace {
+
+class RecoverCommand final : public Command {
+  void declare(Options& options) override {
+    options.text("PATH", "", paths_, "Traces, rings or folders; by default all your dead rings");
+  }
+
+  int run() override {
+    if (paths_.empty()) recover_rings_in(ring::default_folder().c_str());
+    for (const std::string& path : paths_) {
+      try {
+        recover(path);
+      } catch (const std::runtime_error& error) {
+        fail(error.what());
+      }
+    }
+    if (!acted_ && !failed_) note("there is nothing to recover");
+    return failed_ ? 1 : 0;
+  }
+
+  void recover(std::string path) {
+    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    const std::string suffix = parts_folder_of("");
+    if (std::filesystem::is_directory(path) && path.ends_with(suffix)) {
+      merge_parts(path.substr(0, path.size() - suffix.size()));
+    } else if (std::filesystem::is_directory(path)) {
+      recover_folder(path);
+    } else if (std::filesystem::is_directory(parts_folder_of(path))) {
+      merge_parts(path);
+    } else if (ring::File(path.c_str()).view()) {
+      report(path, ring::fold(path.c_str()));
+    } else {
+      recover_trace(path);
+    }
+  }
+
+  void recover_trace(const std::string& path) {
+    if (const auto result = fold_ring_of(path)) return report(path, *result);
+    const trace::Reader reader(path);
+    for (const trace::Process& process : reader.processes()) {
+      if (process.ending != trace::Ending::missing) continue;
+      return warn(path +
+                  ": its ring is gone, or belongs to the file that this is a copy of, so its tail "
+                  "cannot be recovered");
+    }
+  }
+
+  void recover_folder(const std::string& folder) {
+    std::vector<std::string> traces;
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      if (entry.path().extension() == ".tell") traces.push_back(entry.path());
+    }
+    for (const std::string& path : traces) {
+      if (const auto result = fold_ring_of(path)) report(path, *result);
+    }
+    recover_rings_in(folder);
+  }
+
+  void recover_rings_in(const std::string& folder) {
+    for (const std::string& path : rings_in(folder)) {
+      const ring::FoldResult result = ring::fold(path.c_str());
+      if (result.outcome != ring::Folded::alive) report(path, result);
+    }
+  }
+
+  void merge_parts(const std::string& output) {
+    Parts parts(output);
+    const std::vector<std::string> running = parts.gather();
+    if (running.empty()) parts.remove_folder();
+    for (const std::string& path : running) warn(path + ": its process is still recording");
+    if (!std::filesystem::exists(output)) return;
+    print("merged {}\n", printable(output));
+    acted_ = true;
+  }
+
+  void report(const std::string& path, const ring::FoldResult& result) {
+    acted_ = true;
+    switch (result.outcome) {
+      case ring::Folded::folded:
+        return print("recovered {}\n", printable(result.trace.view()));
+      case ring::Folded::orphaned:
+        return print("removed {}, whose trace is gone\n", printable(path));
+      case ring::Folded::alive:
+        return warn(path + ": its process is still recording");
+      case ring::Folded::failed:
+        return fail(fold_failure(path, result));
+    }
+  }
+
+  void fail(const std::string& message) {
+    report_error(message);
+    failed_ = true;
+  }
+
+  std::vector<std::string> paths_;
+  bool acted_ = false;
+  bool failed_ = false;
+};
+
+const Registration recover_command{
+    {.name = "recover",
+     .group = Group::files,
+     .summary = "Fold the rings of dead processes into their traces",
+     .details = "A process that crashes leaves its last events in its ring, in shared memory.\n"
+                "Reading commands find them there; recover before you copy the trace or reboot.\n"
+                "This also finishes the work of a 'record' that was killed. If interrupted, it\n"
+                "can be run again.",
+     .examples = "telltale recover\n"
+                 "telltale recover crashed.tell"},
+    make<RecoverCommand>};
+
+}  // namespace
+}  // namespace telltale::cli

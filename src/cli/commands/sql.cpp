@@ -1,0 +1,172 @@
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+#include <mutex>
+#include <sstream>
+#include <system_error>
+
+#include "cli/command.hpp"
+#include "cli/inputs.hpp"
+#include "cli/installation.hpp"
+#include "cli/json.hpp"
+#include "cli/output.hpp"
+#include "cli/scratch.hpp"
+#include "cli/sql/result_printers.hpp"
+#include "cli/table.hpp"
+#include "cli/text.hpp"
+#include "sql/database.hpp"
+
+namespace telltale::cli {
+namespace {
+
+/// Shows the progress of scans, which report from many threads, until a result begins.
+class ProgressUntilResult final : public sql::ResultSink {
+ public:
+  explicit ProgressUntilResult(std::unique_ptr<sql::ResultSink> printer)
+      : printer_(std::move(printer)) {}
+
+  void update(double fraction) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && progress_) progress_->update(fraction);
+  }
+  void stop() {
+    const std::lock_guard lock(mutex_);
+    progress_.reset();
+  }
+  [[nodiscard]] bool has_result() const { return has_result_; }
+
+  void begin(const std::vector<sql::ResultColumn>& columns) override {
+    stop();
+    has_result_ = true;
+    printer_->begin(columns);
+  }
+  void row(std::span<const sql::Value> values) override { printer_->row(values); }
+  void end() override { printer_->end(); }
+
+ private:
+  std::unique_ptr<sql::ResultSink> printer_;
+  std::mutex mutex_;
+  std::optional<Progress> progress_{std::in_place, "Scanning"};
+  bool has_result_ = false;
+};
+
+std::string read_query_file(const std::string& path) {
+  std::ifstream file(path == "-" ? "/dev/stdin" : path);
+  std::string text;
+  std::getline(file, text, '\0');
+  if (!file.is_open() || file.bad()) throw std::system_error(errno, std::generic_category(), path);
+  if (!file.eof()) throw std::runtime_error(path + ": not UTF-8 text");
+  return text;
+}
+
+// DuckDB's messages point at the place in the query, over several lines.
+void report_query_error(const std::string& message) {
+  std::istringstream lines(message);
+  std::string line;
+  std::getline(lines, line);
+  report_error(line);
+  while (std::getline(lines, line)) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!line.empty()) std::fprintf(stderr, "%s\n", printable(line).c_str());
+  }
+}
+
+void list_tables_as_json(const std::vector<std::unique_ptr<sql::Table>>& tables) {
+  Json json;
+  const auto describe_column = [&](const sql::TableColumn& column) {
+    json.member("name", column.name);
+    json.member("type", type_name(column));
+    if (!column.unit.empty()) json.member("unit", column.unit);
+  };
+  const auto describe = [&](const sql::Table& table) {
+    json.member("name", table.name);
+    json.member("description", table.description);
+    json.member("rows", table.rows);
+    json.array("columns", [&] {
+      for (const auto& column : table.columns) json.object([&] { describe_column(column); });
+    });
+  };
+  json.array([&] {
+    for (const auto& table : tables) json.object([&] { describe(*table); });
+  });
+}
+
+void list_tables(const std::vector<std::unique_ptr<sql::Table>>& tables) {
+  for (const char* separator = ""; const auto& table : tables) {
+    print("{}{}", std::exchange(separator, "\n"), styled(printable(table->name), Style::bold));
+    if (table->rows) print(" ({})", format_count(*table->rows, "row"));
+    print("{}{}\n", table->description.empty() ? "" : ": ", printable(table->description));
+    Table columns({{""}, {""}, {""}}, 2);
+    for (const sql::TableColumn& column : table->columns) {
+      columns.add({column.name, type_name(column), column.unit});
+    }
+    columns.print();
+  }
+}
+
+class SqlCommand final : public Command {
+  void declare(Options& options) override {
+    options.text("-c,--command", "QUERY", query_, "One or more statements, split by semicolons");
+    options.text("-f,--file", "FILE", file_, "Read the statements from this file");
+    options.flag("--tables", tables_, "List the tables and their columns (the default)");
+    options.flag("--json", json_, "Print an array of row objects");
+    options.flag("--csv", csv_, "Print CSV, with a heading line");
+    range_.declare(options);
+    inputs_.declare(options);
+  }
+
+  int run() override {
+    if (json_ && csv_) throw UsageError("choose one of --json and --csv");
+    if ((query_ && file_) || (tables_ && (query_ || file_))) {
+      throw UsageError("choose one of --command, --file and --tables");
+    }
+    if (file_) query_ = read_query_file(*file_);
+    if (csv_ && !query_) throw UsageError("--csv needs a query");
+    sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}};
+    if (query_) return run_query(source);
+    (json_ ? list_tables_as_json : list_tables)(sql::make_tables(source));
+    return 0;
+  }
+
+  int run_query(sql::Source& source) {
+    ProgressUntilResult sink(json_  ? make_json_printer()
+                             : csv_ ? make_csv_printer()
+                                    : make_table_printer());
+    source.scratch_folder = scratch_folder();
+    source.progress = [&](double fraction) { sink.update(fraction); };
+    try {
+      sql::Database(private_folder() + "/duckdb/libduckdb.so", source).run(*query_, sink);
+    } catch (const sql::QueryError& error) {
+      sink.stop();
+      report_query_error(error.what());
+      return 1;
+    }
+    if (json_ && !sink.has_result()) print("[]\n");
+    return 0;
+  }
+
+  std::optional<std::string> query_;
+  std::optional<std::string> file_;
+  bool tables_ = false;
+  bool json_ = false;
+  bool csv_ = false;
+  TimeRange range_;
+  Inputs inputs_;
+};
+
+const Registration sql_command{
+    {.name = "sql",
+     .group = Group::reading,
+     .summary = "Query a trace with SQL",
+     .details = "Each event type is a table, with its fields and _time, _process, _stream,\n"
+                "_sequence and, for spans, _duration. Times are nanoseconds. The dialect is\n"
+                "DuckDB's. Without a query, the tables are listed. --from and --to skip whole\n"
+                "blocks, so they are faster than a condition on _time.",
+     .examples = "telltale sql run.tell\n"
+                 "telltale sql -c 'SELECT type, sum(size) FROM vm.alloc GROUP BY type' run.tell\n"
+                 "telltale sql --csv --from 2s -c 'FROM pauses ORDER BY _duration DESC' runs/"},
+    make<SqlCommand>};
+
+}  // namespace
+}  // namespace telltale::cli

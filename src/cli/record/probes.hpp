@@ -1,0 +1,17 @@
+// Gets probes into the recorded program, through the environment that it inherits.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "telltale/reader.hpp"
+
+namespace telltale::cli {
+
+/// Each is the name of an installed probe, or the path of a library. Throws UsageError for others.
+void enable_probes(const std::vector<std::string>& names);
+
+/// Warns of each probe that left no sign in the finished trace.
+void warn_of_silent_probes(const std::vector<std::string>& names, const trace::Reader& trace);
+
+}  // namespace telltale::cli

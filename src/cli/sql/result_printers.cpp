@@ -1,0 +1,168 @@
+#include "cli/sql/result_printers.hpp"
+
+#include <unistd.h>
+
+#include <optional>
+#include <utility>
+
+#include "cli/output.hpp"
+#include "cli/table.hpp"
+#include "cli/text.hpp"
+
+namespace telltale::cli {
+namespace {
+
+using Sort = sql::Value::Sort;
+
+void append_json_value(std::string& out, const sql::Value& value) {
+  switch (value.sort) {
+    case Sort::null:
+    case Sort::not_finite:
+      out += "null";
+      return;
+    case Sort::boolean:
+    case Sort::number:
+      out += value.text;
+      return;
+    case Sort::text:
+      return append_json_string(out, value.text);
+    case Sort::blob:
+      append_hex(out += '"', value.text);
+      out += '"';
+      return;
+    case Sort::list:
+    case Sort::record:
+      break;
+  }
+  const bool record = value.sort == Sort::record;
+  out += record ? '{' : '[';
+  for (const char* separator = ""; const sql::Value& item : value.items) {
+    out += std::exchange(separator, ", ");
+    if (record) {
+      append_json_string(out, item.name);
+      out += ": ";
+    }
+    append_json_value(out, item);
+  }
+  out += record ? '}' : ']';
+}
+
+std::string plain_text(const sql::Value& value) {
+  std::string text;
+  if (value.sort == Sort::blob) {
+    append_hex(text, value.text);
+  } else if (value.sort == Sort::list || value.sort == Sort::record) {
+    append_json_value(text, value);
+  } else {
+    text = value.text;
+  }
+  return text;
+}
+
+class TablePrinter final : public sql::ResultSink {
+ public:
+  void begin(const std::vector<sql::ResultColumn>& columns) override {
+    if (table_) write_output("\n");
+    std::vector<Table::Column> headings;
+    headings.reserve(columns.size());
+    for (const sql::ResultColumn& column : columns) {
+      headings.push_back({column.name, column.numeric ? Align::right : Align::left});
+    }
+    table_.emplace(std::move(headings));
+  }
+  void row(std::span<const sql::Value> values) override {
+    constexpr std::size_t rows_aligned_together = 5000;
+    std::vector<std::string> cells;
+    for (const sql::Value& value : values) {
+      cells.push_back(value.sort == Sort::null ? "NULL" : plain_text(value));
+    }
+    table_->add(std::move(cells));
+    if (table_->size() == rows_aligned_together) table_->print();
+  }
+  void end() override { table_->print(); }
+
+ private:
+  std::optional<Table> table_;
+};
+
+class CsvPrinter final : public sql::ResultSink {
+ public:
+  void begin(const std::vector<sql::ResultColumn>& columns) override {
+    for (const sql::ResultColumn& column : columns) {
+      add_text(column.name);
+      line_ += ',';
+    }
+    end_line();
+  }
+  void row(std::span<const sql::Value> values) override {
+    for (const sql::Value& value : values) {
+      if (value.sort == Sort::null || value.sort == Sort::number) {
+        line_ += value.text;
+      } else {
+        add_text(plain_text(value));
+      }
+      line_ += ',';
+    }
+    end_line();
+  }
+  void end() override {}
+
+ private:
+  void add_text(std::string text) {
+    // A spreadsheet would run such text as a formula, quoted or not.
+    const std::size_t first = text.find_first_not_of(" \t\r\n");
+    if (first != std::string::npos &&
+        std::string_view("=+-@").find(text[first]) != std::string::npos) {
+      text.insert(0, 1, '\'');
+    }
+    if (to_terminal_) text = printable(text);
+    // Some spreadsheets split at semicolons and tabs too.
+    if (!text.empty() && text.find_first_of(",;\"\t\r\n") == std::string::npos) {
+      line_ += text;
+      return;
+    }
+    line_ += '"';
+    for (const char c : text) line_.append(c == '"' ? 2 : 1, c);
+    line_ += '"';
+  }
+  void end_line() {
+    line_.back() = '\n';
+    write_output(line_);
+    line_.clear();
+  }
+
+  std::string line_;
+  bool to_terminal_ = isatty(STDOUT_FILENO) == 1;
+};
+
+class JsonPrinter final : public sql::ResultSink {
+ public:
+  void begin(const std::vector<sql::ResultColumn>& columns) override {
+    keys_.clear();
+    for (const sql::ResultColumn& column : columns) {
+      std::string key = keys_.empty() ? "{" : ", ";
+      append_json_string(key, column.name);
+      keys_.push_back(key + ": ");
+    }
+    empty_ = true;
+  }
+  void row(std::span<const sql::Value> values) override {
+    line_ = std::exchange(empty_, false) ? "[\n  " : ",\n  ";
+    for (std::size_t i = 0; i < values.size(); ++i) append_json_value(line_ += keys_[i], values[i]);
+    write_output(line_ += '}');
+  }
+  void end() override { write_output(empty_ ? "[]\n" : "\n]\n"); }
+
+ private:
+  std::vector<std::string> keys_;
+  std::string line_;
+  bool empty_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<sql::ResultSink> make_table_printer() { return std::make_unique<TablePrinter>(); }
+std::unique_ptr<sql::ResultSink> make_csv_printer() { return std::make_unique<CsvPrinter>(); }
+std::unique_ptr<sql::ResultSink> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+
+}  // namespace telltale::cli
