@@ -1,2 +1,4 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Benchmarks.cmake)
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 telltale_add_folders(${folders})

@@ -1,0 +1,76 @@
+# A front for CMake. docs/building.md describes the targets and variables.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+SETUP ?= yes
+UNITY ?= ON
+AREA ?=
+FUZZER ?=
+SECONDS = 600
+CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test bench soak fuzz install package setup lint format clean
+
+# A shell leaves the tilde in PREFIX=~/x alone.
+prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+setup = $(if $(filter yes,$(SETUP)),@scripts/setup build $(1))
+
+# The first configuration of a folder chooses how it compiles; later ones only what it builds.
+first_flags = -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY)
+define build
+	@cmake -S . -B '$(BUILD)' --log-level=WARNING -DTELLTALE_TESTS=$(1) -DTELLTALE_BENCH=$(2) \
+	  $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(first_flags)) $(CMAKE_FLAGS)
+	@cmake --build '$(BUILD)' --parallel $(JOBS)
+endef
+
+all:
+	$(call setup)
+	$(call build,OFF,OFF)
+
+demo:
+	$(call setup,demo)
+	$(call build,OFF,OFF)
+	@rm -f '$(BUILD)/demo.tell'
+	$(BUILD)/bin/telltale record -o $(BUILD)/demo.tell --probe boehm -- guile-3.0 --no-auto-compile examples/guile/trees.scm
+	$(BUILD)/bin/telltale gc $(BUILD)/demo.tell
+
+test:
+	$(call setup,test)
+	$(call build,ON,OFF)
+	@ctest --test-dir '$(BUILD)' --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+bench soak:
+	$(call setup,bench)
+	$(call build,OFF,ON)
+	@cmake --build '$(BUILD)' --target run-$@$(AREA:%=-%) -- -k 0
+
+fuzz:
+	$(call setup,test fuzz)
+	scripts/fuzz $(SECONDS) $(FUZZER)
+
+install: all
+	cmake --install '$(BUILD)' --prefix '$(prefix)'
+
+package:
+	$(call setup,package)
+	$(call build,OFF,OFF)
+	cd '$(BUILD)' && cpack
+
+setup:
+	scripts/setup build demo test package bench fuzz lint
+	@scripts/fetch-duckdb >/dev/null
+
+lint:
+	$(call setup,test bench lint)
+	$(call build,ON,ON)
+	scripts/lint '$(BUILD)'
+
+format:
+	git ls-files -z '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format -i
+
+clean:
+	rm -rf '$(BUILD)'
