@@ -138,7 +138,8 @@ class Copier {
   void copy_block(const Block& block) {
     // With no anchor, untimed events may owe their time to a block that is cut away.
     const bool has_anchor = block.floor_ticks != 0 || !has_untimed(block);
-    if (is_cut_ && !(window_.keeps_all_of(block) && has_anchor)) return copy_part(block);
+    const bool stands_alone = !is_cut_ || (window_.keeps_all_of(block) && has_anchor);
+    if (block.skip != 0 || !stands_alone) return copy_part(block);
     const auto stored = read_block(block.place, bytes_);
     const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
     if (!head ||
@@ -183,7 +184,7 @@ class Copier {
       const BlockDecoder::Run& run = stored->runs[event.batch - stored->rows->batches.data()];
       std::uint64_t stamp = stored->stamps[run.first + event.row];
       const bool keep = event.sequence() - block.first_sequence >= block.skip &&
-                        window_.keeps(event.time(), event.duration());
+                        (!is_cut_ || window_.keeps(event.time(), event.duration()));
       if (keep && !in_series) {
         if (!open_spans) state.first_sequence = event.sequence();
         rows_.start(recording.id, state);

@@ -10,8 +10,6 @@
 namespace telltale::trace {
 namespace {
 
-constexpr std::size_t merge_memory = std::size_t{96} << 20;
-
 /// The next events of a lane, in order.
 struct Slice {
   Rows rows;
@@ -192,7 +190,7 @@ void EventCursor::State::finish_top() {
 }
 
 void EventCursor::State::load_top() {
-  if (held_ > merge_memory) trim_lanes();
+  if (held_ > reader_.merge_memory) trim_lanes();
   Lane& top = heap_[0];
   const Block& block = *blocks_[top.rank.block];
   top.slice = spare_ ? std::move(spare_) : std::make_unique<Slice>();
@@ -235,7 +233,7 @@ void EventCursor::State::order_slots(const Block& block, Slice& slice) const {
 
 /// Cuts each slice down to an equal share of two thirds of the memory.
 void EventCursor::State::trim_lanes() {
-  const std::size_t share = merge_memory / 3 * 2 / heap_.size();
+  const std::size_t share = reader_.merge_memory / 3 * 2 / heap_.size();
   for (Lane& lane : heap_) {
     if (!lane.slice || lane.slice->memory() <= share) continue;
     const std::unique_ptr<Slice> old = std::move(lane.slice);

@@ -19,6 +19,11 @@ void Feed::list_sources(std::set<const Source*>& sources) const {
   for (const File& file : files_) sources.insert(file.source);
 }
 
+bool Feed::awaits_hole() const {
+  return !ring_ && !files_.empty() && !files_.back().holes.empty() &&
+         files_.back().holes.front().damage.fault.offset != files_.back().scanned;
+}
+
 bool Feed::open(std::vector<std::uint8_t>& buffer) {
   if (!FileIdentity::of(input_.path)) return false;
   auto source = std::make_unique<Source>(input_.path, input_.name);

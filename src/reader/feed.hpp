@@ -20,6 +20,8 @@ class Feed {
 
   [[nodiscard]] bool opened() const { return opened_; }
   [[nodiscard]] bool finished() const { return finished_; }
+  /// Whether a hole in the file may yet bring events that no ring has given.
+  [[nodiscard]] bool awaits_hole() const;
   [[nodiscard]] const std::set<ProcessId>& processes() const { return processes_; }
   /// Adds the sources that it will read again.
   void list_sources(std::set<const Source*>& sources) const;

@@ -48,11 +48,17 @@ struct Follower::State {
     std::map<std::string, std::optional<Feed>> feeds = {};  ///< By path; empty once finished.
   };
 
+  /// What the feeds of one process say in a round.
+  struct Outlook {
+    bool growing = false;
+    bool awaits_hole = false;
+  };
+
   void round();
   void forget_delivered();
   void look_for_traces(Watched& watched);
-  void poll(Watched& watched, std::map<ProcessId, bool>& growing);
-  void settle_recording(Recording& recording);
+  void poll(Watched& watched, std::map<ProcessId, Outlook>& outlooks);
+  void settle_recording(Recording& recording, const Outlook& outlook);
   void load_labels(Recording& recording);
 
   Reader reader_{std::make_unique<Reader::State>()};
@@ -94,18 +100,17 @@ const Event* Follower::State::next(std::chrono::milliseconds patience) {
 void Follower::State::round() {
   next_round_ = std::chrono::steady_clock::now() + round_interval;
   forget_delivered();
-  std::map<ProcessId, bool> growing;
+  std::map<ProcessId, Outlook> outlooks;
   all_ended_ = true;
   for (Watched& watched : watched_) {
     look_for_traces(watched);
-    poll(watched, growing);
+    poll(watched, outlooks);
   }
-  for (const auto& [process, grows] : growing) state_.recordings[process]->catalogue.seal();
+  for (const auto& [process, outlook] : outlooks) state_.recordings[process]->catalogue.seal();
   align_recordings(state_);
   state_.processes.resize(state_.recordings.size());
-  for (const auto& [process, grows] : growing) {
-    state_.recordings[process]->growing = grows;
-    settle_recording(*state_.recordings[process]);
+  for (const auto& [process, outlook] : outlooks) {
+    settle_recording(*state_.recordings[process], outlook);
   }
   add_up(state_);
   events_ = reader_.events({}, Order::merged);
@@ -124,7 +129,7 @@ void Follower::State::look_for_traces(Watched& watched) {
   });
 }
 
-void Follower::State::poll(Watched& watched, std::map<ProcessId, bool>& growing) {
+void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlooks) {
   all_ended_ = all_ended_ && !watched.feeds.empty();
   for (auto& [path, feed] : watched.feeds) {
     if (!feed) continue;
@@ -138,14 +143,17 @@ void Follower::State::poll(Watched& watched, std::map<ProcessId, bool>& growing)
       continue;
     }
     for (const ProcessId process : feed->processes()) {
-      growing[process] = growing[process] || !feed->finished();
+      Outlook& outlook = outlooks[process];
+      outlook.growing = outlook.growing || !feed->finished();
+      outlook.awaits_hole = outlook.awaits_hole || feed->awaits_hole();
     }
     all_ended_ = all_ended_ && feed->finished();
     if (feed->finished()) feed.reset();
   }
 }
 
-void Follower::State::settle_recording(Recording& recording) {
+void Follower::State::settle_recording(Recording& recording, const Outlook& outlook) {
+  recording.growing = outlook.growing;
   describe(state_, recording);
   for (auto& [id, track] : recording.tracks) {
     if (recording.growing) track.damaged.clear();  // They are being written.
@@ -154,8 +162,8 @@ void Follower::State::settle_recording(Recording& recording) {
     const bool started = track.events != 0;
     const std::uint64_t absent = track.absent;
     // Labels are not held back: they have to be there before the events.
-    settle(state_, recording, track,
-           recording.growing ? Horizon{track.labels ? track.end : known, false} : Horizon{});
+    const Horizon horizon{track.labels ? track.end : known, false, outlook.awaits_hole};
+    settle(state_, recording, track, recording.growing ? horizon : Horizon{});
     if (started && recording.growing && track.absent != absent) {
       state_.warnings.add(Warnings::Sort::remark, recording.file,
                           "some events were gone before they could be followed");

@@ -37,7 +37,7 @@ class TrackSettler {
       }
       finish(horizon);
     } else {
-      take_known(horizon.known);
+      take_known(horizon);
     }
     place_untimed_start(first_block);
     publish(first_block);
@@ -75,13 +75,14 @@ class TrackSettler {
     });
   }
 
-  /// Leaves the heads that reach past `known`, and those that may have to wait for them.
-  void take_known(std::uint64_t known) {
+  /// Leaves the heads that reach past what is known, and those that may have to wait for them.
+  void take_known(const Horizon& horizon) {
     std::vector<Head> left;
     for (const Head& head : track_.heads) {
-      const bool after_gap = head.first_sequence > track_.next;
-      if (head.end_sequence() > known ||
-          (after_gap && !left.empty() && left[0].first_sequence < head.first_sequence)) {
+      const bool gap_may_close =
+          horizon.waits || (!left.empty() && left[0].first_sequence < head.first_sequence);
+      if (head.end_sequence() > horizon.known ||
+          (head.first_sequence > track_.next && gap_may_close)) {
         left.push_back(head);
       } else {
         take(head);

@@ -16,6 +16,8 @@ struct Horizon {
   std::uint64_t known = ~std::uint64_t{0};
   /// Nothing more will be found, so open spans are placed. Otherwise only known events are.
   bool last = true;
+  /// Even a known event may yet be found, so settling stops at any that is absent.
+  bool waits = false;
 };
 
 /// Moves a track's heads to the end of `state.blocks`, and adds to the totals.

@@ -149,6 +149,7 @@ struct Reader::State {
   std::vector<RunCount> runs;
   std::vector<Block> blocks;  ///< By stream, then sequence.
 
+  std::size_t merge_memory = std::size_t{96} << 20;  ///< For each EventCursor.
   std::optional<std::int64_t> wall_origin;
   std::map<std::string_view, Time> shift_by_boot;
   std::vector<std::uint64_t> own_stream_ids;  ///< By StreamId.

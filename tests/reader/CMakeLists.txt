@@ -1,0 +1,1 @@
+telltale_add_tests(reader_tests telltale_trace telltale_test_support)
