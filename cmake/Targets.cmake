@@ -13,6 +13,7 @@ function(telltale_configure target)
                                              POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
 endfunction()
 
@@ -30,5 +31,6 @@ endfunction()
 function(telltale_install_probe target name)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TELLTALE_PRIVATE_DIR})
+  telltale_no_sanitizers(${target})
   install(TARGETS ${target} LIBRARY DESTINATION ${TELLTALE_PRIVATE_DIR})
 endfunction()
