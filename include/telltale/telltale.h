@@ -54,7 +54,6 @@ typedef struct telltale_span {
   uint64_t start;
   uint64_t token;
   void* entry;
-  void* stream;
 } telltale_span;
 
 /* Each of these defines an event type and its functions, in a header or a source file:

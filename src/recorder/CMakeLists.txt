@@ -2,3 +2,27 @@
 file(GLOB shared_sources CONFIGURE_DEPENDS ../format/*.cpp ../ring/*.cpp)
 add_library(telltale_format OBJECT ${shared_sources})
 telltale_configure_guest(telltale_format)
+
+file(GLOB recorder_sources CONFIGURE_DEPENDS *.cpp)
+add_library(telltale_recorder OBJECT ${recorder_sources})
+telltale_configure_guest(telltale_recorder)
+
+set(objects $<TARGET_OBJECTS:telltale_format> $<TARGET_OBJECTS:telltale_recorder>)
+add_library(telltale_static STATIC ${objects})
+add_library(telltale_shared SHARED ${objects})
+foreach(library telltale_static telltale_shared)
+  # Linked as C, so that a need for the C++ runtime is a build error.
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME telltale LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+# `nodelete` lets a recording outlast the plug-in that loaded the library; `now` keeps the dynamic
+# linker, and its large stack frames, out of signal handlers.
+target_link_options(telltale_shared PRIVATE LINKER:-z,nodelete,-z,now
+                    $<$<NOT:$<BOOL:${TELLTALE_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(telltale_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                                 EXPORT_NAME shared)
+set_target_properties(telltale_static PROPERTIES EXPORT_NAME telltale)
+add_library(telltale::telltale ALIAS telltale_static)
+add_library(telltale::shared ALIAS telltale_shared)

@@ -162,7 +162,7 @@ class Exporter {
     now_.ticks = std::max(now_.ticks, format::get_record<format::EventsExtent>(head).max_ticks);
     if (sink_.write(encoded.block)) return;
     note(false);
-    if (state.flags == 0) result_.close.unwritten += encoded.count;
+    if (state.flags == 0) unwritten_ += encoded.count;
   }
 
   void write_kept(format::Buffer memory) {
@@ -198,9 +198,11 @@ class Exporter {
       return;
     }
     const std::size_t size = format::load<std::uint16_t>(row.data() + 2);
-    write_rows(
-        {.stream = source.stream, .thread = source.thread, .first_sequence = source.sequence},
-        row.first(std::min(size, row.size())));
+    write_rows({.stream = source.stream,
+                .thread = source.thread,
+                .first_sequence = source.sequence,
+                .anchor = source.anchor},
+               row.first(std::min(size, row.size())));
   }
 
   void write_streams() {
@@ -216,16 +218,14 @@ class Exporter {
 
   void count_losses() {
     format::CloseHead& close = result_.close;
-    close.monotonic = header_.alive_monotonic.get();
-    close.dropped = header_.dropped.get();
-    if (!options_.excerpt) {
+    close = counts_so_far(ring_);
+    if (options_.excerpt) {
+      close.unwritten = close.write_error = 0;  // Those are the trace's troubles.
+    } else {
       close.dropped +=
           static_cast<std::uint64_t>(std::max<std::int64_t>(header_.unlisted_spans.get(), 0));
-      close.unwritten += header_.unwritten.get();
-      close.write_error = header_.write_error.get();
+      close.unwritten += unwritten_;
     }
-    close.overwritten = header_.overwritten.get();
-    close.refused = header_.refused.get();
   }
 
   const Ring& ring_;
@@ -238,6 +238,7 @@ class Exporter {
   std::uint64_t slots_;
   Moment now_;
   std::uint64_t layouts_end_ = 0;
+  std::uint64_t unwritten_ = 0;
   Exported result_;
 };
 

@@ -87,7 +87,7 @@ int append_ring(const View& view, const Ring& ring, Descriptor trace, const Path
   file.open(std::move(trace), path.view(), view.recording(), size, ring.header().last_index.get());
   Exported exported = export_ring(view, file);
   exported.close.ending = static_cast<std::uint64_t>(format::Ending::recovered);
-  int error = exported.ok ? file.close(exported.close, true) : file.error();
+  int error = exported.ok ? file.close(exported.close, Indexing::whole_blocks) : file.error();
   if (!exported.ok && error == 0) error = ENOMEM;
   if (error != 0 && ftruncate(file.file().descriptor(), status.st_size) != 0) error = errno;
   file.release();

@@ -170,6 +170,7 @@ struct KeptEvent {
   struct Source {
     std::uint64_t stream;
     std::uint64_t sequence;
+    std::uint64_t anchor;
     std::uint32_t slot;
     std::uint32_t thread;
   };
@@ -229,6 +230,8 @@ static_assert(sizeof(Header) <= part_alignment);
 class Ring {
  public:
   static std::size_t size_for(const Geometry& geometry) { return Ring({}, geometry).size_; }
+  /// Of the header, the gates and the pool's descriptors.
+  static std::size_t fixed_size_for(const Geometry& geometry) { return Ring({}, geometry).slots_; }
   /// Nothing unless `memory` holds a whole ring of this layout version.
   static std::optional<Ring> attach(format::Buffer memory);
 
@@ -243,8 +246,6 @@ class Ring {
   }
   static constexpr std::size_t gates_offset = part_alignment;
   [[nodiscard]] Gates& gates() const { return *part<Gates>(gates_offset); }
-  /// The header, the gates and the pool's descriptors.
-  [[nodiscard]] format::Buffer fixed_part() const { return memory_.first(slots_); }
 
   [[nodiscard]] std::uint64_t slots_used() const {
     return std::min(header().slots_used.load(), geometry_.slot_count);

@@ -85,4 +85,14 @@ bool write_live_labels(const BlockWriter& out, const Ring& ring) {
   return ok;
 }
 
+format::CloseHead counts_so_far(const Ring& ring) {
+  const Header& header = ring.header();
+  return {.monotonic = header.alive_monotonic.get(),
+          .dropped = header.dropped.get(),
+          .unwritten = header.unwritten.get(),
+          .overwritten = header.overwritten.get(),
+          .refused = header.refused.get(),
+          .write_error = header.write_error.get()};
+}
+
 }  // namespace telltale::ring

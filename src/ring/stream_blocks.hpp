@@ -1,6 +1,7 @@
 // Blocks for what a ring holds outside its chunks.
 #pragma once
 
+#include "format/closing.hpp"
 #include "ring/layout.hpp"
 #include "ring/workspace.hpp"
 
@@ -37,5 +38,7 @@ bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& sl
                         std::uint64_t emitted, Moment now);
 
 bool write_live_labels(const BlockWriter& out, const Ring& ring);
+
+format::CloseHead counts_so_far(const Ring& ring);
 
 }  // namespace telltale::ring

@@ -155,9 +155,11 @@ bool TraceFile::write_segment() {
   return true;
 }
 
-int TraceFile::close(format::CloseHead head, bool verify) {
-  if (index_settled_blocks(verify)) write_segment();
-  head.index = last_index_;
+int TraceFile::close(format::CloseHead head, Indexing indexing) {
+  if (indexing != Indexing::none) {
+    if (index_settled_blocks(indexing == Indexing::whole_blocks)) write_segment();
+    head.index = last_index_;
+  }
   format::CloseBuffer buffer;
   const format::Bytes block = format::make_close_block(buffer, recording_, head);
   const int error = append(block);

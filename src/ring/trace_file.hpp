@@ -8,6 +8,12 @@
 
 namespace telltale::ring {
 
+enum class Indexing : std::uint8_t {
+  heads,
+  whole_blocks,  ///< After a crash, which may have torn some.
+  none,          ///< Another thread may be extending the index.
+};
+
 class TraceFile final : public ExportSink {
  public:
   /// Appends from `size` on. `last_index` is a guess at the offset of the latest index segment.
@@ -26,11 +32,11 @@ class TraceFile final : public ExportSink {
   /// Reads back the heads of the blocks written since the last call, and writes an index segment
   /// whenever one is full. Does nothing while a write is in progress.
   void extend_index();
-  /// Ends the index and writes the close block. After a crash, `verify` keeps torn blocks out of
-  /// it.
-  int close(format::CloseHead head, bool verify = false);
+  /// Ends the index and writes the close block.
+  int close(format::CloseHead head, Indexing indexing = Indexing::heads);
 
   [[nodiscard]] std::uint64_t size() const { return end_.load(); }
+  [[nodiscard]] bool is_regular() const { return regular_; }
   [[nodiscard]] int error() const { return error_.get(); }
   [[nodiscard]] std::uint64_t last_index() const { return last_index_; }
   GuardedFile& file() { return file_; }

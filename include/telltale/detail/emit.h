@@ -119,8 +119,8 @@ TELLTALE_INLINE void telltale_row_commit(const telltale_row* row) {
   /* Pairs with the acquire load in ring::read_chunk. Were this relaxed, an Arm core could see the
    * new position before the row and encode stale bytes. */
   __atomic_store_n(&row->cursor->position, row->next_position, __ATOMIC_RELEASE);
-  __atomic_signal_fence(__ATOMIC_SEQ_CST); /* As in telltale_row_open. */
-  __atomic_store_n(&row->cursor->busy, 0, __ATOMIC_RELAXED);
+  /* Pairs with the acquire load in revoke_idle_chunks, which must not seal at an older position. */
+  __atomic_store_n(&row->cursor->busy, 0, __ATOMIC_RELEASE);
 }
 
 #endif
