@@ -129,6 +129,8 @@ struct Event {
   std::vector<Value> values = {};
   I64 time = 0;  ///< Monotonic; a span's start.
   I64 duration = 0;
+  U64 stream = 0;
+  U64 sequence = 0;
 };
 
 struct Stream {
@@ -159,10 +161,11 @@ struct Recording {
            std::llround(std::floor(rate * static_cast<double>(static_cast<I64>(ticks - ticks0))));
   }
 
-  [[nodiscard]] std::string label(U64 address, I64 time) const {
+  [[nodiscard]] std::string label(U64 address, const Event& event) const {
     std::map<U64, U64> labels;
     for (const Event& change : label_changes) {
-      if (change.time > time) break;
+      const bool own = change.values[4].bits == event.stream;
+      if (own ? change.values[5].bits > event.sequence : change.time > event.time) continue;
       const U64 from = change.values[3].bits;
       const U64 symbol = from != 0 ? std::exchange(labels[from], 0) : change.values[6].bits;
       labels[change.values[2].bits] = symbol;
@@ -340,6 +343,7 @@ class Trace {
       return;
     }
     Stream& stream = recording.streams[id];
+    for (Event& event : events) event.stream = id;
     if ((flags & 2) != 0) {
       stream.open_spans[sequence] = events;
     } else {
@@ -374,6 +378,7 @@ class Trace {
             recording.monotonic(event.stamp) - recording.monotonic(event.stamp - event.length);
       }
       event.time = latest - event.duration;
+      event.sequence = sequence;
     }
   }
 

@@ -20,7 +20,7 @@ std::string second_value_text(const second_reader::Recording& recording,
   if (field_type > 16) return "[" + hex_of(value.data) + "]";
   if (is(16)) return "'" + value.data + "'";
   if (is(14)) return "#" + (value.bits == 0 ? "" : recording.symbols.at(value.bits));
-  if (is(12)) return std::to_string(value.bits) + "@" + recording.label(value.bits, event.time);
+  if (is(12)) return std::to_string(value.bits) + "@" + recording.label(value.bits, event);
   if (is(9)) return std::to_string(std::bit_cast<float>(static_cast<std::uint32_t>(value.bits)));
   if (is(10)) return std::to_string(std::bit_cast<double>(value.bits));
   if (is(5, 6, 7, 8, 13)) return std::to_string(static_cast<std::int64_t>(value.bits));
@@ -129,6 +129,77 @@ TEST(Specification, IsEnoughToReadDamagedFiles) {
     expect_both_readers_agree(path);
   }
 }
+
+/// What version1/make_sample.cpp emits.
+std::vector<std::string> version1_lines() {
+  const std::string extremes =
+      "255 65535 4294967295 18446744073709551615 -128 -32768 -2147483648 -9223372036854775808";
+  const std::string arrays =
+      "[0102] [01000200] [0100000002000000] [01000000000000000200000000000000] "
+      "[01fe] [0100feff] [01000000feffffff] [0100000000000000feffffffffffffff] "
+      "[0000803f000000c0] [000000000000f03f00000000000000c0]";
+  std::vector<std::string> lines{
+      "main sample.numbers " + extremes + " -1.500000 10000000000.250000 1",
+      "main sample.numbers 1 2 3 4 5 6 7 8 9.000000 10.000000 0",
+      "main sample.names -1 #a symbol 1 'naïve' [01fe]",
+      "main sample.arrays " + arrays,
+      "main sample.touch 4096@",
+      "main sample.touch 4096@nursery",
+      "main sample.touch 4096@",
+      "main sample.touch 8192@nursery",
+      "main sample.touch 8192@",
+      "main sample.work 1",
+      "main sample.work 2",
+      "main sample.work open 0"};
+  for (int i = 0; i < 300; ++i) {
+    lines.push_back("worker sample.level " + std::to_string(i % 7 == 0 ? 1 << 20 : 16 * (i % 3)) +
+                    " 'pool number " + std::to_string(i % 40) + "'");
+  }
+  return lines;
+}
+
+class Version1 : public testing::TestWithParam<std::string> {
+ protected:
+  std::string path = source_path("tests/format/files/version1/" + GetParam() + ".tell");
+  trace::Reader reader{path};
+};
+
+TEST_P(Version1, HasTheEventsThatWereEmitted) {
+  const Transcript transcript = transcribe(reader);
+  ASSERT_EQ(transcript.lines, version1_lines());
+  EXPECT_EQ(transcript.times[0], 780263);
+  EXPECT_EQ(transcript.times[8], transcript.times[3]);  // Untimed.
+  EXPECT_EQ(transcript.durations[9], 29201404);         // A sleep of at least 20 ms.
+  EXPECT_EQ(transcript.durations[10], 1234);
+  EXPECT_TRUE(reader.totals().complete);
+  EXPECT_TRUE(trace::check(path).empty());
+}
+
+TEST_P(Version1, HasItsCatalogue) {
+  const auto type = [&](const char* name) {
+    return reader.types().at(reader.find_types(name).at(0));
+  };
+  EXPECT_EQ(type("sample.numbers").kind, "numeric");
+  EXPECT_EQ(type("sample.numbers").description, "One of each number");
+  EXPECT_EQ(type("sample.level").shape, trace::Shape::counter);
+  EXPECT_EQ(type("sample.level").fields[0].unit, "bytes");
+  EXPECT_EQ(type("sample.names").fields[0],
+            (trace::Field{
+                "colour", trace::FieldType::enumeration, "", false, {{-1, "red"}, {7, "green"}}}));
+  ASSERT_NE(reader.stack(0, 1), nullptr);
+  EXPECT_EQ(reader.symbol(0, reader.stack(0, 1)->frames.at(1)), "outer");
+  EXPECT_EQ(reader.processes().at(0).command, "./make_sample");
+  EXPECT_EQ(reader.processes().at(0).rank, 3);
+}
+
+TEST_P(Version1, IsAsSpecified) {
+  expect_both_readers_agree(path);
+  const auto kinds = second_reader::Trace(read_file(path)).columns_of_kind;
+  EXPECT_EQ(kinds[2] != 0 && kinds[3] != 0, GetParam() == "archive");
+}
+
+INSTANTIATE_TEST_SUITE_P(Samples, Version1, testing::Values("plain", "archive"),
+                         [](const auto& sample) { return sample.param; });
 
 }  // namespace
 }  // namespace telltale::test

@@ -1,0 +1,32 @@
+// What the emitting programs share. Each prints its figures as lines of `name value`.
+#pragma once
+
+#include <fstream>
+
+#include "measure.hpp"
+#include "workload.hpp"
+
+namespace telltale::bench {
+
+inline void report(const char* name, double value) { std::printf("%s %.6f\n", name, value); }
+
+/// Returns the calling thread's CPU time, in nanoseconds an event.
+template <bool Mixed = false, class Sink>
+[[gnu::noinline]] double emit_loop(std::size_t events, Sink sink) {
+  const double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
+  Workload workload;
+  for (std::size_t i = 0; i < events; ++i) workload.next<Mixed>(sink);
+  return (seconds_of(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / static_cast<double>(events);
+}
+
+/// Reports the CPU time of all threads in `work`, and the process's peak memory.
+inline void report_totals(std::size_t events, auto&& work) {
+  report("all_ns", seconds_in(CLOCK_PROCESS_CPUTIME_ID, work) * 1e9 / static_cast<double>(events));
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (double kilobytes = 0; word == "VmHWM:" && status >> kilobytes)
+      report("peak_mb", kilobytes / 1024);
+  }
+}
+
+}  // namespace telltale::bench

@@ -1,0 +1,334 @@
+// The recorder, the reader and the tool beside the floor, barectf and LTTng-UST, in one run. Every
+// trace is read back and checked. Files go to the working folder.
+//
+// Usage: recorder_bench [EVENTS [PART]], where PART is emit, tail, read, peers or long.
+#include <filesystem>
+#include <map>
+
+#include "child.hpp"
+#include "paths.hpp"
+#include "read_back.hpp"
+
+namespace telltale::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using enum Bound;
+
+constexpr int runs = 5;
+const char* const trace_path = "telltale.tell";
+const char* const archive_path = "archive.tell";
+
+/// A sum of sizes that differs if any of them lands in the wrong group.
+const char* const grouping_query =
+    "SELECT 'sum ' || sum((type + 1) * bytes) AS answer FROM "
+    "(SELECT type, sum(size) AS bytes FROM vm.alloc GROUP BY type)";
+
+struct WeightedSizes {
+  std::uint64_t sum = 0;
+  void alloc(std::uint64_t /*address*/, std::uint32_t size, std::uint32_t type) {
+    sum += std::uint64_t{type + 1} * size;
+  }
+};
+
+/// Each figure's samples from the runs of one case.
+class Samples {
+ public:
+  void add(const std::string& name, double value) { samples_[name].push_back(value); }
+  void add_line(std::string_view line) {
+    const std::size_t space = line.find(' ');
+    add(std::string(line.substr(0, space)), std::stod(std::string(line.substr(space))));
+  }
+  double operator[](const std::string& name) const { return median(samples_.at(name)); }
+
+ private:
+  std::map<std::string, std::vector<double>> samples_;
+};
+
+struct Case {
+  const char* sink;
+  std::string_view shape = "single";
+  Command environment = {};
+};
+
+class Bench {
+ public:
+  explicit Bench(std::size_t events) : events_(events) {}
+
+  void emit() {
+    for (int run = 0; run < runs; ++run) {  // In turn, so that a busy moment hits all alike.
+      record("bare", {"bare"});
+      record("off", {"timed", "single", {"TELLTALE_KINDS=-all"}});
+      record("floor", {"floor"});
+      record("timed", {"timed"});
+      if (has_barectf) record_with_barectf();
+      record("ring", {"timed", "single", {"TELLTALE_MODE=ring"}});
+      record("untimed ring", {"untimed", "single", {"TELLTALE_MODE=ring"}});
+      record("untimed", {"untimed"});
+      record("two floors", {"floor", "two-threads"});
+      record("two", {"timed", "two-threads"});
+      record("mixed floor", {"floor", "mixed"});
+      record("mixed", {"timed", "mixed"});
+    }
+    show_costs();
+    show_ratios();
+  }
+
+  void tail() {
+    const std::size_t enough_to_wrap = (std::size_t{80} << 20) / 28;
+    for (int run = 0; run < runs; ++run) {
+      record("floor tail", {"floor", "latency"});
+      record("stream mode tail", {"timed", "latency"});
+      record("ring mode tail", {"timed", "latency", {"TELLTALE_MODE=ring"}});
+      record("snapshot", {"timed", "snapshot", {"TELLTALE_MODE=ring", "TELLTALE_BUFFER=64M"}},
+             enough_to_wrap);
+      cases_["snapshot"].add("events",
+                             static_cast<double>(check_trace("snapshot.tell", false).events));
+      fs::remove("snapshot.tell");
+    }
+    std::printf("Slowest emits, interruptions included\n");
+    for (const std::string name : {"floor", "stream mode", "ring mode"}) {
+      show(name + ", p99.99", cases_[name + " tail"]["p9999_ns"], "ns");
+      show(name + ", worst", cases_[name + " tail"]["worst_ns"] / 1000, "us");
+    }
+    const Samples& snapshot = cases_["snapshot"];
+    std::printf("Snapshot of a full 64 MB ring\n");
+    show("time", snapshot["seconds"], "s", at_most, 0.2);
+    show("events in it", snapshot["events"] / 1e6, "M");
+    show("the writer meanwhile, by the wall clock", snapshot["writer_ns"], "ns");
+  }
+
+  void read() {
+    std::printf("Reading\n");
+    record("to read", {"timed", "mixed"});
+    show("mixed types: size", cases_["to read"]["bytes"], "bytes");
+    show("mixed types: archived", archived_size(true), "bytes");
+    show("mixed types: decode all fields", decode_rate(), "M/CPU-second");
+    record("read", {"timed"});
+    show("size", cases_["read"]["bytes"], "bytes", at_most, 4);
+    show("archived", archived_size(false), "bytes", at_most, 2.5);
+    show("decode all fields", decode_rate(), "M/CPU-second", at_least, 200);
+    show("SQL GROUP BY with a sum, start-up included", rate(events_, group(events_, runs)),
+         "M/CPU-second", at_least, 50);
+  }
+
+  void peers() {
+    std::printf("Printing, and LTTng-UST\n");
+    record("print", {"timed"});
+    const double ours = print_rate({tool_path, "print", trace_path});
+    show("telltale print", ours, "M/CPU-second");
+    if (!has_barectf)
+      return void(std::printf("  skipped: barectf or babeltrace2 is not installed\n"));
+    record_with_barectf();
+    const double theirs = print_rate({"babeltrace2", "barectf"});
+    show("babeltrace2, of barectf's trace", theirs, "M/CPU-second");
+    show("print / babeltrace2", ours / theirs, "times", at_least, 10);
+    lttng();
+  }
+
+  void long_run() {
+    const std::size_t events = 10 * events_;
+    std::printf("One run of %zu events\n", events);
+    record("long floor", {"floor"}, events);
+    record("long", {"timed"}, events);
+    const Samples& floor = cases_["long floor"];
+    const Samples& timed = cases_["long"];
+    show("calling thread / floor", timed["thread_ns"] / floor["thread_ns"], "times", at_most, 1.2);
+    show("all CPU / floor", timed["all_ns"] / floor["thread_ns"], "times");
+    show("recorder memory", timed["peak_mb"] - floor["peak_mb"], "MB", at_most, 16);
+    show("size", timed["bytes"], "bytes", at_most, 4);
+    show("decode all fields", decode_rate(), "M/CPU-second", at_least, 200);
+    const Usage sql = group(events, 1);
+    show("SQL GROUP BY with a sum", rate(events, sql), "M/CPU-second", at_least, 50);
+    show("SQL memory", sql.peak_mb, "MB", at_most, 256);
+    const Usage print =
+        run({"sh", "-c", R"(exec "$0" print "$1" >/dev/null)", tool_path, trace_path}, ignore);
+    show("print, to /dev/null", rate(events, print), "M/CPU-second");
+    show("print memory", print.peak_mb, "MB", at_most, 256);
+    const auto summary = [] {
+      return run({tool_path, "summary", trace_path}, ignore).wall_seconds;
+    };
+    show("summary", median_of(runs, summary), "s", at_most, 0.1);
+  }
+
+  static void remove_files() {
+    for (const char* path : {trace_path, archive_path, "barectf", "lttng"}) fs::remove_all(path);
+  }
+
+ private:
+  static void ignore(std::string_view /*line*/) {}
+  static double rate(std::size_t events, const Usage& usage) {
+    return static_cast<double>(events) / usage.cpu_seconds / 1e6;
+  }
+  [[nodiscard]] double per_event(double amount) const {
+    return amount / static_cast<double>(events_);
+  }
+
+  void sample(const std::string& name, const Command& command) {
+    run(command, [&](std::string_view line) { cases_[name].add_line(line); });
+  }
+
+  void record(const std::string& name, const Case& how, std::size_t events = 0) {
+    if (events == 0) events = events_;
+    fs::remove(trace_path);
+    Command command{"env", "-u", "TELLTALE_FILE"};
+    command.insert(command.end(), how.environment.begin(), how.environment.end());
+    command.insert(command.end(), {program("emit_telltale"), how.sink, std::string(how.shape),
+                                   std::to_string(events)});
+    sample(name, command);
+    if (!std::string_view(how.sink).ends_with("timed")) return;
+    const ReadBack found = check_trace(trace_path, how.shape == "mixed");
+    const bool ring_mode = !how.environment.empty() && how.environment[0] == "TELLTALE_MODE=ring";
+    require(ring_mode ? found.events != 0 : found.events == (name == "off" ? 0 : events),
+            "the count differs");
+    Samples& samples = cases_[name];
+    samples.add("bytes", static_cast<double>(found.bytes) / static_cast<double>(events));
+    samples.add("stall_ns", found.stall_seconds * 1e9 / static_cast<double>(events));
+  }
+
+  void record_with_barectf() {
+    fs::remove_all("barectf");
+    fs::create_directory("barectf");
+    fs::copy(program("generated/metadata"), "barectf");
+    sample("barectf", {program("emit_barectf"), "barectf/stream", std::to_string(events_)});
+    cases_["barectf"].add("bytes", per_event(static_cast<double>(fs::file_size("barectf/stream"))));
+  }
+
+  void show_costs() {
+    std::printf("%-54s %9s %9s %9s %9s\n", "CPU, ns an event", "caller", "all", "stalled", "bytes");
+    const auto row = [&](const char* what, const char* name, bool stalls, bool bytes) {
+      const Samples& samples = cases_[name];
+      std::printf("  %-52s %9.2f %9.2f", what, samples["thread_ns"], samples["all_ns"]);
+      stalls ? std::printf(" %9.2f", samples["stall_ns"]) : std::printf(" %9s", "");
+      bytes ? std::printf(" %9.2f\n", samples["bytes"]) : std::printf("\n");
+    };
+    row("the generator alone", "bare", false, false);
+    row("switched off", "off", false, false);
+    row("the floor", "floor", false, false);
+    row("timed, to a file", "timed", true, true);
+    if (has_barectf) row("barectf", "barectf", false, true);
+    row("timed, ring mode", "ring", false, false);
+    row("untimed, ring mode", "untimed ring", false, false);
+    row("untimed, to a file", "untimed", true, true);
+    row("two threads, the floor", "two floors", false, false);
+    row("two threads, to a file", "two", true, true);
+    row("mixed types, the floor", "mixed floor", false, false);
+    row("mixed types, to a file", "mixed", true, true);
+  }
+
+  void show_ratios() {
+    const auto caller = [&](const char* name) { return cases_[name]["thread_ns"]; };
+    const double all = cases_["timed"]["all_ns"];
+    std::printf("Recording\n");
+    show("calling thread / floor", caller("timed") / caller("floor"), "times", at_most, 1.2);
+    show("all CPU / floor", all / caller("floor"), "times");
+    if (has_barectf)
+      show("all CPU / barectf", all / cases_["barectf"]["all_ns"], "times", at_most, 1);
+    show("switched off - generator", caller("off") - caller("bare"), "ns", at_most, 0.5);
+    show("two threads / one, stalls included", caller("two") / caller("timed"), "times", at_most,
+         1.15);
+    show("ring mode / floor", caller("ring") / caller("floor"), "times", at_most, 1.1);
+    show("untimed, ring mode", caller("untimed ring"), "ns", at_most, 3);
+    show("untimed, to a file, stalls included", caller("untimed"), "ns", at_most, 3);
+    show("mixed types / their floor", caller("mixed") / caller("mixed floor"), "times");
+    show("recorder memory", cases_["timed"]["peak_mb"] - cases_["floor"]["peak_mb"], "MB", at_most,
+         16);
+    show("recorder memory, ring mode", cases_["ring"]["peak_mb"] - cases_["floor"]["peak_mb"], "MB",
+         at_most, 16);
+  }
+
+  [[nodiscard]] double archived_size(bool mixed) const {
+    fs::remove(archive_path);
+    run({tool_path, "convert", "--zstd", "-o", archive_path, trace_path}, ignore);
+    const ReadBack found = check_trace(archive_path, mixed);
+    require(found.events == events_, "the archive's count differs");
+    return per_event(static_cast<double>(found.bytes));
+  }
+
+  /// Opens the trace, and decodes times, sequence numbers and every field.
+  static double decode_rate() {
+    return median_of(runs, [] {
+      std::uint64_t events = 0;
+      const double seconds = seconds_in(CLOCK_PROCESS_CPUTIME_ID, [&] {
+        const trace::Reader reader(trace_path);
+        auto batches = reader.batches();
+        while (const trace::Batch* batch = batches.next()) events += batch->size;
+        require(events == reader.totals().events, "a scan is short");
+      });
+      return static_cast<double>(events) / seconds / 1e6;
+    });
+  }
+
+  /// The median run.
+  static Usage group(std::size_t events, std::size_t run_count) {
+    WeightedSizes expected;
+    Workload workload;
+    for (std::size_t i = 0; i < events; ++i) workload.next_allocation(expected);
+    std::vector<Usage> usages(run_count);
+    for (Usage& usage : usages) {
+      std::string output;
+      usage = run({tool_path, "sql", "--json", "-c", grouping_query, trace_path},
+                  [&](std::string_view line) { output += line; });
+      require(output.find("sum " + std::to_string(expected.sum) + '"') != std::string::npos,
+              "the query's answer differs");
+    }
+    std::ranges::sort(usages, {}, &Usage::cpu_seconds);
+    return usages[run_count / 2];
+  }
+
+  [[nodiscard]] double print_rate(const Command& command) const {
+    PrintoutCheck check;
+    const Usage usage = run(command, check);
+    check.finish(events_);
+    return rate(events_, usage);
+  }
+
+  void lttng() {
+    if (!has_lttng) return void(std::printf("  skipped: LTTng-UST is not installed\n"));
+    try {
+      for (int run = 0; run < 3; ++run) {
+        fs::remove_all("lttng");
+        sample("lttng", {"sh", lttng_script, program("emit_lttng"), std::to_string(events_)});
+      }
+    } catch (const std::runtime_error&) {
+      return void(std::printf("  skipped: LTTng-UST did not run; it needs user namespaces\n"));
+    }
+    double bytes = 0;
+    for (const auto& entry : fs::recursive_directory_iterator("lttng")) {
+      if (entry.is_regular_file()) bytes += static_cast<double>(entry.file_size());
+    }
+    const Samples& samples = cases_["lttng"];
+    show("LTTng-UST, calling thread", samples["thread_ns"], "ns");
+    show("LTTng-UST, all CPU", samples["all_ns"] + per_event(1e9 * samples["consumer_seconds"]),
+         "ns");
+    show("LTTng-UST, size", per_event(bytes), "bytes");
+    show("babeltrace2, of LTTng's trace", print_rate({"babeltrace2", "lttng"}), "M/CPU-second");
+  }
+
+  static std::string program(const char* name) { return std::string(programs_folder) + "/" + name; }
+
+  std::size_t events_;
+  std::map<std::string, Samples> cases_;
+};
+
+}  // namespace
+}  // namespace telltale::bench
+
+int main(int argc, char** argv) try {
+  using telltale::bench::Bench;
+  const std::size_t events = argc > 1 ? std::stoull(argv[1]) / 2 * 2 : 20'000'000;
+  const auto wanted = [&](std::string_view part) { return argc < 3 || argv[2] == part; };
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  std::printf("%zu events; medians of %d runs\n", events, telltale::bench::runs);
+  Bench bench(events);
+  if (wanted("emit")) bench.emit();
+  if (wanted("tail")) bench.tail();
+  if (wanted("read")) bench.read();
+  if (wanted("peers")) bench.peers();
+  if (wanted("long")) bench.long_run();
+  Bench::remove_files();
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "recorder_bench: %s\n", error.what());
+  return 1;
+}
