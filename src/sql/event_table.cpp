@@ -1,6 +1,7 @@
 // Tables that read the trace itself: only the columns that a query uses are decoded.
 #include <algorithm>
 
+#include "analysis/stacks/symbolizer.hpp"
 #include "sql/event_columns.hpp"
 #include "sql/fields.hpp"
 #include "sql/table.hpp"
@@ -91,6 +92,7 @@ class EventTable final : public Table {
   void write_stack(trace::ProcessId process, std::uint64_t id, std::size_t row, Vector& out) const;
 
   const Source& source_;
+  mutable analysis::Symbolizer symbolizer_{source_.reader};
   std::optional<std::vector<trace::TypeId>> versions_;  ///< Ascending.
   std::vector<EventColumn> plan_;
   std::vector<std::vector<EnumNames>> enum_names_;  ///< By version and field.
@@ -248,12 +250,10 @@ void EventTable::write_labels(const Slice& slice, const trace::Column& addresses
 
 void EventTable::write_stack(trace::ProcessId process, std::uint64_t id, std::size_t row,
                              Vector& out) const {
-  const trace::Stack* stack = source_.reader.stack(process, id);
-  if (stack == nullptr) return out.set_null(row);
-  auto [frames, place] = out.add_list(row, stack->frames.size());
-  for (const std::string& frame : frame_names(source_.reader, process, *stack)) {
-    frames.set_text(place++, frame);
-  }
+  if (source_.reader.stack(process, id) == nullptr) return out.set_null(row);
+  const std::vector<const analysis::Frame*> stack = symbolizer_.frames(process, id);
+  auto [frames, place] = out.add_list(row, stack.size());
+  for (const analysis::Frame* frame : stack) frames.set_text(place++, frame->text());
 }
 
 }  // namespace

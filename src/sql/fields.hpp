@@ -28,10 +28,6 @@ class EnumNames {
   std::unordered_map<std::int64_t, std::string> names_;
 };
 
-/// Innermost first: a runtime's frames by name, native ones as `file+0xoffset`.
-std::vector<std::string> frame_names(const trace::Reader& reader, trace::ProcessId process,
-                                     const trace::Stack& stack);
-
 /// Calls `visit` with each element of an array field, as its own C++ type.
 template <class Visit>
 void for_each_element(trace::FieldType type, std::string_view bytes, Visit&& visit) {

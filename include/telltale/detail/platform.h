@@ -5,7 +5,11 @@
 #include <stdint.h>
 
 #define TELLTALE_INLINE static inline __attribute__((always_inline, unused))
+#ifdef __cplusplus /* Inline, so that even unoptimised, an unused type needs no library. */
+#define TELLTALE_COLD static inline __attribute__((noinline, cold, unused))
+#else
 #define TELLTALE_COLD static __attribute__((noinline, cold, unused))
+#endif
 #define TELLTALE_PUBLIC __attribute__((visibility("default")))
 #define TELLTALE_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
@@ -35,6 +39,12 @@ TELLTALE_INLINE void* telltale_thread_cursor(void) {
   return cursor;
 }
 
+/* For walking stacks: DWARF's register numbers, and where the caller is. */
+enum { TELLTALE_DWARF_FP = 6, TELLTALE_DWARF_SP = 7 };
+#define TELLTALE_READ_FRAME(pc, sp, fp)                                       \
+  __asm__ __volatile__("movq %%rbp, %2\n\tmovq %%rsp, %1\n\tleaq 0(%%rip), %0" \
+                       : "=a"(pc), "=c"(sp), "=d"(fp))
+
 #elif defined(__aarch64__)
 
 TELLTALE_INLINE uint64_t telltale_read_counter(void) {
@@ -62,6 +72,10 @@ TELLTALE_INLINE void* telltale_thread_cursor(void) {
       : "memory");
   return cursor;
 }
+
+enum { TELLTALE_DWARF_FP = 29, TELLTALE_DWARF_SP = 31 };
+#define TELLTALE_READ_FRAME(pc, sp, fp) \
+  __asm__ __volatile__("mov %2, x29\n\tmov %1, sp\n\tadr %0, .+4" : "=r"(pc), "=r"(sp), "=r"(fp))
 
 #elif !defined(TELLTALE_DISABLE)
 #error "Telltale supports x86-64 and aarch64. Define TELLTALE_DISABLE to build without it."

@@ -50,7 +50,8 @@ class RecordCommand final : public Command {
     };
     options.text("-o,--output", "FILE", output_, "The trace; by default telltale.tell");
     options.text("-p,--probe", "NAME", probes_,
-                 "Preload this probe, to record an unmodified program");
+                 "Record an unmodified program through boehm, malloc, lua or another probe");
+    declare_probe_options(options);
     variable("--kinds", "NAMES", "TELLTALE_KINDS",
              "What to record, such as 'gc,-gc.phase'; by default all");
     options.choice("--mode", mode_, {"stream", "ring"},

@@ -167,12 +167,12 @@ void EventPrinter::put_array(trace::FieldType type, std::string_view bytes) {
 
 void EventPrinter::put_stack(const trace::Reader& reader, trace::ProcessId process,
                              std::uint64_t id) {
-  const trace::Stack* stack = reader.stack(process, id);
-  if (stack == nullptr) return put_text(std::nullopt);
+  if (reader.stack(process, id) == nullptr) return put_text(std::nullopt);
+  if (!symbolizer_) symbolizer_.emplace(reader);
   out_.put('[');
-  for (const char* separator = ""; const auto& frame : sql::frame_names(reader, process, *stack)) {
+  for (const char* separator = ""; const auto* frame : symbolizer_->frames(process, id)) {
     out_.put(std::exchange(separator, ","));
-    put_text(frame);
+    put_text(frame->text());
   }
   out_.put(']');
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/stacks/symbolizer.hpp"
 #include "cli/print/line_buffer.hpp"
 #include "sql/fields.hpp"
 #include "telltale/reader.hpp"
@@ -54,6 +55,7 @@ class EventPrinter {
   std::string escaped_;
   std::vector<std::optional<TypePlan>> types_;
   std::vector<std::string> streams_;
+  std::optional<analysis::Symbolizer> symbolizer_;
 };
 
 }  // namespace telltale::cli

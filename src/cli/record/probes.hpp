@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "cli/command.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {
+
+/// Options that the probes read from the environment.
+void declare_probe_options(Options& options);
 
 /// Each is the name of an installed probe, or the path of a library. Throws UsageError for others.
 void enable_probes(const std::vector<std::string>& names);

@@ -1,0 +1,13 @@
+// Exact pauses for a host that links Lua statically, with -Wl,--wrap=luaC_step. The linker takes
+// this file from the library only when that option asks for it.
+#include "lua_state.hpp"
+
+extern "C" void __real_luaC_step(lua_State* thread);
+
+// Lua runs finalizers in protected calls, so no error leaves a step by longjmp.
+extern "C" void __wrap_luaC_step(lua_State* thread) {
+  auto* probe = telltale::probe::LuaState::of(thread);
+  if (probe != nullptr) probe->begin_step("step");
+  __real_luaC_step(thread);
+  if (probe != nullptr) probe->end_step();
+}
