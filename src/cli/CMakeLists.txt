@@ -10,7 +10,7 @@ telltale_configure(telltale_tool)
 set_target_properties(telltale_tool PROPERTIES OUTPUT_NAME telltale
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 target_link_libraries(telltale_tool PRIVATE telltale_trace CLI11::CLI11 fmt::fmt)
-foreach(library IN ITEMS telltale_import telltale_analysis telltale_sql)
+foreach(library IN ITEMS telltale_import telltale_analysis telltale_sql telltale_export)
   if(TARGET ${library})
     target_link_libraries(telltale_tool PRIVATE ${library})
   endif()

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "import/charm/charm.hpp"
+#include "import/gctrace/gctrace.hpp"
 #include "import/import.hpp"
 #include "import/mps/mps.hpp"
 #include "import/tuningfork/tuningfork.hpp"
@@ -12,7 +13,8 @@ std::span<const Format> formats() {
   static const std::vector<Format> all{
       tuningfork::feed_format,   mps::binary_format,
       charm::tracecore_format,  // Before Projections, which has .sts files too.
-      charm::projections_format, mps::text_format,
+      charm::projections_format, mps::text_format,    gctrace::garcosim_format,
+      gctrace::et3_format,       gctrace::et1_format, gctrace::mmtk_format,
   };
   return all;
 }

@@ -1,0 +1,58 @@
+#include "analysis/lifetimes/live_size.hpp"
+
+#include <algorithm>
+
+namespace telltale::lifetimes {
+
+void LiveSize::born(const Birth& birth) {
+  if (birth.space == Space::boot || birth.size == 0) return;
+  open_.push_back({birth.bytes + birth.size, birth.time});
+}
+
+void LiveSize::died(const Birth& birth, const Moment& moment) {
+  if (birth.space == Space::boot || birth.size == 0) return;
+  // However early its death is said to be, an object needs room when it is allocated.
+  const std::uint64_t bytes = std::max(moment.bytes, birth.bytes + birth.size);
+  if (first_open_ == open_.size() || bytes < open_[first_open_].end) {
+    live_ -= birth.size;
+    return;
+  }
+  if (bytes >= open_.back().end) {
+    last_found_ = open_.size() - 1;
+  } else if (open_[last_found_].end != bytes) {
+    const auto after =
+        std::partition_point(open_.begin() + static_cast<std::ptrdiff_t>(first_open_), open_.end(),
+                             [&](const Allocation& allocation) { return allocation.end <= bytes; });
+    last_found_ = after - open_.begin() - 1;
+  }
+  open_[last_found_].dying += birth.size;
+}
+
+void LiveSize::caught_up(std::uint64_t bytes) {
+  for (; first_open_ < open_.size() && open_[first_open_].end < bytes; ++first_open_) {
+    const Allocation& allocation = open_[first_open_];
+    live_ += allocation.end - allocated_;
+    allocated_ = allocation.end;
+    const LivePoint point{allocated_, allocation.time, live_};
+    if (allocated_ >= part_end_) {
+      part_end_ = (allocated_ / step_ + 1) * step_;
+      curve_.push_back(point);
+    } else if (live_ > curve_.back().live) {
+      curve_.back() = point;
+    }
+    live_ -= allocation.dying;
+  }
+  if (first_open_ > open_.size() / 2) {
+    open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(first_open_));
+    first_open_ = last_found_ = 0;
+  }
+}
+
+LivePoint LiveSize::peak() const {
+  const auto highest =
+      std::max_element(curve_.begin(), curve_.end(),
+                       [](const LivePoint& a, const LivePoint& b) { return a.live < b.live; });
+  return highest == curve_.end() ? LivePoint{} : *highest;
+}
+
+}  // namespace telltale::lifetimes

@@ -1,0 +1,210 @@
+// How the shadow heap finds and dates deaths. Every traversal keeps its own stack, so the depth of
+// the host's structures does not matter.
+#include <algorithm>
+
+#include "analysis/lifetimes/shadow_heap.hpp"
+
+namespace telltale::lifetimes {
+
+void ShadowHeap::checkpoint() {
+  at_checkpoint_ = true;
+  for (const Handle handle : freed_early_) frees_[handle].deadline = now_.position;
+  freed_early_.clear();
+  if (!dropped_.empty()) kill_unreferenced();
+  housekeep();
+}
+
+void ShadowHeap::kill_unreferenced() {
+  while (!dropped_.empty()) {
+    const Handle handle = dropped_.back();
+    dropped_.pop_back();
+    clear(handle, dropped);
+    Object& object = at(handle);
+    object.stamp = now_;
+    if (object.references != 0 || is(handle, revivable)) {
+      undecided_ = undecided_ || !is(handle, rooted | fresh | permanent);
+      continue;
+    }
+    object.slots.each([this](Slot /*slot*/, Handle held) { drop(held); });
+    bury(handle);
+  }
+}
+
+/// Keeps memory in proportion to the live heap. A collection costs as much as the heap is large,
+/// so as many allocations pass between two.
+void ShadowHeap::housekeep() {
+  while (kept_dead_.size() > tuning_.dead_kept) {
+    const Handle handle = kept_dead_.front();
+    kept_dead_.pop_front();
+    if (!is(handle, dead)) continue;  // Its address was used again.
+    addresses_.remove(at(handle).address);
+    tell_finished(handle, at(handle).stamp, std::nullopt);
+    recycle(handle);
+    findings_.forgot_dead = true;
+  }
+
+  const std::uint64_t cost = living_ + flags_.size() / 16 + 1;
+  if (undecided_ && cost <= tuning_.eager_work) {
+    tuning_.eager_work -= cost;
+  } else if (serial_ - serial_at_housekeeping_ < next_interval_) {
+    return;
+  }
+  if (!has_graph_) {
+    caught_up_ = now_.bytes - std::min(now_.bytes, survey_.latest_report);
+  } else if (undecided_) {
+    collect();
+  } else if (!sparing_) {
+    caught_up_ = now_.bytes;
+  }
+  observer_.caught_up(caught_up_);
+  serial_at_housekeeping_ = serial_;
+  next_interval_ = std::max(tuning_.collection_interval, living_ + flags_.size() / 16);
+}
+
+void ShadowHeap::collect() {
+  ++findings_.shadow_collections;
+  undecided_ = false;
+  statics_.each([this](std::uint64_t /*slot*/, Handle handle) { reach(handle); });
+  for (const Handle handle : scanned_) reach(handle);
+  for (Handle handle = 1; handle < flags_.size(); ++handle) {
+    if (is(handle, rooted | fresh | permanent)) reach(handle);
+  }
+  trace_from_stack([this](Handle handle) {
+    if (is(handle, freed) && !is(handle, told)) tell_freed(handle, still_reachable);
+  });
+  caught_up_ = std::max(caught_up_, spare_revivable());
+
+  std::vector<std::pair<std::uint64_t, Handle>> by_stamp;
+  for (Handle handle = 1; handle < flags_.size(); ++handle) {
+    if ((flags_[handle] & (alive | reached)) == alive) {
+      set(handle, condemned);
+      by_stamp.emplace_back(at(handle).stamp.position, handle);
+    }
+    clear(handle, reached);
+  }
+  std::sort(by_stamp.begin(), by_stamp.end(), std::greater<>());
+  for (const auto& [position, handle] : by_stamp) {
+    if (is(handle, condemned)) propagate(handle);
+  }
+}
+
+void ShadowHeap::reach(Handle handle) {
+  if (is(handle, reached)) return;
+  set(handle, reached);
+  stack_.push_back(handle);
+}
+
+template <class Visit>
+void ShadowHeap::trace_from_stack(const Visit& visit) {
+  while (!stack_.empty()) {
+    const Handle handle = stack_.back();
+    stack_.pop_back();
+    visit(handle);
+    at(handle).slots.each([this](Slot /*slot*/, Handle held) { reach(held); });
+  }
+}
+
+/// Puts off judging what only a weak reference could bring back. Returns the bytes before which
+/// none of it can have died.
+std::uint64_t ShadowHeap::spare_revivable() {
+  std::uint64_t earliest = now_.bytes;
+  if (survey_.count(Op::store_weak) == 0) return earliest;
+  for (Handle handle = 1; handle < flags_.size(); ++handle) {
+    if (is(handle, revivable)) reach(handle);
+  }
+  sparing_ = !stack_.empty();
+  trace_from_stack([&](Handle handle) {
+    earliest = std::min(earliest, at(handle).stamp.bytes);
+    if (is(handle, freed)) earliest = std::min(earliest, frees_[handle].moment.bytes);
+  });
+  return earliest;
+}
+
+/// Merlin's step. `latest` has the latest stamp of the condemned, so whatever is condemned and can
+/// be reached from it lived exactly as long.
+void ShadowHeap::propagate(Handle latest) {
+  const Moment death = at(latest).stamp;
+  clear(latest, condemned | alive);
+  stack_.push_back(latest);
+  while (!stack_.empty()) {
+    const Handle handle = stack_.back();
+    stack_.pop_back();
+    at(handle).stamp = death;
+    at(handle).slots.each([&](Slot /*slot*/, Handle held) {
+      if (is(held, condemned)) {
+        clear(held, condemned | alive);
+        stack_.push_back(held);
+      } else if (is(held, alive)) {
+        // It may be only spared, and then this can be what kept it longest.
+        Object& survivor = at(held);
+        --survivor.references;
+        if (survivor.stamp.position < death.position) survivor.stamp = death;
+      }
+    });
+    bury(handle);
+  }
+}
+
+/// At the last checkpoint, when nothing can come back any more.
+void ShadowHeap::end_revival() {
+  for (Handle handle = 1; handle < flags_.size(); ++handle) clear(handle, revivable);
+  if (undecided_ || sparing_) collect();
+  revival_ended_ = survey_.count(Op::store_weak) != 0;
+}
+
+bool ShadowHeap::holds(const Root& root, Handle handle) const {
+  switch (root.kind) {
+    case Root::Kind::added:
+      return is(handle, rooted);
+    case Root::Kind::static_slot:
+      return statics_.find(root.slot) == handle;
+    case Root::Kind::fresh:
+      return scans_ || is(handle, fresh);
+    default:
+      return true;
+  }
+}
+
+Path ShadowHeap::path_to(Handle handle) const {
+  // Breadth first. For each object: the one before it on the path, or itself if it is a root.
+  std::vector<Path::Step> before(flags_.size());
+  std::vector<Handle> queue;
+  std::vector<Root> roots;  // Of the first objects in `queue`.
+  const auto visit = [&](Handle from, Slot slot, Handle to) {
+    if (before[to].object != 0) return false;
+    before[to] = {slot, from};
+    queue.push_back(to);
+    return true;
+  };
+  const auto add_root = [&](Handle held, Root root) {
+    if (visit(held, 0, held)) roots.push_back(root);
+  };
+  statics_.each([&](std::uint64_t slot, Handle held) {
+    add_root(held, {Root::Kind::static_slot, slot});
+  });
+  for (Handle held = 1; held < flags_.size(); ++held) {
+    if (is(held, permanent)) add_root(held, {Root::Kind::permanent});
+    if (is(held, rooted)) add_root(held, {Root::Kind::added});
+    if (is(held, fresh)) add_root(held, {Root::Kind::fresh});
+  }
+  for (const Handle held : scanned_) {
+    const bool is_new = at(held).birth.serial > serial_at_exact_point_;
+    add_root(held, {is_new ? Root::Kind::fresh : Root::Kind::scanned});
+  }
+  for (std::size_t next = 0; next < queue.size() && before[handle].object == 0; ++next) {
+    const Handle from = queue[next];
+    at(from).slots.each([&](Slot slot, Handle to) { visit(from, slot, to); });
+  }
+
+  Path path;
+  if (before[handle].object == 0) return path;
+  for (Handle step = handle;; step = before[step].object) {
+    path.steps.push_back({before[step].slot, step});
+    if (before[step].object == step) break;
+  }
+  std::reverse(path.steps.begin(), path.steps.end());
+  path.root = roots[std::find(queue.begin(), queue.end(), path.steps[0].object) - queue.begin()];
+  return path;
+}
+
+}  // namespace telltale::lifetimes

@@ -1,0 +1,289 @@
+#include "analysis/lifetimes/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+#include <unordered_map>
+
+#include "analysis/lifetimes/names.hpp"
+
+namespace telltale::lifetimes {
+namespace {
+
+constexpr std::uint64_t live_points = 200;
+constexpr int smallest_age_bits = 4;
+constexpr int smallest_nursery_bits = 8;
+constexpr std::uint64_t usual_nursery = std::uint64_t{4} << 20;
+
+// A site is worth pretenuring if so much of it survives, in so many objects, and if that is so
+// large a part of all that survives.
+constexpr double pretenure_survival = 0.8;
+constexpr std::uint64_t pretenure_objects = 10;
+constexpr double pretenure_weight = 0.01;
+
+/// A curve over the powers of two. An object counts at each 2^k with k below its height.
+class Steps {
+ public:
+  void add(int lasted_height, int judged_height, const Amount& object) {
+    lasted_[std::min(lasted_height, judged_height)] += object;
+    judged_[judged_height] += object;
+  }
+
+  [[nodiscard]] std::vector<CurvePoint> curve(int first_bits) const {
+    std::vector<CurvePoint> points;
+    Share share;
+    for (int bits = 63; bits >= first_bits; --bits) {
+      share.lasted += lasted_[bits + 1];
+      share.judged += judged_[bits + 1];
+      if (share.judged.objects != 0) points.push_back({std::uint64_t{1} << bits, share});
+    }
+    std::reverse(points.begin(), points.end());
+    return points;
+  }
+
+ private:
+  std::array<Amount, 65> lasted_{};
+  std::array<Amount, 65> judged_{};
+};
+
+/// `age` is above 2^k for every k below this.
+int height_of_age(std::uint64_t age) {
+  return age == 0 ? 0 : static_cast<int>(std::bit_width(age - 1));
+}
+
+/// For every k below this, a multiple of 2^k lies in [from, to).
+int height_of_crossing(std::uint64_t from, std::uint64_t to) {
+  return to <= from ? 0 : static_cast<int>(std::bit_width((from - 1) ^ (to - 1)));
+}
+
+std::uint64_t time_between(trace::Time from, trace::Time to) {
+  return to <= from ? 0 : static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
+}
+
+class Statistics final : public Observer {
+ public:
+  explicit Statistics(Report& report)
+      : report_(report),
+        total_(report.survey.allocated),
+        timed_(report.survey.timed()),
+        live_(total_, live_points) {}
+
+  void born(const Birth& birth) override { live_.born(birth); }
+  void died(const Birth& birth, const Moment& moment) override { live_.died(birth, moment); }
+  void caught_up(std::uint64_t bytes) override { live_.caught_up(bytes); }
+
+  void finished(const Lifetime& lifetime) override {
+    const Birth& birth = lifetime.birth;
+    const Amount object{1, birth.size};
+    if (birth.space != Space::ordinary) {
+      (birth.space == Space::boot ? report_.boot : report_.immortal) += object;
+      return;
+    }
+    Group& group = group_of(birth);
+    group.allocated += object;
+    add_to_curves(birth, lifetime.died ? lifetime.died->bytes : total_, group.nursery);
+    if (!lifetime.died) {
+      group.survivors += object;
+      return;
+    }
+    group.lifetime_bytes.add(lifetime.died->bytes - birth.bytes);
+    if (timed_) group.lifetime_ns.add(time_between(birth.time, lifetime.died->time));
+    add_wait(object, *lifetime.died, lifetime.reclaimed);
+  }
+
+  void fill(Names& names) {
+    std::map<std::optional<std::string_view>, Group> types;
+    std::map<std::optional<std::string_view>, Group> sites;
+    for (const auto& [origin, group] : groups_) {
+      const Birth birth{.type = origin[0], .site = origin[1], .stack = origin[2]};
+      report_.all.merge(group);
+      types[names.type(birth)].merge(group);
+      sites[names.site(birth)].merge(group);
+    }
+    report_.types = by_bytes(types);
+    report_.sites = by_bytes(sites);
+    report_.survival = survival_.curve(smallest_age_bits);
+    report_.nurseries = nurseries_.curve(smallest_nursery_bits);
+    report_.live = live_.curve();
+    report_.peak = live_.peak();
+  }
+
+ private:
+  using Origin = std::array<std::uint32_t, 3>;
+  struct OriginHash {
+    std::size_t operator()(const Origin& origin) const {
+      return (origin[0] * std::size_t{0x9e3779b1} + origin[1]) * 0x85ebca6b + origin[2];
+    }
+  };
+
+  Group& group_of(const Birth& birth) {
+    const Origin origin{birth.type, birth.site, birth.site == 0 ? birth.stack : 0};
+    auto*& recent = recent_[OriginHash{}(origin) % recent_.size()];
+    if (recent == nullptr || recent->first != origin) recent = &*groups_.try_emplace(origin).first;
+    return recent->second;
+  }
+
+  /// A nursery is collected each time the bytes allocated would pass a multiple of its size.
+  void add_to_curves(const Birth& birth, std::uint64_t until, Share& nursery) {
+    const Amount object{1, birth.size};
+    survival_.add(height_of_age(until - birth.bytes), height_of_age(total_ - birth.bytes), object);
+    const std::uint64_t end = std::max<std::uint64_t>(birth.bytes + birth.size, 1);
+    nurseries_.add(height_of_crossing(end, until), height_of_crossing(end, total_), object);
+    const std::uint64_t collected = ((end - 1) / report_.nursery_size + 1) * report_.nursery_size;
+    if (collected >= total_) return;
+    nursery.judged += object;
+    if (collected < until) nursery.lasted += object;
+  }
+
+  void add_wait(const Amount& object, const Moment& died, const std::optional<Moment>& reclaimed) {
+    if (!reclaimed) {
+      report_.unreclaimed += object;
+    } else if (report_.survey.basis != Basis::frees) {
+      report_.waited_bytes.add(reclaimed->bytes - std::min(died.bytes, reclaimed->bytes));
+      if (timed_) report_.waited_ns.add(time_between(died.time, reclaimed->time));
+    }
+  }
+
+  static std::vector<Group> by_bytes(std::map<std::optional<std::string_view>, Group>& named) {
+    std::vector<Group> groups;
+    for (auto& [name, group] : named) {
+      group.name = name;
+      groups.push_back(std::move(group));
+    }
+    std::stable_sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
+      return a.allocated.bytes > b.allocated.bytes;
+    });
+    return groups;
+  }
+
+  Report& report_;
+  std::uint64_t total_;
+  bool timed_;
+  LiveSize live_;
+  Steps survival_;
+  Steps nurseries_;
+  std::unordered_map<Origin, Group, OriginHash> groups_;
+  std::array<std::pair<const Origin, Group>*, 256> recent_{};
+};
+
+std::vector<Group> worth_pretenuring(const Report& report) {
+  std::vector<Group> sites;
+  for (const Group& site : report.sites) {
+    const Amount& lasted = site.nursery.lasted;
+    if (site.name && site.nursery.of_bytes() >= pretenure_survival &&
+        lasted.objects >= pretenure_objects &&
+        Share::ratio(lasted.bytes, report.all.nursery.lasted.bytes) >= pretenure_weight) {
+      sites.push_back(site);
+    }
+  }
+  std::stable_sort(sites.begin(), sites.end(), [](const Group& a, const Group& b) {
+    return a.nursery.lasted.bytes > b.nursery.lasted.bytes;
+  });
+  return sites;
+}
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::vector<std::string> notes_on(const Survey& survey, const Findings& findings) {
+  std::vector<std::string> notes;
+  if (survey.format == "gctrace") {
+    notes.emplace_back(
+        "MMTk's own files do not mark survivors: whatever is left at exit gets a death too, so "
+        "the last lifetimes are lower bounds.");
+  }
+  if (!survey.has_graph() &&
+      survey.count(Op::death) + survey.count(Op::free) + survey.count(Op::reclaim) == 0) {
+    notes.emplace_back("No death or free was recorded.");
+  }
+  if (survey.format == "et3") notes.emplace_back("Elephant Tracks 3 only estimates its deaths.");
+  if (findings.never_referenced != 0) {
+    notes.push_back(counted(findings.never_referenced, "object survives", "objects survive") +
+                    " only because no reference to it was ever recorded.");
+  }
+  if (survey.basis == Basis::granular && findings.after_last_exact_point != 0) {
+    notes.push_back(fmt::format(
+        "The last {} bytes came after the last exact point; what died then counts as surviving.",
+        findings.after_last_exact_point));
+  }
+  if (!survey.has_graph() && findings.unknown_objects != 0) {
+    notes.push_back(
+        counted(findings.unknown_objects, "mention of an object", "mentions of objects") +
+        " with no allocation had no effect.");
+  }
+  if (findings.shared_ids != 0) {
+    notes.push_back(counted(findings.shared_ids, "id was", "ids were") +
+                    " given out while still in use; later records go to the newer object.");
+  }
+  if (survey.has_graph() && !survey.imported() && survey.streams > 1 &&
+      survey.count(Op::sync) == 0) {
+    notes.emplace_back(
+        "Several streams recorded no heap.sync, so only their clocks order them. That is not "
+        "enough if they share objects.");
+  }
+  return notes;
+}
+
+}  // namespace
+
+void Group::merge(const Group& other) {
+  allocated += other.allocated;
+  survivors += other.survivors;
+  lifetime_bytes.merge(other.lifetime_bytes);
+  lifetime_ns.merge(other.lifetime_ns);
+  nursery.lasted += other.nursery.lasted;
+  nursery.judged += other.nursery.judged;
+}
+
+std::vector<std::string> doubts_about(const Survey& survey, const Findings& findings) {
+  std::vector<std::string> doubts;
+  if (survey.lost != 0) {
+    doubts.push_back(counted(survey.lost, "event was", "events were") + " lost or overwritten");
+  }
+  if (survey.sampled) doubts.emplace_back("heap events were sampled");
+  if (survey.incomplete) doubts.emplace_back("the trace is incomplete");
+  if (survey.has_graph() && findings.unknown_objects != 0) {
+    doubts.push_back(
+        counted(findings.unknown_objects, "mention is", "mentions are") +
+        " of objects that were reclaimed, " +
+        (findings.forgot_dead ? "long dead or never allocated" : "or never allocated"));
+  }
+  if (findings.unmatched_removals != 0) {
+    doubts.push_back(counted(findings.unmatched_removals, "root was", "roots were") +
+                     " removed without being added");
+  }
+  if (findings.faulty_objects != 0) {
+    doubts.push_back(counted(findings.faulty_objects, "object was", "objects were") +
+                     " used after death or freed while reachable");
+  }
+  return doubts;
+}
+
+std::string_view name_of(Basis basis) {
+  constexpr std::array<std::string_view, 4> names{"exact", "granular", "reported", "frees"};
+  return names[static_cast<std::size_t>(basis)];
+}
+
+Report make_report(const trace::Reader& reader, const Survey& survey,
+                   const ReportOptions& options) {
+  Report report;
+  report.survey = survey;
+  report.nursery_size = options.nursery_size != 0
+                            ? std::min(options.nursery_size, max_allocated)
+                            : std::clamp(std::bit_floor(survey.allocated / 16),
+                                         std::uint64_t{1} << smallest_nursery_bits, usual_nursery);
+  Statistics statistics(report);
+  report.findings = find_lifetimes(reader, survey, statistics, options.tuning, options.progress);
+  Names names(reader, survey.process);
+  statistics.fill(names);
+  report.pretenure = worth_pretenuring(report);
+  report.doubts = doubts_about(survey, report.findings);
+  report.notes = notes_on(survey, report.findings);
+  return report;
+}
+
+}  // namespace telltale::lifetimes

@@ -1,0 +1,60 @@
+// What kind of heap trace a process left, from a quick first pass.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/lifetimes/events.hpp"
+
+namespace telltale::lifetimes {
+
+/// Bytes; a trace that allocates more is refused, so that no sum of sizes overflows.
+inline constexpr std::uint64_t max_allocated = std::uint64_t{1} << 62;
+
+/// Where deaths come from.
+enum class Basis : std::uint8_t {
+  exact,     ///< Every change of a root is recorded.
+  granular,  ///< Roots are scanned at exact points.
+  reported,  ///< The host or the file states them.
+  frees,
+};
+
+struct Survey {
+  trace::ProcessId process = 0;
+  Basis basis = Basis::frees;
+  std::array<std::uint64_t, op_count> counts{};
+  std::uint64_t allocated = 0;      ///< In bytes, without boot objects.
+  std::uint64_t latest_report = 0;  ///< The greatest `late` of a reported death.
+  std::uint64_t streams = 0;        ///< That have heap events.
+
+  std::uint64_t lost = 0;  ///< Events of any type, lost or overwritten.
+  bool sampled = false;
+  bool incomplete = false;
+
+  /// The text format that it was imported from, if any. Addresses are then the file's ids, and
+  /// times its line numbers.
+  std::string format;
+  std::uint64_t word_size = 8;
+
+  [[nodiscard]] std::uint64_t count(Op op) const { return counts[static_cast<std::size_t>(op)]; }
+  [[nodiscard]] std::uint64_t objects() const { return count(Op::alloc) + count(Op::permanent); }
+  [[nodiscard]] std::uint64_t events() const;
+  [[nodiscard]] bool imported() const { return !format.empty(); }
+  [[nodiscard]] bool has_graph() const { return basis == Basis::exact || basis == Basis::granular; }
+  /// Whether deaths have a time in nanoseconds.
+  [[nodiscard]] bool timed() const { return !imported() && latest_report == 0; }
+};
+
+/// One for each process that has heap events.
+std::vector<Survey> survey_heaps(const trace::Reader& reader);
+
+/// That of `process` or, by default, of the one with most objects; `tell` then hears of any others.
+/// Throws `trace::Error` if there is none.
+Survey choose_heap(const trace::Reader& reader, std::optional<std::uint64_t> process,
+                   const std::function<void(std::string_view)>& tell);
+
+}  // namespace telltale::lifetimes

@@ -1,0 +1,34 @@
+// Writes a trace in another system's format. Everything here throws `trace::Error`.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "telltale/reader.hpp"
+
+namespace telltale::exports {
+
+struct Options {
+  std::vector<std::string> omit = {};  ///< Some of the format's `omittable`.
+  std::optional<std::uint64_t> process = {};
+  std::function<void(double fraction)> progress = [](double) {};
+  /// Told, a line at a time, what the format could not hold.
+  std::function<void(std::string_view)> warn = [](std::string_view) {};
+};
+
+struct Format {
+  std::string_view name;
+  std::string_view description;
+  /// `path` is a file or a folder, as the format needs. A failure leaves it as it was.
+  void (*write)(const trace::Reader& reader, const std::string& path, const Options& options);
+  std::span<const std::string_view> omittable = {};
+  bool one_process = false;  ///< It heeds `Options::process`.
+};
+
+std::span<const Format> formats();
+
+}  // namespace telltale::exports

@@ -1,0 +1,15 @@
+// The list of formats. Each is defined in a file or folder of its own.
+#include "export/export.hpp"
+
+namespace telltale::exports {
+
+extern const Format gctrace_format;
+
+std::span<const Format> formats() {
+  static const std::vector<Format> all{
+      gctrace_format,
+  };
+  return all;
+}
+
+}  // namespace telltale::exports
