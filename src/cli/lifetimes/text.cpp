@@ -39,8 +39,9 @@ class LifetimesText {
             format_count(verification.objects, "object"));
       return;
     }
-    print_heading(fmt::format("Brute force differs for {} of {}", format_count(verification.different),
-                        format_count(verification.objects, "object")));
+    print_heading(fmt::format("Brute force differs for {} of {}",
+                              format_count(verification.different),
+                              format_count(verification.objects, "object")));
     Table table({{"object"}, {"Merlin"}, {"brute force"}}, 2);
     for (const auto& [birth, merlin, brute_force] : verification.differences) {
       table.add({object(birth), fate(merlin), fate(brute_force)});
@@ -52,7 +53,7 @@ class LifetimesText {
   void explanation(const lt::Explanation& explanation) {
     const lt::Lifetime& lifetime = explanation.lifetime;
     basis(explanation.findings);
-    print_heading(printable("Object " + object(lifetime.birth)));
+    print_heading("Object " + object(lifetime.birth));
     Table table({{}, {}}, 2);
     if (const auto label = names_.label(lifetime)) table.add({"label", std::string(*label)});
     table.add({"born", moment({0, lifetime.birth.bytes, lifetime.birth.time})});
@@ -218,7 +219,7 @@ class LifetimesText {
   void faults(const lt::Findings& findings) {
     if (findings.faults.empty()) return;
     print_heading(survey_.has_graph() ? "Faults: a barrier or a root is missing"
-                                : "Faults: a death was reported too early");
+                                      : "Faults: a death was reported too early");
     const auto events = events_of(reader_, survey_, findings.faults);
     const auto describe = [&](std::uint64_t position) {
       return events.contains(position) ? event(events.at(position)) : "not yet: it is still held";
