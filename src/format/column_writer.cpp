@@ -49,17 +49,47 @@ std::uint8_t* put_column_header(std::uint8_t* out, ColumnKind kind, std::size_t 
 
 inline void ColumnWriter::put_group_header(const Survey& survey, std::size_t count) {
   constexpr std::size_t usual_recoding_bits = 16;
+  constexpr unsigned groups_between_surveys = 12;
   const Coding best = best_coding(survey);
   const unsigned kept_width = width_under(coding_, survey);
   if (kept_width * count <= best.width * count + usual_recoding_bits) {
+    trusted_groups_ = kept_width == coding_.width ? groups_between_surveys : 0;
     coding_.width = kept_width;
     *out_++ = static_cast<std::uint8_t>(kept_width);
     return;
   }
+  trusted_groups_ = 0;
   coding_ = best;
   out_[0] = static_cast<std::uint8_t>(best.width | group_recoded);
   out_[1] = static_cast<std::uint8_t>(best.shift | (best.delta ? mode_delta : 0U));
   out_ = put_unchecked_number(out_ + 2, zigzag(best.delta ? best.base : best.base - previous_));
+}
+
+inline void ColumnWriter::put_surveyed(const std::uint64_t* group, std::size_t count) {
+  const Survey survey = kernels_.survey(group, count, previous_);
+  range_ = {std::min(range_.min, survey.values.min), std::max(range_.max, survey.values.max)};
+  put_group_header(survey, count);
+  if (coding_.width != 0) kernels_.pack(group, count, previous_, coding_, out_);
+}
+
+// Most columns keep one coding for long, and a survey costs more than the packing. So a coding that
+// has proved itself is simply tried, and stands if the group needs just its width.
+inline bool ColumnWriter::put_as_before(const std::uint64_t* group, std::size_t count) {
+  if (trusted_groups_ == 0) return false;
+  --trusted_groups_;
+  const std::uint64_t bits = kernels_.pack(group, count, previous_, coding_, out_ + 1);
+  if ((bits & low_bits(coding_.shift)) != 0 || width_for(bits >> coding_.shift) != coding_.width) {
+    return false;
+  }
+  if (bounds_ == Bounds::needed) {
+    // The ends of a group are its bounds if it rises in steps too small to wrap around.
+    const auto last = static_cast<std::int64_t>(group[count - 1]);
+    const bool small_steps = coding_.delta && (bits | coding_.base) <= UINT32_MAX;
+    if (!small_steps || last < static_cast<std::int64_t>(previous_)) return false;
+    range_.cover(last);
+  }
+  *out_++ = static_cast<std::uint8_t>(coding_.width);
+  return true;
 }
 
 void ColumnWriter::add(std::span<const std::uint64_t> values) {
@@ -71,28 +101,24 @@ void ColumnWriter::add(std::span<const std::uint64_t> values) {
   for (std::size_t done = 0; done < values.size(); done += group_size) {
     const std::uint64_t* group = values.data() + done;
     const std::size_t count = std::min(group_size, values.size() - done);
-    const Survey survey = kernels_.survey(group, count, previous_);
-    range_ = {std::min(range_.min, survey.values.min), std::max(range_.max, survey.values.max)};
-    put_group_header(survey, count);
-    if (coding_.width != 0) kernels_.pack(group, count, previous_, coding_, out_);
+    if (!put_as_before(group, count)) put_surveyed(group, count);
     out_ += packed_size(count, coding_.width);
     previous_ = group[count - 1];
   }
 }
 
-std::uint8_t* ColumnWriter::finish() {
-  const std::uint8_t* payload = start_ + max_column_header_size;
-  const auto size = static_cast<std::size_t>(out_ - payload);
-  std::uint8_t* place = put_column_header(start_, ColumnKind::packed, count_, size);
-  std::memmove(place, payload, size);
+std::uint8_t* ColumnWriter::finish(std::uint8_t* start) {
+  const auto size = static_cast<std::size_t>(out_ - payload_);
+  std::uint8_t* place = put_column_header(start, ColumnKind::packed, count_, size);
+  std::memmove(place, payload_, size);
   return place + size;
 }
 
 std::uint8_t* put_packed_column(std::uint8_t* out, std::span<const std::uint64_t> values,
                                 const Kernels& kernels) {
-  ColumnWriter column(out, kernels);
+  ColumnWriter column(out, kernels, ColumnWriter::Bounds::not_needed);
   column.add(values);
-  return column.finish();
+  return column.finish(out);
 }
 
 }  // namespace telltale::format

@@ -7,10 +7,11 @@
 
 namespace telltale::format {
 
-/// Room for a packed column of any `count` values, slack included.
-constexpr std::size_t packed_column_bound(std::size_t count) {
+/// Room for a packed column of any `count` values that were widened from `value_size` bytes. Beside
+/// its header, a group may spend two bytes on keeping a coding.
+constexpr std::size_t packed_column_bound(std::size_t count, std::size_t value_size = 8) {
   return max_column_header_size + max_number_size +
-         (count / group_size + 1) * (2 + max_number_size) + 8 * count + kernel_slack;
+         (count / group_size + 1) * (4 + max_number_size) + value_size * count + kernel_slack;
 }
 
 /// Returns where the payload goes.
@@ -20,27 +21,36 @@ std::uint8_t* put_column_header(std::uint8_t* out, ColumnKind kind, std::size_t 
 /// One packed column.
 class ColumnWriter {
  public:
-  ColumnWriter(std::uint8_t* out, const Kernels& kernels)
-      : kernels_(kernels), start_(out), out_(out + max_column_header_size) {}
+  enum class Bounds : std::uint8_t { not_needed, needed };
+
+  ColumnWriter(std::uint8_t* room, const Kernels& kernels, Bounds bounds)
+      : kernels_(kernels),
+        payload_(room + max_column_header_size),
+        out_(payload_),
+        bounds_(bounds) {}
 
   /// Every call but the last gives a multiple of `group_size` values.
   void add(std::span<const std::uint64_t> values);
-  /// Returns the column's end.
-  std::uint8_t* finish();
+  /// Puts the column at `start`, which is its room or lies before that. Returns its end.
+  std::uint8_t* finish(std::uint8_t* start);
 
-  /// Of the values so far, taken as signed.
+  /// Of the values so far, taken as signed; if bounds are needed.
   [[nodiscard]] const Range& range() const { return range_; }
 
  private:
+  bool put_as_before(const std::uint64_t* group, std::size_t count);
+  void put_surveyed(const std::uint64_t* group, std::size_t count);
   void put_group_header(const Survey& survey, std::size_t count);
 
   const Kernels& kernels_;
-  std::uint8_t* start_;
+  std::uint8_t* payload_;
   std::uint8_t* out_;
   std::size_t count_ = 0;
   std::uint64_t previous_ = 0;
   Coding coding_;
   Range range_;
+  unsigned trusted_groups_ = 0;  ///< How many more may try the coding without a survey.
+  Bounds bounds_;
 };
 
 /// A whole packed column. Returns its end.

@@ -5,12 +5,14 @@
 #include "format/checksum.hpp"
 #include "format/column_writer.hpp"
 #include "format/row_sorter.hpp"
+#include "format/uniform_rows.hpp"
 
 namespace telltale::format {
 namespace {
 
 /// Array elements are widened this many at a time.
 constexpr std::size_t widening_step = 8 * group_size;
+static_assert(widening_step >= uniform_slice);
 constexpr std::size_t repeat_table_size = 4096;
 
 constexpr std::size_t head_bound(std::size_t row_bytes) {
@@ -42,6 +44,7 @@ class BlockEncoder {
         data_offsets_(memory.take<std::uint32_t>(max_events_in(row_bytes))),
         repeat_table_(memory.take<std::uint16_t>(repeat_table_size)),
         elements_(memory.take<std::uint8_t>(std::min(row_bytes, max_chunk_size))),
+        uniform_columns_(memory.take<ColumnWriter>(max_uniform_columns)),
         head_room_(sizeof(Frame) + head_bound(row_bytes)),
         head_(memory.take<std::uint8_t>(head_room_)),
         body_(memory.take<std::uint8_t>(body_bound(row_bytes))),
@@ -50,55 +53,55 @@ class BlockEncoder {
   Encoded encode(std::uint64_t recording, const StreamState& state, Bytes rows,
                  const Layouts& layouts) {
     rows_ = rows;
-    sorter_.sort(rows, layouts);
-    const std::size_t count = sorter_.count();
-    data_room_ = std::min(rows.size(), count == 1 ? max_row_size : max_chunk_size);
-    if (count != 0) {
-      if (sorter_.runs().size() > 1) put_integers(sorter_.order());
-      put_ticks();
-      for (const SortedRun& run : sorter_.runs()) put_run(run);
+    const auto uniform =
+        encode_uniform_rows(rows, layouts, kernels_, uniform_columns_, values_, body_);
+    if (uniform && ((uniform->tag & row_given) != 0 || cover_ticks(uniform->stamps))) {
+      if ((uniform->tag & row_given) != 0) given_ = uniform->stamps;
+      out_ = uniform->end;
+      const SortedRun run{.count = static_cast<std::uint32_t>(uniform->count), .tag = uniform->tag};
+      return seal(recording, state, {&run, 1});
     }
-    return {seal(recording, state), count};
+    sorter_.sort(rows, layouts);
+    data_room_ = std::min(rows.size(), sorter_.count() == 1 ? max_row_size : max_chunk_size);
+    if (sorter_.runs().size() > 1) put_integers(sorter_.order());
+    if (sorter_.count() != 0) put_ticks();
+    for (const SortedRun& run : sorter_.runs()) put_run(run);
+    return seal(recording, state, sorter_.runs());
   }
 
  private:
   using Offsets = std::span<const RowOffset>;
   using Values = std::span<const std::uint64_t>;
 
-  Range put_integers(Values values) {
-    ColumnWriter column(out_, kernels_);
-    column.add(values);
-    out_ = column.finish();
+  void put_integers(Values values) { out_ = put_packed_column(out_, values, kernels_); }
+
+  Range put_stamps(Values stamps) {
+    ColumnWriter column(out_, kernels_, ColumnWriter::Bounds::needed);
+    column.add(stamps);
+    out_ = column.finish(out_);
     return column.range();
   }
 
-  void put_ticks() {
-    const SortedRun& first = sorter_.runs()[0];
-    const auto ticks = sorter_.stride() != 0 && first.has_ticks
-                           ? gather<std::uint64_t>(first, row_header_size, values_)
-                           : sorter_.ticks();
-    const Range range = put_integers(ticks);
-    if (ticks.empty()) return;
-    if (range.min >= 0) {
+  /// False for ticks from 2^63 on, whose signed range is not their range.
+  bool cover_ticks(const Range& range) {
+    if (range.min < 0) return false;
+    if (range.min <= range.max) {
       min_ticks_ = static_cast<std::uint64_t>(range.min);
       max_ticks_ = static_cast<std::uint64_t>(range.max);
-    } else {
-      min_ticks_ = std::ranges::min(ticks);
-      max_ticks_ = std::ranges::max(ticks);
     }
+    return true;
+  }
+
+  void put_ticks() {
+    if (cover_ticks(put_stamps(sorter_.ticks()))) return;
+    min_ticks_ = std::ranges::min(sorter_.ticks());
+    max_ticks_ = std::ranges::max(sorter_.ticks());
   }
 
   /// The field at `place` in each of a run's rows.
   template <class Stored>
   Values gather(const SortedRun& run, std::size_t place, std::uint64_t* values) const {
     const std::size_t count = run.count;
-    if (sorter_.stride() != 0) {
-      kernels_.gather(rows_.subspan(place), sorter_.stride(), sizeof(Stored), {values, count});
-      if constexpr (std::is_signed_v<Stored>) {
-        for (std::size_t i = 0; i < count; ++i) values[i] = widen(static_cast<Stored>(values[i]));
-      }
-      return {values, count};
-    }
     const std::uint8_t* first = rows_.data() + place;
     const RowOffset* offsets = sorter_.offsets(run).data();
 #pragma GCC unroll 8
@@ -111,7 +114,7 @@ class BlockEncoder {
     const Offsets offsets = sorter_.offsets(run);
     const bool given = (run.tag & row_given) != 0;
     if (given) {
-      const Range range = put_integers(gather<std::uint64_t>(run, row_header_size, values_));
+      const Range range = put_stamps(gather<std::uint64_t>(run, row_header_size, values_));
       given_.cover(range.min);
       given_.cover(range.max);
     }
@@ -201,7 +204,7 @@ class BlockEncoder {
   }
 
   void put_elements(Bytes data, std::uint8_t element) {
-    ColumnWriter column(out_, kernels_);
+    ColumnWriter column(out_, kernels_, ColumnWriter::Bounds::not_needed);
     with_storage_type(element, [&]<class T>(T) {
       while (data.size() >= sizeof(T)) {
         const std::size_t count = std::min(data.size() / sizeof(T), widening_step);
@@ -210,30 +213,33 @@ class BlockEncoder {
         data = data.subspan(count * sizeof(T));
       }
     });
-    out_ = column.finish();
+    out_ = column.finish(out_);
   }
 
-  [[nodiscard]] EventsExtent extent() const {
+  [[nodiscard]] EventsExtent extent(std::span<const SortedRun> runs) const {
+    std::uint64_t count = 0;
+    for (const SortedRun& run : runs) count += run.count;
     const bool any_given = given_.min <= given_.max;
-    return {.count = sorter_.count(),
+    return {.count = count,
             .min_ticks = min_ticks_ <= max_ticks_ ? min_ticks_ : 0,
             .max_ticks = max_ticks_,
             .min_given = any_given ? given_.min : 0,
             .max_given = any_given ? given_.max : 0,
-            .run_count = sorter_.runs().size()};
+            .run_count = runs.size()};
   }
 
   /// The head is known last, so it is built aside and moved up against the body.
-  Bytes seal(std::uint64_t recording, StreamState state) {
+  Encoded seal(std::uint64_t recording, StreamState state, std::span<const SortedRun> runs) {
     state.name = {state.name.data(), std::min(state.name.size(), max_stream_name_size)};
     ByteWriter head({head_, head_room_});
     put_record(head, state);
-    put_record(head, extent());
-    for (const SortedRun& run : sorter_.runs()) put_record(head, Run{run.tag, run.count});
+    const EventsExtent events = extent(runs);
+    put_record(head, events);
+    for (const SortedRun& run : runs) put_record(head, Run{run.tag, run.count});
     std::memmove(body_ - head.size(), head_, head.size());
-    return seal_block({body_ - head.size() - sizeof(Frame), out_ + block_alignment},
-                      BlockKind::events, recording, head.size(),
-                      static_cast<std::size_t>(out_ - body_));
+    const Buffer block(body_ - head.size() - sizeof(Frame), out_ + block_alignment);
+    const auto body_size = static_cast<std::size_t>(out_ - body_);
+    return {seal_block(block, BlockKind::events, recording, head.size(), body_size), events.count};
   }
 
   const Kernels& kernels_;
@@ -244,6 +250,7 @@ class BlockEncoder {
   std::uint32_t* data_offsets_;  ///< For each row of the run, where its next field's data is.
   std::uint16_t* repeat_table_;
   std::uint8_t* elements_;
+  ColumnWriter* uniform_columns_;
   std::size_t head_room_;
   std::uint8_t* head_;
   std::uint8_t* body_;  ///< Straight after the head's room.

@@ -18,9 +18,9 @@ Survey survey_portably(const std::uint64_t* values, std::size_t count, std::uint
   return portable::survey(values, count, previous);
 }
 
-void pack_portably(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
-                   const Coding& coding, std::uint8_t* out) {
-  portable::pack(values, count, previous, coding, out);
+std::uint64_t pack_portably(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
+                            const Coding& coding, std::uint8_t* out) {
+  return portable::pack(values, count, previous, coding, out);
 }
 
 void unpack_portably(const std::uint8_t* in, std::size_t count, std::uint64_t previous,

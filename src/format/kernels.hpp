@@ -52,9 +52,10 @@ struct Kernels {
   void (*gather)(Bytes bytes, std::size_t stride, std::size_t size,
                  std::span<std::uint64_t> values);
   Survey (*survey)(const std::uint64_t* values, std::size_t count, std::uint64_t previous);
-  /// Every field must fit the width, which is not 0.
-  void (*pack)(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
-               const Coding& coding, std::uint8_t* out);
+  /// Returns the fields, or-ed before they are shifted. If that shows that one did not fit the
+  /// coding, the packed bytes are meaningless.
+  std::uint64_t (*pack)(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
+                        const Coding& coding, std::uint8_t* out);
   /// Writes exactly `count` values.
   void (*unpack)(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
                  const Coding& coding, std::uint64_t* values);

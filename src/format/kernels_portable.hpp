@@ -66,18 +66,21 @@ constexpr unsigned max_quartet_width = max_unaligned_width / 4;
   return found;
 }
 
-[[gnu::always_inline]] inline void pack(const std::uint64_t* values, std::size_t count,
-                                        std::uint64_t previous, Coding coding, std::uint8_t* out) {
+[[gnu::always_inline]] inline std::uint64_t pack(const std::uint64_t* values, std::size_t count,
+                                                 std::uint64_t previous, Coding coding,
+                                                 std::uint8_t* out) {
   const std::uint64_t carried = coding.delta ? ~std::uint64_t{0} : 0;
+  std::uint64_t all_bits = 0;
   const auto field = [&](std::size_t i) {
     const std::uint64_t predicted = (previous & carried) + coding.base;
     previous = values[i];
+    all_bits |= previous - predicted;
     return (previous - predicted) >> coding.shift;
   };
   const unsigned width = coding.width;
   if (width > max_unaligned_width) {
     for (std::size_t i = 0; i < count; ++i) store(out + 8 * i, field(i));
-    return;
+    return all_bits;
   }
   BitWriter bits(out);
   std::size_t i = 0;
@@ -89,6 +92,7 @@ constexpr unsigned max_quartet_width = max_unaligned_width / 4;
     bits.append(quartet, 4 * width);
   }
   for (; i < count; ++i) bits.append(field(i), width);
+  return all_bits;
 }
 
 [[gnu::always_inline]] inline void unpack(const std::uint8_t* in, std::size_t count,

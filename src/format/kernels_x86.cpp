@@ -99,25 +99,26 @@ TELLTALE_AVX2 Survey survey(const std::uint64_t* values, std::size_t count,
   return portable::survey(values, count, previous);
 }
 
-TELLTALE_AVX2 void pack(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
-                        const Coding& coding, std::uint8_t* out) {
+TELLTALE_AVX2 std::uint64_t pack(const std::uint64_t* values, std::size_t count,
+                                 std::uint64_t previous, const Coding& coding, std::uint8_t* out) {
   const unsigned width = coding.width;
   if (count != group_size || width > portable::max_quartet_width) {
-    portable::pack(values, count, previous, coding, out);
-    return;
+    return portable::pack(values, count, previous, coding, out);
   }
   const __m256i carried = _mm256_set1_epi64x(coding.delta ? -1 : 0);
   const __m256i base = _mm256_set1_epi64x(as_lane(coding.base));
   const __m256i shift = _mm256_set1_epi64x(coding.shift);
   const __m256i places = _mm256_set_epi64x(3LL * width, 2LL * width, width, 0);
   portable::BitWriter bits(out);
+  __m256i all_bits = _mm256_setzero_si256();
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < group_size; i += 4) {
     const __m256i predicted = _mm256_add_epi64(load_before(values, i, previous) & carried, base);
-    const __m256i fields =
-        _mm256_srlv_epi64(_mm256_sub_epi64(load_four(values + i), predicted), shift);
-    bits.append(or_lanes(_mm256_sllv_epi64(fields, places)), 4 * width);
+    const __m256i terms = _mm256_sub_epi64(load_four(values + i), predicted);
+    all_bits |= terms;
+    bits.append(or_lanes(_mm256_sllv_epi64(_mm256_srlv_epi64(terms, shift), places)), 4 * width);
   }
+  return or_lanes(all_bits);
 }
 
 TELLTALE_AVX2 void unpack(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
@@ -285,6 +286,7 @@ struct Fields {
   __m512i before;
   __m512i base;
   __m512i shift;
+  __m512i all_bits;
   __mmask8 carried;
 
   TELLTALE_AVX512 [[gnu::always_inline]] __m512i next(std::size_t i, __mmask8 lanes) {
@@ -292,7 +294,12 @@ struct Fields {
     const __m512i predicted =
         _mm512_add_epi64(_mm512_maskz_alignr_epi64(carried, eight, before, 7), base);
     before = eight;
-    return _mm512_maskz_srlv_epi64(lanes, _mm512_sub_epi64(eight, predicted), shift);
+    const __m512i terms = _mm512_maskz_sub_epi64(lanes, eight, predicted);
+    all_bits |= terms;
+    return _mm512_srlv_epi64(terms, shift);
+  }
+  TELLTALE_AVX512 [[gnu::always_inline]] std::uint64_t finish() const {
+    return static_cast<std::uint64_t>(_mm512_reduce_or_epi64(all_bits));
   }
 };
 
@@ -327,15 +334,19 @@ struct WidePackStep {
   }
 };
 
-TELLTALE_AVX512 void pack(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
-                          const Coding& coding, std::uint8_t* out) {
-  const Fields fields{values, _mm512_set1_epi64(as_lane(previous)),
-                      _mm512_set1_epi64(as_lane(coding.base)), _mm512_set1_epi64(coding.shift),
+TELLTALE_AVX512 std::uint64_t pack(const std::uint64_t* values, std::size_t count,
+                                   std::uint64_t previous, const Coding& coding,
+                                   std::uint8_t* out) {
+  const Fields fields{values,
+                      _mm512_set1_epi64(as_lane(previous)),
+                      _mm512_set1_epi64(as_lane(coding.base)),
+                      _mm512_set1_epi64(coding.shift),
+                      _mm512_setzero_si512(),
                       static_cast<__mmask8>(coding.delta ? 0xff : 0)};
   if (coding.width <= 8) {
     NarrowPackStep step{fields, out, coding.width, low_bits(coding.width) * 0x0101010101010101};
     for_each_eight(count, step);
-    return;
+    return step.fields.finish();
   }
   const Arrangement& arrangement = arrangement_of(coding.width);
   WidePackStep step{fields,
@@ -347,6 +358,7 @@ TELLTALE_AVX512 void pack(const std::uint64_t* values, std::size_t count, std::u
                     out,
                     coding.width};
   for_each_eight(count, step);
+  return step.fields.finish();
 }
 
 template <bool Delta>

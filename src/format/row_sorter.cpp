@@ -9,15 +9,6 @@ namespace {
 
 std::size_t stated_size(const std::uint8_t* row) { return load<std::uint16_t>(row + 2); }
 
-/// The first pass meets rows that another core wrote, and the processor's own prefetching stops at
-/// each page's end.
-void prefetch_beyond(const std::uint8_t* row) {
-  constexpr std::uintptr_t distance = 3072;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the rows.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(row) + distance));
-}
-
 /// The size that the lengths in a row give it; 0 if one is not a whole number of elements.
 std::uint64_t size_with_data(const std::uint8_t* row, const SortedRun& run) {
   const Layout& layout = *run.layout;
@@ -52,7 +43,6 @@ void RowSorter::sort(Bytes rows, const Layouts& layouts) {
     return;
   }
   rows = rows.first(std::min(rows.size(), max_chunk_size));
-  if (take_uniform_rows(rows, layouts)) return;
   take_rows(rows, layouts);
   // Lengths are checked afterwards, run by run, where the branches are predictable.
   const std::size_t sound_size = first_row_with_bad_lengths(rows);
@@ -77,8 +67,6 @@ SortedRun* RowSorter::add_run(std::uint16_t tag, const Layouts& layouts) {
   run_of_tag_[tag] = static_cast<std::uint16_t>(run_count_);
   runs_[run_count_] = {
       .layout = &layout,
-      .count = 0,
-      .end = 0,
       .tag = tag,
       .fixed_size = fixed_size,
       .data_limit = static_cast<std::uint16_t>(layout.variable_count != 0 ? UINT16_MAX : 0),
@@ -99,32 +87,6 @@ void RowSorter::take_large_row(Bytes rows, const Layouts& layouts) {
   if (run->has_ticks) ticks_[tick_count_++] = load<std::uint64_t>(rows.data() + row_header_size);
 }
 
-// A flood of one event type is when the drain's speed matters most, and it needs no sorting.
-bool RowSorter::take_uniform_rows(Bytes rows, const Layouts& layouts) {
-  constexpr std::size_t rows_between_tests = 8;
-  const auto header = load<std::uint32_t>(rows.data());
-  SortedRun* run = add_run(static_cast<std::uint16_t>(header), layouts);
-  if (run == nullptr || run->data_limit != 0 || header >> 16 != run->fixed_size) return false;
-  const std::size_t size = run->fixed_size;
-  const std::size_t count = rows.size() / size;
-  std::uint32_t difference = rows.size() % size == 0 ? 0 : 1;
-  const std::uint8_t* row = rows.data();
-  std::size_t left = count;
-  for (; left >= rows_between_tests && difference == 0; left -= rows_between_tests) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < rows_between_tests; ++i, row += size) {
-      prefetch_beyond(row);
-      difference |= load<std::uint32_t>(row) ^ header;
-    }
-  }
-  for (; left != 0 && difference == 0; --left, row += size)
-    difference = load<std::uint32_t>(row) ^ header;
-  if (difference != 0) return false;
-  count_ = run->count = run->end = static_cast<std::uint32_t>(count);
-  stride_ = size;
-  return true;
-}
-
 // No branch here depends on which type comes next, so a random mix costs no mispredictions.
 void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
   run_count_ = 0;
@@ -132,7 +94,7 @@ void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
   std::uint64_t* tick = ticks_;
   for (std::size_t position = 0; position + row_header_size <= rows.size(); ++count) {
     const std::uint8_t* row = rows.data() + position;
-    prefetch_beyond(row);
+    prefetch_rows_beyond(row);
     const std::size_t size = stated_size(row);
     SortedRun* run = find_run(load<std::uint16_t>(row), layouts);
     if (run == nullptr || size - run->fixed_size > run->data_limit ||

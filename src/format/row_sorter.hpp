@@ -32,14 +32,22 @@ constexpr std::size_t max_events_in(std::size_t row_bytes) {
   return (row_bytes < max_chunk_size ? row_bytes : max_chunk_size) / row_header_size;
 }
 
+/// The first pass meets rows that another core wrote, and the processor's own prefetching stops at
+/// each page's end.
+inline void prefetch_rows_beyond(const std::uint8_t* row) {
+  constexpr std::uintptr_t distance = 4096;
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(row) + distance));
+}
+
 struct SortedRun {
-  const Layout* layout;
-  std::uint32_t count;
-  std::uint32_t end;  ///< In the sorted offsets.
-  std::uint16_t tag;
-  std::uint16_t fixed_size;  ///< Of a row, without its data.
-  std::uint16_t data_limit;  ///< The most that a row's size may add to that.
-  bool has_ticks;
+  const Layout* layout = nullptr;
+  std::uint32_t count = 0;
+  std::uint32_t end = 0;  ///< In the sorted offsets.
+  std::uint16_t tag = 0;
+  std::uint16_t fixed_size = 0;  ///< Of a row, without its data.
+  std::uint16_t data_limit = 0;  ///< The most that a row's size may add to that.
+  bool has_ticks = false;
 };
 
 class RowSorter {
@@ -53,9 +61,6 @@ class RowSorter {
   /// In order of first appearance.
   [[nodiscard]] std::span<const SortedRun> runs() const { return {runs_, run_count_}; }
   [[nodiscard]] std::size_t count() const { return count_; }
-  /// If not 0, all rows have one tag and this size, and the three lists below are not made.
-  [[nodiscard]] std::size_t stride() const { return stride_; }
-
   /// Each event's run.
   [[nodiscard]] std::span<const std::uint64_t> order() const { return {order_, count_}; }
   [[nodiscard]] std::span<const std::uint64_t> ticks() const { return {ticks_, tick_count_}; }
@@ -67,7 +72,6 @@ class RowSorter {
   SortedRun* find_run(std::uint16_t tag, const Layouts& layouts);
   SortedRun* add_run(std::uint16_t tag, const Layouts& layouts);
   void take_large_row(Bytes rows, const Layouts& layouts);
-  bool take_uniform_rows(Bytes rows, const Layouts& layouts);
   void take_rows(Bytes rows, const Layouts& layouts);
   void sort_offsets();
   [[nodiscard]] std::size_t first_row_with_bad_lengths(Bytes rows) const;
@@ -81,7 +85,6 @@ class RowSorter {
   std::size_t run_count_ = 0;
   std::size_t count_ = 0;
   std::size_t tick_count_ = 0;
-  std::size_t stride_ = 0;
 };
 
 }  // namespace telltale::format

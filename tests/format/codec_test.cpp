@@ -154,10 +154,10 @@ TEST(Kernels, AgreeAtEveryWidthAndGroupSize) {
 }
 
 TEST(Kernels, AgreeOnRandomSeries) {
-  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     std::mt19937_64 random(seed);
     Series series(random);
-    Numbers values(random() % 400);
+    Numbers values(random() % 1000);
     for (std::uint64_t& value : values) value = series.next();
     ASSERT_NO_FATAL_FAILURE(expect_kernels_agree(values)) << "seed " << seed;
   }
@@ -252,6 +252,32 @@ TEST(Codec, TheHeadHasTheExactBoundsOfStampsThatStepBack) {
     const format::EventsExtent extent = encode(chunk.rows, *chunk.layouts).parsed().extent;
     EXPECT_EQ(std::pair(extent.min_ticks, extent.max_ticks), true_bounds<std::uint64_t>(chunk));
     EXPECT_EQ(std::pair(extent.min_given, extent.max_given), true_bounds<std::int64_t>(chunk));
+  }
+}
+
+TEST(Codec, SteadyStampsHaveExactBoundsWhereverTheyJumpOrWrap) {
+  const auto layouts = layouts_with(TELLTALE_SHAPE_INSTANT, {});
+  constexpr std::size_t row_size = 12;
+  std::mt19937_64 random(6);
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::array<std::uint64_t, 3> starts{1 << 20, 0 - random() % 9000,
+                                              (1ULL << 63) - random() % 9000};
+    Numbers stamps(1000, starts[random() % starts.size()]);
+    for (std::size_t i = 1; i < stamps.size(); ++i) stamps[i] = stamps[i - 1] + random() % 16;
+    if (trial % 2 == 0) stamps[random() % stamps.size()] += random() % 40000 - 20000;
+    const bool given = trial % 3 == 0;
+    ByteVector rows(stamps.size() * row_size);
+    for (std::size_t i = 0; i < stamps.size(); ++i) {
+      format::store<std::uint32_t>(&rows[i * row_size],
+                                   row_size << 16 | (given ? format::row_given : 0) | 1);
+      format::store(&rows[i * row_size + 4], stamps[i]);
+    }
+    const auto extent = encode(rows, *layouts).parsed().extent;
+    const auto as_signed = [](std::uint64_t stamp) { return static_cast<std::int64_t>(stamp); };
+    const auto [min, max] =
+        given ? std::ranges::minmax(stamps, {}, as_signed) : std::ranges::minmax(stamps);
+    ASSERT_EQ(given ? format::widen(extent.min_given) : extent.min_ticks, min) << trial;
+    ASSERT_EQ(given ? format::widen(extent.max_given) : extent.max_ticks, max) << trial;
   }
 }
 

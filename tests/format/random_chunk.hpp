@@ -17,10 +17,13 @@ using Numbers = std::vector<std::uint64_t>;
 /// A series of numbers with a character of its own, which changes now and then.
 class Series {
  public:
-  explicit Series(std::mt19937_64& random) : random_(&random) { change(); }
+  explicit Series(std::mt19937_64& random)
+      : random_(&random), steadiness_(random() % 2 == 0 ? 150 : 1000) {
+    change();
+  }
 
   std::uint64_t next() {
-    if (draw() % 150 == 0) change();
+    if (draw() % steadiness_ == 0) change();
     const std::uint64_t noise = (draw() & format::low_bits(width_)) << shift_;
     switch (character_) {
       case 0:
@@ -52,6 +55,7 @@ class Series {
   }
 
   std::mt19937_64* random_;
+  std::uint64_t steadiness_;
   unsigned character_ = 0;
   unsigned width_ = 0;
   unsigned shift_ = 0;
