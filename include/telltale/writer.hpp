@@ -46,6 +46,7 @@ class Value {
 
 struct WriterOptions {
   bool archive = false;  ///< Compress columns with zstd: smaller and slower.
+  bool whole = false;    ///< The file appears only at `close`, and until then any old one stays.
 };
 
 struct ProcessOptions {
@@ -87,6 +88,9 @@ class Writer {
   void emit(Stream stream, Type type, Time time, std::initializer_list<Value> values = {}) {
     emit(stream, type, time, std::span(values.begin(), values.size()));
   }
+  /// A faster `emit` for a type with only numbers, addresses and enumerations. `fields` holds the
+  /// values end to end, each little-endian and as wide as its field.
+  void emit_packed(Stream stream, Type type, Time time, std::string_view fields);
   /// `open` marks a span that was never seen to end; `duration` is then how long it was seen.
   void emit_span(Stream stream, Type type, Time start, Time duration, std::span<const Value> values,
                  bool open = false);

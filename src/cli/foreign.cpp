@@ -39,9 +39,15 @@ std::string unwrapped_copy(import::Source& source) {
 
 void convert_to_trace(const import::Job& job, const import::Options& options,
                       const std::string& path) {
-  trace::Writer writer(path);
-  job.run(options, writer);
-  writer.close();
+  try {
+    trace::Writer writer(path);
+    job.run(options, writer);
+    writer.close();
+  } catch (const trace::Error& error) {
+    // The writer knows only the scratch file's name.
+    if (!std::string_view(error.what()).starts_with(path)) throw;
+    throw trace::Error(job.file.name + ": cannot be converted: " + error.what());
+  }
 }
 
 }  // namespace
@@ -55,8 +61,12 @@ void ForeignFiles::declare(Options& options) {
                  [this](const std::string& text) { clock_rate_ = import::mps::parse_rate(text); });
 }
 
-std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& paths,
-                                                bool follow) {
+struct ForeignFiles::Operands {
+  std::vector<trace::Input> traces;
+  std::vector<import::Job> jobs;
+};
+
+ForeignFiles::Operands ForeignFiles::classify(const std::vector<std::string>& paths) const {
   std::vector<trace::Input> inputs;
   std::vector<import::File> foreign;
   for (const std::string& path : paths) {
@@ -74,7 +84,29 @@ std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& 
       inputs.push_back({path});
     }
   }
-  for (const import::Job& job : import::plan(foreign, format_)) {
+  return {std::move(inputs), import::plan(foreign, format_)};
+}
+
+std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& paths,
+                                                bool follow) {
+  return resolve(classify(paths), follow);
+}
+
+std::optional<std::vector<trace::Input>> ForeignFiles::write_or_resolve(
+    const std::vector<std::string>& paths, const std::string& output, bool archive) {
+  Operands operands = classify(paths);
+  if (!operands.traces.empty()) return resolve(std::move(operands), false);
+  trace::Writer writer(output, {.archive = archive, .whole = true});
+  for (const import::Job& job : operands.jobs) {
+    job.run({.clock_rate = clock_rate_, .note = note}, writer);
+  }
+  writer.close();
+  return std::nullopt;
+}
+
+std::vector<trace::Input> ForeignFiles::resolve(Operands operands, bool follow) {
+  std::vector<trace::Input> inputs = std::move(operands.traces);
+  for (const import::Job& job : operands.jobs) {
     const std::string path = scratch_path();
     if (follow && job.format->can_follow && !job.file.temporary) {
       start_following(job, path);

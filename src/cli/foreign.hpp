@@ -25,7 +25,17 @@ class ForeignFiles {
   /// `follow`, a scratch trace may go on growing for as long as this object lives.
   std::vector<trace::Input> resolve(const std::vector<std::string>& paths, bool follow);
 
+  /// Imports straight into the trace `output` if every operand is a foreign file, which saves
+  /// writing it all twice. Otherwise gives what `resolve` would, and leaves `output` alone.
+  std::optional<std::vector<trace::Input>> write_or_resolve(const std::vector<std::string>& paths,
+                                                            const std::string& output,
+                                                            bool archive);
+
  private:
+  struct Operands;
+
+  [[nodiscard]] Operands classify(const std::vector<std::string>& paths) const;
+  std::vector<trace::Input> resolve(Operands operands, bool follow);
   /// Returns once the trace at `path` holds all that the file holds so far.
   void start_following(const import::Job& job, const std::string& path);
 

@@ -51,6 +51,16 @@ trace::Follower Inputs::follow() {
   return trace::Follower(foreign_.resolve(paths, true));
 }
 
+void Inputs::convert(const std::string& output, bool archive) {
+  if (const auto inputs = foreign_.write_or_resolve(paths_, output, archive)) {
+    show_warnings(readers_.emplace_back(*inputs));
+    trace::copy(readers_.back(), output, {.archive = archive});
+  } else {
+    // Under a name of its own, so that the importers' warnings are shown just as they are.
+    readers_.emplace_back(std::vector<trace::Input>{{output, paths_.front()}});
+  }
+}
+
 void Inputs::show_warnings(const trace::Reader& reader) {
   for (const std::string& warning : reader.warnings()) {
     if (shown_.insert(warning).second) warn(warning);

@@ -30,6 +30,8 @@ class Inputs {
   /// The INPUT operands as one trace.
   const trace::Reader& open() { return open(paths_); }
   const trace::Reader& open(const std::vector<std::string>& paths);
+  /// Writes the INPUT operands as one trace, which appears whole or not at all.
+  void convert(const std::string& output, bool archive);
   trace::Follower follow();
 
   /// Shows those that have not been shown yet.

@@ -38,6 +38,11 @@ Unsigned narrowed(std::uint64_t bits) {
   return low;
 }
 
+/// The commonest fields, which take any integer as it is.
+bool is_word(std::uint8_t type) {
+  return type == TELLTALE_U64 || type == TELLTALE_I64 || type == TELLTALE_ADDRESS;
+}
+
 void put_number(std::uint8_t* field, std::uint8_t type, const Value& value) {
   if (value.sort() == Value::Sort::bytes) throw Misfit{"must be a number"};
   switch (type) {
@@ -71,7 +76,7 @@ std::uint8_t* put_data(std::uint8_t* field, std::uint8_t type, const Value& valu
     throw Misfit{"is an array of another type"};
   }
   format::store(field, static_cast<std::uint32_t>(value.bits()));
-  return std::ranges::copy(format::as_bytes(value.bytes()), data).out;
+  return std::copy_n(format::as_bytes(value.bytes()).data(), value.bits(), data);
 }
 
 std::size_t data_size_of(const format::Layout& layout, std::span<const Value> values) {
@@ -106,7 +111,8 @@ struct Writer::State {
 
   State(const std::string& file_path, const WriterOptions& options)
       : path(file_path),
-        file(file_path, BlockFile::Appears::at_once),
+        file(file_path,
+             options.whole ? BlockFile::Appears::when_closed : BlockFile::Appears::at_once),
         catalogue(file),
         streams(file, catalogue, options.archive ? Encoding::archive : Encoding::plain) {}
 
@@ -165,6 +171,20 @@ struct Writer::State {
     streams.commit(stream, size);
   }
 
+  void put_packed(WriterStreams::Stream& stream, std::uint32_t type, Time time,
+                  std::string_view fields) {
+    catalogue.use_type(stream.process, type);
+    if (catalogue.packed_size(type) != fields.size())
+      refuse(type, "cannot take these packed fields");
+    constexpr std::size_t fields_offset = format::row_header_size + sizeof time;
+    const std::size_t size = fields_offset + fields.size();
+    std::uint8_t* row = streams.reserve(stream, size);
+    put_row_header(row, type | format::row_given, size);
+    format::store(row + format::row_header_size, time);
+    std::copy_n(format::as_bytes(fields).data(), fields.size(), row + fields_offset);
+    streams.commit(stream, size);
+  }
+
   void put_fields(std::uint8_t* field, std::uint32_t process, std::uint32_t type,
                   std::span<const Value> values) {
     const format::Layout& layout = catalogue.layouts()[type];
@@ -173,6 +193,11 @@ struct Writer::State {
     try {
       for (; i < values.size(); ++i) {
         const std::uint8_t field_type = layout.field_types[i];
+        if (is_word(field_type) && values[i].sort() == Value::Sort::integer) {
+          format::store(field, values[i].bits());
+          field += sizeof(std::uint64_t);
+          continue;
+        }
         if (field_type < TELLTALE_SYMBOL) {
           put_number(field, field_type, values[i]);
         } else if (format::is_variable(field_type)) {
@@ -288,6 +313,12 @@ void Writer::set_property(Process process, std::string_view key, std::string_vie
 void Writer::emit(Stream stream, Type type, Time time, std::span<const Value> values) {
   state_->checked([&](State& state) {
     state.put_event(state.find(stream), static_cast<std::uint32_t>(type), {time}, values);
+  });
+}
+
+void Writer::emit_packed(Stream stream, Type type, Time time, std::string_view fields) {
+  state_->checked([&](State& state) {
+    state.put_packed(state.find(stream), static_cast<std::uint32_t>(type), time, fields);
   });
 }
 

@@ -73,6 +73,11 @@ std::uint32_t WriterCatalogue::define(const EventType& type) {
   }
   const std::uint32_t id = intern_in(types_, std::string_view(payload).substr(1));
   (*layouts_)[id] = layout;
+  const bool plain = std::ranges::all_of(type.fields, [](const Field& field) {
+    return !field.array && field.type < FieldType::symbol && field.type != FieldType::boolean;
+  });
+  packed_sizes_.resize(types_.first_id + types_.entries.size());
+  packed_sizes_[id] = plain && !layout.is_span() ? layout.fields_size : SIZE_MAX;
   return id;
 }
 
@@ -111,6 +116,7 @@ std::uint32_t WriterCatalogue::intern_in(Table& table, std::string_view content)
                                 table.noun + "s");
   }
   table.entries.push_back({std::string(content)});
+  table.latest_users.push_back(nobody);
   table.ids.emplace(table.entries.back().content, id);
   return static_cast<std::uint32_t>(id);
 }
@@ -119,6 +125,7 @@ void WriterCatalogue::use_anew(Table& table, std::uint32_t process, std::uint64_
   if (id - table.first_id >= table.entries.size()) {
     throw std::invalid_argument(std::string("unknown ") + table.noun + " " + std::to_string(id));
   }
+  table.latest_users[id - table.first_id] = process;
   if (!note_user(table, process, id)) return;
   queue_shared(table, process, id);
   if (&table != &stacks_) return;

@@ -28,6 +28,8 @@ class WriterCatalogue {
   std::uint32_t intern(std::string_view text);
   std::uint32_t intern(const Stack& stack);
   [[nodiscard]] const format::Layouts& layouts() const { return *layouts_; }
+  /// Of a defined type's fields, if any bytes are valid for them; otherwise SIZE_MAX.
+  [[nodiscard]] std::size_t packed_size(std::uint32_t id) const { return packed_sizes_[id]; }
   [[nodiscard]] std::string_view type_name(std::uint32_t id) const;
 
   /// Each makes sure that the process's catalogue has the entry. For a symbol or stack, 0 is none.
@@ -68,7 +70,8 @@ class WriterCatalogue {
     std::unordered_map<std::string_view, std::uint32_t> ids = {};
     /// Process and id, for users after the first. Forgetting one only repeats its entry.
     std::unordered_set<std::uint64_t> other_users = {};
-    std::size_t placed = 0;  ///< Entries below this have a user.
+    std::vector<std::uint32_t> latest_users = {};  ///< By entry; spares nearly every look-up.
+    std::size_t placed = 0;                        ///< Entries below this have a user.
   };
 
   struct Waiting {
@@ -90,7 +93,7 @@ class WriterCatalogue {
 
   void use(Table& table, std::uint32_t process, std::uint64_t id) {
     const std::uint64_t index = id - table.first_id;
-    if (index >= table.entries.size() || table.entries[index].first_user != process) {
+    if (index >= table.latest_users.size() || table.latest_users[index] != process) {
       use_anew(table, process, id);
     }
   }
@@ -104,6 +107,7 @@ class WriterCatalogue {
   std::uint64_t first_recording_;
   std::vector<std::uint64_t> recordings_;
   std::unique_ptr<format::Layouts> layouts_;
+  std::vector<std::size_t> packed_sizes_;
   Table types_;
   Table symbols_;
   Table stacks_;

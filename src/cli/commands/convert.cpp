@@ -18,9 +18,13 @@ class ConvertCommand : public Command {
 
   int run() override {
     check_output();
+    if (range_.whole()) {
+      inputs_.convert(output_, archive_);
+      return 0;
+    }
     const trace::Reader& reader = inputs_.open();
     const trace::Totals& totals = reader.totals();
-    if (!range_.whole() && (range_.from > totals.end || range_.to <= totals.start)) {
+    if (range_.from > totals.end || range_.to <= totals.start) {
       warn(fmt::format("the window lies outside the trace, which runs from {} to {}",
                        format_time(totals.start), format_time(totals.end)));
     }

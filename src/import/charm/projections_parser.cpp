@@ -28,7 +28,18 @@ bool RecordParser::parse(const RecordLayout& layout, Words words) {
   values_.clear();
   time_.reset();
   for (const Item item : layout.items) {
-    if (!(item == Item::integer ? parse_integer(words) : parse_item(item, words))) return false;
+    // The common items are read here, where `words` stays in registers.
+    std::int64_t value = 0;
+    if (item == Item::integer && words.decimal(value)) {
+      values_.emplace_back(value);
+    } else if (item == Item::time) {
+      if (!words.decimal(value) || value < 0) return false;
+      time_ = value;
+    } else {
+      Words rest = words;
+      if (!parse_item(item, rest)) return false;
+      words = rest;
+    }
   }
   return true;
 }
@@ -43,8 +54,6 @@ bool RecordParser::parse_integer(Words& words) {
 bool RecordParser::parse_item(Item item, Words& words) {
   double real = 0;
   switch (item) {
-    case Item::time:
-      return words.decimal(time_.emplace());
     case Item::real:
       if (!words.real(real)) return false;
       values_.emplace_back(real);
@@ -69,6 +78,7 @@ bool RecordParser::parse_item(Item item, Words& words) {
     case Item::note:
       return parse_note(words.rest());
     case Item::integer:
+    case Item::time:
       break;
   }
   return parse_integer(words);

@@ -66,15 +66,13 @@ Run::Run(FileSet set, trace::Writer& writer)
   }
 }
 
-std::uint32_t Run::name(Named what, std::int64_t id) {
-  std::uint32_t& symbol = symbols_[static_cast<std::size_t>(what)][id];
-  if (symbol != 0) return symbol;
+std::uint32_t Run::intern_name(Named what, std::int64_t id) const {
   std::string text;
   if (what == Named::entry) text = sts_.entry_name(id);
   if (what == Named::event) text = name_in(sts_.events, id, "user event");
   if (what == Named::stat) text = name_in(sts_.stats, id, "statistic");
   if (what == Named::function) text = name_in(sts_.functions, id, "function");
-  return symbol = writer_.symbol(text);
+  return writer_.symbol(text);
 }
 
 trace::Writer::Process Run::add_processor(std::int32_t processor) {

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "import/charm/file_set.hpp"
 #include "import/charm/sts.hpp"
@@ -36,7 +35,12 @@ class Run {
   [[nodiscard]] const ParTypes& par() const { return par_; }
 
   /// The name of an entry method, a user event and so on, as a symbol.
-  std::uint32_t name(Named what, std::int64_t id);
+  std::uint32_t name(Named what, std::int64_t id) {
+    // Nearly every record has an id, and nearly every id is small.
+    auto& symbols = symbols_[static_cast<std::size_t>(what)];
+    if (id < 0 || id >= std::ssize(symbols)) return intern_name(what, id);
+    return symbols[id] != 0 ? symbols[id] : symbols[id] = intern_name(what, id);
+  }
 
   /// A process, whose rank is the processor's number.
   trace::Writer::Process add_processor(std::int32_t processor);
@@ -49,13 +53,14 @@ class Run {
   void finish(std::optional<std::int32_t> processors);
 
  private:
+  [[nodiscard]] std::uint32_t intern_name(Named what, std::int64_t id) const;
   [[nodiscard]] std::string setting(const std::string& key) const;
 
   trace::Writer& writer_;
   FileSet set_;
   Sts sts_;
   ParTypes par_;
-  std::array<std::unordered_map<std::int64_t, std::uint32_t>, 4> symbols_;
+  std::array<std::array<std::uint32_t, 4096>, 4> symbols_{};
   trace::Writer::Process first_process_{};
   trace::Time first_time_ = max_time;
 };

@@ -49,7 +49,7 @@ class Words {
   [[nodiscard]] std::string_view rest() const { return {next_, end_}; }
 
   template <std::integral T>
-  bool decimal(T& value) {
+  [[gnu::always_inline]] bool decimal(T& value) {
     const char* const first = start();
     // Nearly every number is short and has no sign; from_chars takes the others.
     const char* last = first;
@@ -102,8 +102,14 @@ class Words {
   }
   template <class T>
   bool convert(const char* first, T& value) {
-    const auto [last, error] = std::from_chars(first, end_, value);
+    const auto [last, error] = from_chars(first, end_, value);
     return error == std::errc{} && finish_word(last);
+  }
+  /// Out of line, since `decimal` is inlined many times over.
+  template <class T>
+  [[gnu::noinline]] static std::from_chars_result from_chars(const char* first, const char* end,
+                                                             T& value) {
+    return std::from_chars(first, end, value);
   }
 
   const char* next_;

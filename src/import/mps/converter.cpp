@@ -32,6 +32,7 @@ FieldType field_type(Sort sort) {
 
 trace::EventType type_of(const Definition& definition) {
   trace::EventType type{.name = fmt::format("mps.{}", definition.name),
+                        .fields = {{"ticks", FieldType::u64}},
                         .kind = std::string(definition.kind)};
   for (const Parameter& parameter : definition.parameters) {
     type.fields.push_back({std::string(parameter.name), field_type(parameter.sort)});
@@ -40,8 +41,18 @@ trace::EventType type_of(const Definition& definition) {
     type.fields.push_back({"mean", FieldType::f64});
     type.fields.push_back({"deviation", FieldType::f64});
   }
-  type.fields.push_back({"ticks", FieldType::u64});
   return type;
+}
+
+/// The bytes that the timestamp and the parameters take, or 0 if they need any unpacking.
+std::size_t packed_size_of(const Definition& definition) {
+  std::size_t end = header_size;
+  for (const Parameter& parameter : definition.parameters) {
+    if (parameter.offset != end) return 0;
+    if (parameter.sort == Sort::boolean || parameter.sort == Sort::string) return 0;
+    end += parameter.sort == Sort::number ? 4 : 8;
+  }
+  return definition.name != "MeterValues" ? end - ticks_offset : 0;
 }
 
 void add_mean_and_deviation(const Record& meter, std::vector<trace::Value>& values) {
@@ -66,7 +77,8 @@ Converter::Converter(trace::Writer& writer, trace::Writer::Process process, cons
       nanoseconds_per_tick_(1e9 / ticks_per_second),
       meter_values_(&table.find("MeterValues")) {
   for (std::size_t code = 0; code < Table::code_limit; ++code) {
-    if (table[code].known()) handling_[code].type = writer.define(type_of(table[code]));
+    if (!table[code].known()) continue;
+    handling_[code] = {writer.define(type_of(table[code])), nullptr, packed_size_of(table[code])};
   }
   handle_labels();
   handle_collections();
@@ -81,7 +93,18 @@ void Converter::take(const Record& record) {
   labels_.advance(time_);
   if (!record.definition->known()) return emit_unknown(record);
 
-  values_.clear();
+  const Handling& handling = handling_[record.definition->code];
+  if (handling.packed_size != 0) {
+    output_.writer.emit_packed(output_.stream, handling.type, time_,
+                               {record.bytes + ticks_offset, handling.packed_size});
+  } else {
+    emit_field_by_field(record, handling.type);
+  }
+  if (handling.effect != nullptr) handling.effect(*this, record);
+}
+
+void Converter::emit_field_by_field(const Record& record, trace::Writer::Type type) {
+  values_.assign({record.ticks()});
   for (const Parameter& parameter : record.definition->parameters) {
     if (parameter.sort == Sort::string) {
       values_.emplace_back(record.text(parameter));
@@ -92,28 +115,25 @@ void Converter::take(const Record& record) {
     }
   }
   if (record.definition == meter_values_) add_mean_and_deviation(record, values_);
-  values_.emplace_back(record.ticks());
-  const Handling& handling = handling_[record.definition->code];
-  output_.writer.emit(output_.stream, handling.type, time_, values_);
-  if (handling.effect != nullptr) handling.effect(*this, record);
+  output_.writer.emit(output_.stream, type, time_, values_);
 }
 
 void Converter::finish() {
   collections_.finish(time_);
-  memory_.sample(time_);
+  memory_.finish(time_);
 }
 
 void Converter::emit_unknown(const Record& record) {
   if (unknown_records_++ == 0) {
     handling_[0].type =
         output_.writer.define({.name = "mps.Unknown",
-                               .fields = {{"code", FieldType::u16},
-                                          {"data", FieldType::bytes},
-                                          {"ticks", FieldType::u64}},
+                               .fields = {{"ticks", FieldType::u64},
+                                          {"code", FieldType::u16},
+                                          {"data", FieldType::bytes}},
                                .description = "A record whose code is not in its version's table"});
   }
   const std::string_view data(record.bytes + header_size, record.size() - header_size);
-  output_.instant(handling_[0].type, time_, {record.code(), data, record.ticks()});
+  output_.instant(handling_[0].type, time_, {record.ticks(), record.code(), data});
 }
 
 /// An event that this version lacks gets code 0, which no record has.

@@ -32,6 +32,7 @@ class Converter {
   struct Handling {
     trace::Writer::Type type{};
     Effect effect = nullptr;
+    std::size_t packed_size = 0;  ///< Not 0 if the record holds its fields just as a trace does.
   };
 
   void on(std::string_view event, Effect effect);
@@ -39,6 +40,7 @@ class Converter {
   void handle_collections();
   void handle_pauses();
   void handle_memory();
+  void emit_field_by_field(const Record& record, trace::Writer::Type type);
   void emit_unknown(const Record& record);
   void end_object(std::uint64_t address) { labels_.end_object(time_, address); }
 

@@ -14,8 +14,9 @@ class Log {
  public:
   virtual ~Log() = default;
 
-  /// Valid until the next call; without bytes at the end.
-  virtual Record next() = 0;
+  /// Some whole records, of which only the last can be a clock sync. They are valid until the next
+  /// call. Empty at the end.
+  virtual std::string_view next() = 0;
   /// Whether the end was met inside a record, or at damage. A warning has then said so.
   [[nodiscard]] virtual bool broke_off() const = 0;
   [[nodiscard]] virtual const Source& source() const = 0;

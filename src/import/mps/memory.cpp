@@ -8,19 +8,20 @@
 namespace telltale::import::mps {
 
 Memory::Memory(const Output& output, const GcTypes& types, const Table& table, const Labels& labels)
-    : output_(output), types_(types), labels_(labels), version_2_(table.version() != "1.6.1") {}
+    : output_(output),
+      types_(types),
+      labels_(labels),
+      version_2_(table.version() != "1.6.1"),
+      heap_(output, types, 0) {}
 
 void Memory::map(const Record& record, trace::Time time, bool mapping) {
   const std::uint64_t size = record["limit"] - record["base"];
-  committed_ += mapping ? size : -size;
-  emit_heap(time);
+  heap_.change(&HeapSeries::Sizes::committed, mapping ? size : -size, time);
 }
 
 void Memory::set_limit(const Record& record, trace::Time time) {
   const bool accepted = version_2_ ? record["res"] == 0 : record["OK"] != 0;
-  if (!accepted) return;
-  limit_ = not_negative(record["limit"]);
-  emit_heap(time);
+  if (accepted) heap_.set_limit(record["limit"], time);
 }
 
 void Memory::allocate(const Record& record, trace::Time time) {
@@ -28,8 +29,7 @@ void Memory::allocate(const Record& record, trace::Time time) {
   const std::uint64_t pool = record["pool"];
   if (!version_2_) blocks_[record["base"]] = {record["base"] + size, pool};
   change_pool(pool, size, time);
-  used_ += size;
-  emit_heap(time);
+  heap_.change(&HeapSeries::Sizes::used, size, time);
 }
 
 void Memory::free(const Record& record, trace::Time time) {
@@ -39,8 +39,7 @@ void Memory::free(const Record& record, trace::Time time) {
   } else {
     free_blocks(record["base"], record["base"] + size, time);
   }
-  used_ -= size;
-  emit_heap(time);
+  heap_.change(&HeapSeries::Sizes::used, -size, time);
 }
 
 // A pool may give back part of a block, or several neighbours at once.
@@ -89,7 +88,8 @@ void Memory::change_pool(std::uint64_t address, std::uint64_t change, trace::Tim
 }
 
 void Memory::change_space(std::uint32_t space, std::uint64_t change, trace::Time time) {
-  output_.instant(types_.heap, time, {space, not_negative(spaces_[space] += change), 0, 0});
+  HeapSeries& series = spaces_.try_emplace(space, output_, types_, space).first->second;
+  series.change(&HeapSeries::Sizes::used, change, time);
 }
 
 // The collector's own buffers receive what it copies, which is not allocation.
@@ -108,16 +108,16 @@ void Memory::empty_buffer(const Record& record) {
 }
 
 void Memory::sample(trace::Time time) {
-  if (sizes_known_) emit_heap(time);
+  heap_.sample(time);
   if (!allocating_) return;
   // A buffer counts in full until it is emptied, yet a total must not fall.
   allocated_emitted_ = std::max(allocated_emitted_, not_negative(allocated_));
   output_.instant(types_.allocated, time, {allocated_emitted_});
 }
 
-void Memory::emit_heap(trace::Time time) {
-  sizes_known_ = true;
-  output_.instant(types_.heap, time, {0, not_negative(used_), not_negative(committed_), limit_});
+void Memory::finish(trace::Time time) {
+  for (auto& [space, series] : spaces_) series.flush();
+  sample(time);
 }
 
 }  // namespace telltale::import::mps

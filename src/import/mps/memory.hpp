@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "import/gc_types.hpp"
+#include "import/mps/heap_series.hpp"
 #include "import/mps/labels.hpp"
 #include "import/mps/table.hpp"
 #include "import/output.hpp"
@@ -36,6 +37,7 @@ class Memory {
 
   /// Emits the whole heap's size and the total allocated, as far as the log has told of them.
   void sample(trace::Time time);
+  void finish(trace::Time time);
 
  private:
   struct Pool {
@@ -52,20 +54,16 @@ class Memory {
   void change_space(std::uint32_t space, std::uint64_t change, trace::Time time);
   void free_blocks(std::uint64_t base, std::uint64_t limit, trace::Time time);
   std::uint32_t space_of(std::uint64_t address, const Pool& pool) const;
-  void emit_heap(trace::Time time);
 
   Output output_;
   GcTypes types_;
   const Labels& labels_;
   bool version_2_;  ///< In 1.6.1 a free does not name its pool, and pools have no serial.
-  bool sizes_known_ = false;
-  std::uint64_t used_ = 0;
-  std::uint64_t committed_ = 0;
-  std::uint64_t limit_ = 0;
+  HeapSeries heap_;
   std::unordered_map<std::uint64_t, Pool> pools_;
   std::uint64_t pools_made_ = 0;
-  std::unordered_map<std::uint32_t, std::uint64_t> spaces_;
-  std::map<std::uint64_t, Block> blocks_;  ///< By base; for 1.6.1 only.
+  std::map<std::uint32_t, HeapSeries> spaces_;  ///< By name, as a symbol.
+  std::map<std::uint64_t, Block> blocks_;       ///< By base; for 1.6.1 only.
   std::unordered_set<std::uint64_t> client_buffers_;
   bool allocating_ = false;
   std::uint64_t allocated_ = 0;

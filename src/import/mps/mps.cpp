@@ -92,9 +92,9 @@ class LogImport {
       ends_with_sync_ = record.definition == sync;
     };
     Sorter sorter(*identity_.table, survey_);
-    for (Record record = log->next(); record.bytes != nullptr; record = log->next()) {
+    for (std::string_view records; !(records = log->next()).empty();) {
       grown_ = true;
-      if (sorter.add(record)) sorter.release(take);
+      if (sorter.add(records)) sorter.release(take);
     }
     sorter.release(take);
     converter.finish();

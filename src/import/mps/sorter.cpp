@@ -1,7 +1,6 @@
 #include "import/mps/sorter.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace telltale::import::mps {
 
@@ -11,27 +10,29 @@ Sorter::Sorter(const Table& table, const Survey& survey)
       newest_first_(survey.newest_first),
       across_batches_(survey.out_of_batch) {}
 
-bool Sorter::add(const Record& record) {
-  const bool is_sync = record.definition == sync_;
-  if (is_sync) close_batch();
-  if (bytes_.size() < used_ + max_record_size) bytes_.resize(used_ + (std::size_t{64} << 10));
-  std::memcpy(bytes_.data() + used_, record.bytes, record.size());
-  entries_.push_back({record.ticks(), static_cast<std::uint32_t>(used_), record.code()});
-  used_ += record.size();
-  if (!is_sync) return used_ >= max_held;
-  batch_start_ = entries_.size();
-  return !across_batches_ || used_ >= max_held - (std::size_t{1} << 20);
+bool Sorter::add(std::string_view records) {
+  const Definition* last = nullptr;
+  const std::size_t start = bytes_.size();
+  bytes_.insert(bytes_.end(), records.begin(), records.end());
+  for_each_record(table_, records, [&](const Record& record) {
+    entries_.emplace_back(record.ticks(), start + (record.bytes - records.data()));
+    last = record.definition;
+  });
+  if (last != sync_) return bytes_.size() >= max_held;
+  close_batch(entries_.size() - 1);
+  // Stop at a sync if one comes near the limit, so that no batch is parted.
+  return !across_batches_ || bytes_.size() >= max_held - (std::size_t{1} << 20);
 }
 
-void Sorter::close_batch() {
-  const auto batch = entries_.begin() + static_cast<std::ptrdiff_t>(batch_start_);
-  if (newest_first_) std::reverse(batch, entries_.end());
+void Sorter::close_batch(std::size_t end) {
+  if (newest_first_) std::reverse(entries_.data() + batch_start_, entries_.data() + end);
+  batch_start_ = entries_.size();
 }
 
 // Merges neighbouring runs until one is left: stable, and a few passes for a real batch.
 void Sorter::sort() {
-  close_batch();
-  const auto earlier = [](const Entry& a, const Entry& b) { return a.ticks < b.ticks; };
+  close_batch(entries_.size());
+  const auto earlier = [](const Entry& a, const Entry& b) { return a.first < b.first; };
   merged_.resize(entries_.size());
   for (std::size_t merges = 2; merges > 1; entries_.swap(merged_)) {
     merges = 0;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "import/mps/survey.hpp"
@@ -21,28 +21,28 @@ class Sorter {
 
   Sorter(const Table& table, const Survey& survey);
 
-  /// Copies the record. True if it is time to `release`.
-  bool add(const Record& record);
+  /// Copies what `Log::next` gave. True if it is time to `release`.
+  bool add(std::string_view records);
 
   /// Calls `take` with every record held, oldest first.
   template <class Take>
   void release(Take take) {
     sort();
     for (const Entry& entry : entries_) {
-      take(Record{&table_[entry.code], bytes_.data() + entry.offset});
+      const char* const bytes = bytes_.data() + entry.second;
+      take(Record{&table_[Record{.bytes = bytes}.code()], bytes});
     }
     entries_.clear();
-    used_ = batch_start_ = 0;
+    bytes_.clear();
+    batch_start_ = 0;
   }
 
  private:
-  struct Entry {
-    std::uint64_t ticks;
-    std::uint32_t offset;
-    std::uint16_t code;
-  };
+  /// A timestamp, and where its record is in `bytes_`.
+  using Entry = std::pair<std::uint64_t, std::size_t>;
 
-  void close_batch();
+  /// `end` is a place in `entries_`.
+  void close_batch(std::size_t end);
   void sort();
 
   const Table& table_;
@@ -50,7 +50,6 @@ class Sorter {
   bool newest_first_;
   bool across_batches_;
   std::vector<char> bytes_;
-  std::size_t used_ = 0;
   std::vector<Entry> entries_;
   std::size_t batch_start_ = 0;  ///< In `entries_`.
   std::vector<Entry> merged_;

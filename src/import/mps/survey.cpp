@@ -15,14 +15,18 @@ Survey survey(Log& log, const Table& table, Form form) {
   std::uint64_t count = 0;
   std::uint64_t previous = 0;
   std::uint64_t descents = 0;
-  for (Record record = log.next(); record.bytes != nullptr; record = log.next()) {
+  bool enough = false;
+  const auto look_at = [&](const Record& record) {
     const std::uint64_t ticks = record.ticks();
     result.first_ticks = std::min(result.first_ticks, ticks);
     if (ticks < std::exchange(previous, ticks)) ++descents;
     if (!syncs.empty() && ticks < syncs.back().ticks) result.out_of_batch = true;
     if (record.definition == init) clocks_per_second = static_cast<double>(record["clocksPerSec"]);
     if (record.definition == sync) syncs.push_back({ticks, record["clock"]});
-    if (++count >= (record.definition == sync ? 1 : 2) * Survey::length) break;
+    enough = ++count >= (record.definition == sync ? 1 : 2) * Survey::length;
+  };
+  for (std::string_view records; !enough && !(records = log.next()).empty();) {
+    for_each_record(table, records, look_at);
   }
   // Sorting decimal timestamps as text leaves a descent wherever their lengths differ.
   result.newest_first = form == Form::binary || descents * 20 > count;

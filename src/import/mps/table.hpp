@@ -112,4 +112,14 @@ struct Record {
   }
 };
 
+/// `records` are whole and sound.
+template <class Take>
+void for_each_record(const Table& table, std::string_view records, Take take) {
+  for (const char* at = records.data(); at != records.data() + records.size();) {
+    const Record record{&table[Record{.bytes = at}.code()], at};
+    at += record.size();
+    take(record);
+  }
+}
+
 }  // namespace telltale::import::mps

@@ -16,14 +16,14 @@ class TextLog final : public Log {
   TextLog(const File& file, const Table& table, Warnings* warnings, Wait wait)
       : lines_(file, std::move(wait)), table_(table), warnings_(warnings) {}
 
-  Record next() override {
+  std::string_view next() override {
     while (std::exchange(unread_line_, false) || lines_.next()) {
       Words words(lines_.text());
       if (words.empty()) continue;
       const std::uint64_t number = lines_.number();
       const Definition* const definition = read_header(words);
       if (definition != nullptr && read_parameters(*definition, words)) {
-        return {definition, record_.data()};
+        return {record_.data(), Record{.bytes = record_.data()}.size()};
       }
       report(number, definition);
     }
