@@ -130,8 +130,14 @@ void VectorReader::read_number(idx_t row, Value& value) const {
     case DUCKDB_TYPE_BIGNUM:
       return put(text_of(boxed_bignum(row)));
     default:
-      return put(integer_at(row, id_));
+      break;
   }
+  // Formatting 128 bits is several times as slow.
+  const __int128_t wide = integer_at(row, id_);
+  const auto narrow = static_cast<std::int64_t>(wide);
+  if (narrow != wide) return put(wide);
+  const fmt::format_int digits(narrow);
+  value.text.append(digits.data(), digits.size());
 }
 
 void VectorReader::read_list(idx_t start, idx_t size, Value& value) const {

@@ -19,8 +19,11 @@ std::string json_string(std::string_view text) {
 }  // namespace
 
 void EventPrinter::print(const trace::Reader& reader, const trace::Event& event) {
-  const TypePlan& type = plan_type(reader, event.type());
-  const std::string& stream = stream_heading(reader, event.stream());
+  if (event.type() >= types_.size() || !types_[event.type()]) plan_type(reader, event.type());
+  if (event.stream() >= streams_.size() || !streams_[event.stream()])
+    plan_stream(reader, event.stream());
+  const TypePlan& type = *types_[event.type()];
+  const Phrase& stream = *streams_[event.stream()];
   if (json_) {
     out_.put("{\"time\":");
     out_.put_number(event.time());
@@ -42,7 +45,8 @@ void EventPrinter::print(const trace::Reader& reader, const trace::Event& event)
       out_.put(')');
     }
   }
-  for (std::size_t i = 0; i < type.fields.size(); ++i) put_field(reader, event, type.fields[i], i);
+  for (std::size_t i = 0; const FieldPlan& field : type.fields)
+    put_field(reader, event, field, i++);
   if (json_) out_.put("}}");
   out_.end_line();
 }
@@ -52,43 +56,33 @@ void EventPrinter::flush() {
   flush_output();
 }
 
-const EventPrinter::TypePlan& EventPrinter::plan_type(const trace::Reader& reader,
-                                                      trace::TypeId id) {
+void EventPrinter::plan_type(const trace::Reader& reader, trace::TypeId id) {
   if (id >= types_.size()) types_.resize(id + 1);
-  if (types_[id]) return *types_[id];
-
   const trace::EventType& type = reader.types()[id];
   TypePlan& plan = types_[id].emplace();
   plan.span = type.shape == trace::Shape::span;
-  plan.heading = json_ ? fmt::format(R"(,"type":{},"fields":{{)", json_string(type.name))
-                       : styled(printable(type.name), Style::cyan);
+  plan.heading = Phrase(json_ ? fmt::format(R"(,"type":{},"fields":{{)", json_string(type.name))
+                              : styled(printable(type.name), Style::cyan));
   std::vector<std::string> names;
   names.reserve(type.fields.size());
   for (const trace::Field& field : type.fields) names.push_back(field.name);
   sql::UniqueNames taken(names);
   for (const trace::Field& field : type.fields) {
     const char* comma = plan.fields.empty() ? "" : ",";
-    plan.fields.push_back({json_ ? comma + json_string(field.name) + ':'
-                                 : ' ' + styled(printable(field.name) + '=', Style::dim),
+    plan.fields.push_back({Phrase(json_ ? comma + json_string(field.name) + ':'
+                                        : ' ' + styled(printable(field.name) + '=', Style::dim)),
                            field.type, field.array, sql::EnumNames(field),
                            ',' + json_string(taken.claim(field.name + "_label")) + ':'});
   }
-  return plan;
 }
 
-const std::string& EventPrinter::stream_heading(const trace::Reader& reader, trace::StreamId id) {
+void EventPrinter::plan_stream(const trace::Reader& reader, trace::StreamId id) {
   if (id >= streams_.size()) streams_.resize(id + 1);
-  std::string& heading = streams_[id];
-  if (!heading.empty()) return heading;
-
   const trace::Stream& stream = reader.streams()[id];
-  if (json_) {
-    heading = fmt::format(R"(,"process":{},"stream":{},"sequence":)", stream.process, id);
-  } else {
-    const std::string name = stream.name.empty() ? "" : ' ' + printable(stream.name);
-    heading = ' ' + styled(fmt::format("[{}{}]", id, name), Style::green) + ' ';
-  }
-  return heading;
+  const std::string name = stream.name.empty() ? "" : ' ' + printable(stream.name);
+  streams_[id].emplace(
+      json_ ? fmt::format(R"(,"process":{},"stream":{},"sequence":)", stream.process, id)
+            : ' ' + styled(fmt::format("[{}{}]", id, name), Style::green) + ' ');
 }
 
 template <class Number>
@@ -104,25 +98,23 @@ void EventPrinter::put_field(const trace::Reader& reader, const trace::Event& ev
   using trace::FieldType;
   out_.put(field.prefix);
   if (field.array) return put_array(field.type, event.bytes_at(index));
+  if (field.type <= FieldType::u64) return put_number(event.unsigned_at(index));
+  if (field.type <= FieldType::i64) return put_number(event.signed_at(index));
+  if (field.type == FieldType::address)
+    return put_address(reader, event, field, event.unsigned_at(index));
+  put_uncommon_field(reader, event, field, index);
+}
+
+void EventPrinter::put_uncommon_field(const trace::Reader& reader, const trace::Event& event,
+                                      const FieldPlan& field, std::size_t index) {
+  using trace::FieldType;
   switch (field.type) {
-    case FieldType::u8:
-    case FieldType::u16:
-    case FieldType::u32:
-    case FieldType::u64:
-      return put_number(event.unsigned_at(index));
-    case FieldType::i8:
-    case FieldType::i16:
-    case FieldType::i32:
-    case FieldType::i64:
-      return put_number(event.signed_at(index));
     case FieldType::f32:
       return put_number(static_cast<float>(event.real_at(index)));
     case FieldType::f64:
       return put_number(event.real_at(index));
     case FieldType::boolean:
       return out_.put(event.unsigned_at(index) != 0 ? "true" : "false");
-    case FieldType::address:
-      return put_address(reader, event, field, event.unsigned_at(index));
     case FieldType::enumeration:
       if (const auto name = field.names.find(event.signed_at(index))) {
         return json_ ? put_text(name) : out_.put(printable(*name));
@@ -134,7 +126,7 @@ void EventPrinter::put_field(const trace::Reader& reader, const trace::Event& ev
       return put_stack(reader, event.process(), event.unsigned_at(index));
     case FieldType::string:
       return put_text(event.bytes_at(index));
-    case FieldType::bytes:
+    default:
       escaped_ = json_ ? "\"" : "<";
       append_hex(escaped_, event.bytes_at(index));
       return out_.put(escaped_ += json_ ? '"' : '>');
@@ -147,7 +139,7 @@ void EventPrinter::put_address(const trace::Reader& reader, const trace::Event& 
     out_.put_number(address);
   } else {
     out_.put("0x");
-    out_.put_number(address, 16);
+    out_.put_hex(address);
   }
   const auto label = reader.label(event, address);
   if (!label) return;

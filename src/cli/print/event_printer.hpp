@@ -26,22 +26,25 @@ class EventPrinter {
  private:
   // What is the same on every line of a type or a stream is put into words once.
   struct FieldPlan {
-    std::string prefix;
+    Phrase prefix;
     trace::FieldType type;
     bool array;
     sql::EnumNames names;
     std::string label_prefix;  ///< In JSON.
   };
   struct TypePlan {
-    std::string heading;
+    Phrase heading;
     bool span = false;
     std::vector<FieldPlan> fields;
   };
 
-  const TypePlan& plan_type(const trace::Reader& reader, trace::TypeId id);
-  const std::string& stream_heading(const trace::Reader& reader, trace::StreamId id);
-  void put_field(const trace::Reader& reader, const trace::Event& event, const FieldPlan& field,
-                 std::size_t index);
+  void plan_type(const trace::Reader& reader, trace::TypeId id);
+  void plan_stream(const trace::Reader& reader, trace::StreamId id);
+  [[gnu::always_inline]] inline void put_field(const trace::Reader& reader,
+                                               const trace::Event& event, const FieldPlan& field,
+                                               std::size_t index);
+  void put_uncommon_field(const trace::Reader& reader, const trace::Event& event,
+                          const FieldPlan& field, std::size_t index);
   void put_address(const trace::Reader& reader, const trace::Event& event, const FieldPlan& field,
                    std::uint64_t address);
   void put_array(trace::FieldType type, std::string_view bytes);
@@ -54,8 +57,8 @@ class EventPrinter {
   LineBuffer out_;
   std::string escaped_;
   std::vector<std::optional<TypePlan>> types_;
-  std::vector<std::string> streams_;
   std::optional<analysis::Symbolizer> symbolizer_;
+  std::vector<std::optional<Phrase>> streams_;
 };
 
 }  // namespace telltale::cli
