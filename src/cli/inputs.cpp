@@ -44,9 +44,14 @@ const trace::Reader& Inputs::open(const std::vector<std::string>& paths) {
 }
 
 trace::Follower Inputs::follow() {
-  std::vector<std::string> paths = paths_;
-  for (std::string& path : paths) {
-    if (access(parts_folder_of(path).c_str(), F_OK) == 0) path = parts_folder_of(path);
+  std::vector<std::string> paths;
+  for (const std::string& path : paths_) {
+    const bool exists = path == "-" || access(path.c_str(), F_OK) == 0;
+    const bool has_parts = access(parts_folder_of(path).c_str(), F_OK) == 0;
+    if (has_parts) paths.push_back(parts_folder_of(path));
+    // Waiting for the output of `record` bridges the time between one process and the next.
+    if (exists || !has_parts || is_being_recorded(path)) paths.push_back(path);
+    if (!exists && !has_parts) note(path + ": waiting for it to appear");
   }
   return trace::Follower(foreign_.resolve(paths, true));
 }

@@ -66,6 +66,16 @@ std::string examples_text(std::string_view examples) {
   return text;
 }
 
+// CLI11 would take an operand such as [a,b] for a list. A NUL, which no argument can hold, hides
+// the closing bracket until the value is taken.
+std::vector<std::string> as_cli11_wants(std::span<const std::string> arguments) {
+  std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
+  for (std::string& argument : reversed) {
+    if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
+  }
+  return reversed;
+}
+
 void add_option(CLI::App& app, const Option& option) {
   if (option.is_flag) {
     app.add_flag_callback(
@@ -74,7 +84,7 @@ void add_option(CLI::App& app, const Option& option) {
   }
   const auto take_all = [&option](const CLI::results_t& values) {
     try {
-      for (const std::string& value : values) option.take(value);
+      for (const std::string& value : values) option.take(value.substr(0, value.find('\0')));
     } catch (const std::invalid_argument& error) {
       throw UsageError(option.names.substr(option.names.rfind(',') + 1) + ": " + error.what());
     }
@@ -125,7 +135,7 @@ std::unique_ptr<Command> parse_command_line(std::span<const std::string> argumen
   app.get_formatter()->label("Positionals", "Operands");
   for (const Option& option : options.all()) add_option(app, option);
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));
+    app.parse(as_cli11_wants(arguments.subspan(1)));
   } catch (const CLI::CallForHelp&) {
     print("{}", app.help());
     return nullptr;

@@ -46,6 +46,8 @@ struct Follower::State {
   struct Watched {
     Input input;
     std::map<std::string, std::optional<Feed>> feeds = {};  ///< By path; empty once finished.
+    bool was_folder = false;
+    bool removed = false;  ///< A folder in which nothing more can appear.
   };
 
   /// What the feeds of one process say in a round.
@@ -117,8 +119,11 @@ void Follower::State::round() {
 }
 
 void Follower::State::look_for_traces(Watched& watched) {
-  const std::vector<Input> traces =
-      is_folder(watched.input.path) ? traces_in(watched.input) : std::vector{watched.input};
+  const bool folder = is_folder(watched.input.path);
+  watched.was_folder = watched.was_folder || folder;
+  watched.removed = watched.was_folder && !folder;
+  std::vector<Input> traces;
+  if (!watched.removed) traces = folder ? traces_in(watched.input) : std::vector{watched.input};
   std::set<std::string_view> present;
   for (const Input& trace : traces) {
     present.insert(trace.path);
@@ -130,7 +135,7 @@ void Follower::State::look_for_traces(Watched& watched) {
 }
 
 void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlooks) {
-  all_ended_ = all_ended_ && !watched.feeds.empty();
+  all_ended_ = all_ended_ && (watched.removed || !watched.feeds.empty());
   for (auto& [path, feed] : watched.feeds) {
     if (!feed) continue;
     try {

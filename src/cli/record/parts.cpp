@@ -98,6 +98,14 @@ std::vector<std::string> output_and_parts(const std::string& output) {
   return paths;
 }
 
+bool is_being_recorded(const std::string& output) {
+  const int folder = open(parts_folder_of(output).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return false;
+  const bool locked = flock(folder, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(folder);
+  return locked;
+}
+
 Parts::Parts(std::string output)
     : output_(std::move(output)),
       folder_(parts_folder_of(output_)),

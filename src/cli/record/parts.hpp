@@ -17,6 +17,8 @@ std::string parts_folder_of(const std::string& output);
 /// `output` if it exists, and the traces in its folder of parts. Empty if there is no such folder.
 std::vector<std::string> output_and_parts(const std::string& output);
 
+bool is_being_recorded(const std::string& output);
+
 class Parts {
  public:
   /// Locks the folder, which must exist. Throws if a `record` is running there.
