@@ -19,9 +19,6 @@ endfunction()
 
 # telltale_preloadable is the static recorder for such targets.
 function(telltale_add_preloadable)
-  if(NOT TARGET telltale_static)
-    return()
-  endif()
   if(NOT TELLTALE_SANITIZE)
     add_library(telltale_preloadable ALIAS telltale_static)
     return()
