@@ -68,7 +68,7 @@ Verdict low_yield(const ProcessReport& process) {
     freed += yield;
   }
   const Time spent = Periods(wasted).total_outside(process.lost);
-  const bool most = 2 * wasted.size() >= known || 2 * spent >= process.collecting;
+  const bool most = 2 * spent >= process.collecting;
   if (wasted.size() < 5 || !most || spent < process.measured / 20) return {};
   return Finding{.kind = Kind::low_yield,
                  .time = wasted.front().from,
@@ -88,7 +88,8 @@ std::vector<Sample> live_sizes(const ProcessReport& process) {
   std::vector<Sample> after_full;
   std::vector<Sample> after_any;
   for (const Collection& collection : process.collections) {
-    if (!collection.heap_after) continue;
+    // Some collectors begin by collecting an empty heap.
+    if (!collection.heap_after || collection.heap_after->used == 0) continue;
     after_any.push_back({collection.period.to, collection.heap_after->used});
     if (collection.full()) after_full.push_back(after_any.back());
   }

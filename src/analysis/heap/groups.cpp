@@ -1,0 +1,82 @@
+// Names a profile's origins, and adds up those with one name.
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/binding.hpp"
+#include "analysis/heap/profile.hpp"
+
+namespace telltale::analysis::heap {
+namespace {
+
+constexpr std::string_view unnamed = "(unknown)";
+
+std::vector<Group> in_order(std::map<std::string, Group>& named) {
+  std::vector<Group> groups;
+  if (named.size() == 1 && named.begin()->first == unnamed) return groups;
+  for (auto& [name, group] : named) groups.push_back({name, group.usage, group.stack});
+  std::stable_sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
+    return std::tie(a.usage.at_peak.bytes, a.usage.allocated.bytes) >
+           std::tie(b.usage.at_peak.bytes, b.usage.allocated.bytes);
+  });
+  return groups;
+}
+
+bool is_attributed(const Origin& origin) {
+  return origin.attributed.allocated.objects > 0 || origin.attributed.at_peak.objects > 0;
+}
+
+}  // namespace
+
+std::vector<Group> by_type(const trace::Reader& reader, const Profile& profile) {
+  std::map<std::string, Group> named;
+  for (const Origin& origin : profile.origins) {
+    named[std::string(reader.symbol(profile.process, origin.type).value_or(unnamed))].usage +=
+        origin.recorded;
+  }
+  return in_order(named);
+}
+
+std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
+                           Symbolizer& symbolizer) {
+  std::map<std::string, Group> named;
+  std::map<const Group*, std::uint64_t> heaviest;
+  for (const Origin& origin : profile.origins) {
+    if (!is_attributed(origin)) continue;
+    const Frame* frame =
+        origin.site == 0 ? symbolizer.site(profile.process, origin.stack) : nullptr;
+    Group& group =
+        named[frame != nullptr
+                  ? frame->text()
+                  : std::string(reader.symbol(profile.process, origin.site).value_or(unnamed))];
+    group.usage += origin.attributed;
+    std::uint64_t& most = heaviest[&group];
+    if (origin.attributed.allocated.bytes >= most) {
+      most = origin.attributed.allocated.bytes;
+      group.stack = origin.stack;
+    }
+  }
+  return in_order(named);
+}
+
+void fold_stacks(const trace::Reader& reader, const Profile& profile, Symbolizer& symbolizer,
+                 const std::function<std::uint64_t(const Usage&)>& weigh,
+                 std::map<std::string, std::uint64_t>& stacks) {
+  for (const Origin& origin : profile.origins) {
+    const std::uint64_t weight = weigh(origin.attributed);
+    if (weight == 0) continue;
+    std::string line;
+    const auto add = [&](std::string_view name) {
+      if (name.empty()) return;
+      if (!line.empty()) line += ';';
+      std::replace_copy(name.begin(), name.end(), std::back_inserter(line), ';', ',');
+    };
+    const std::vector<const Frame*> frames = symbolizer.frames(profile.process, origin.stack);
+    std::for_each(frames.rbegin(), frames.rend(),
+                  [&](const Frame* frame) { add(frame->function); });
+    add(symbol_text(reader, profile.process, origin.site));
+    add(symbol_text(reader, profile.process, origin.type));
+    stacks[line.empty() ? std::string(unnamed) : line] += weight;
+  }
+}
+
+}  // namespace telltale::analysis::heap
