@@ -79,7 +79,11 @@ void begin_phase(const char* name) {
 }
 
 void begin_collection(const char* cause) {
-  if (cycle.start == 0) cycle.start = telltale_now(), cycle.cause = cause;
+  if (cycle.start != 0) return;
+  const Statistics before = read_statistics();
+  telltale_gc_heap(0, before.used, before.committed, 0);
+  cycle.start = telltale_now();
+  cycle.cause = cause;
 }
 
 void end_collection() {

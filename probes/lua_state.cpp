@@ -174,7 +174,7 @@ void LuaState::note_program_ran() {
     const std::int64_t start = now.time_at(program_ran_);
     telltale_gc_pause_at(start, now.time_at(last_free_) - start, TELLTALE_GC_THREAD,
                          telltale_symbol("sweep"), true);
-    if (cycle_start_ == 0) cycle_start_ = start;
+    begin_cycle(start, used_ + freed_in_row_);
     freed_in_cycle_ += freed_in_row_;
   }
   frees_in_a_row_ = 0;
@@ -187,7 +187,7 @@ void LuaState::begin_step(const char* cause) {
   if (step_depth_++ != 0) return;
   step_start_ = telltale_now();
   step_cause_ = cause;
-  if (cycle_start_ == 0) cycle_start_ = step_start_;
+  begin_cycle(step_start_, used_);
 }
 
 void LuaState::end_step() {
@@ -223,6 +223,12 @@ int LuaState::finalize_sentinel(lua_State* thread) {
   probe->end_cycle();
   probe->plant_sentinel(thread);
   return 0;
+}
+
+void LuaState::begin_cycle(std::int64_t time, std::uint64_t used) {
+  if (cycle_start_ != 0) return;
+  cycle_start_ = time;
+  telltale_gc_heap_at(time, space_, used, 0, 0);
 }
 
 void LuaState::end_cycle() {

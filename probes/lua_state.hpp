@@ -41,6 +41,7 @@ class LuaState {
   void note_free(void* block, std::size_t size);
   [[nodiscard]] std::uint32_t capture_stack(const void* resized) const;
   void note_program_ran();
+  void begin_cycle(std::int64_t time, std::uint64_t used);
   void end_cycle();
   void report_sizes() const;
 

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "probe.hpp"
 #include "telltale/gc.h"
@@ -22,6 +24,7 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;  // Nothing here publishes other memory.
 constexpr std::int64_t size_report_interval = 10'000'000;
+constexpr std::int64_t checkpoint_interval = 500'000;
 
 struct Allocator {
   void* (*malloc)(size_t) = nullptr;
@@ -63,10 +66,20 @@ struct alignas(64) Tally {
   std::atomic<std::uint64_t> live;       ///< As usable. Only the sum over all tallies has meaning.
 };
 
+struct Usage {
+  std::int64_t time = 0;
+  std::int64_t cpu = 0;
+  long waits = 0;
+  long preemptions = 0;
+};
+
 struct ThreadState {
   Tally* tally = nullptr;
   std::uint64_t random = 0;
-  bool in_allocator = false;  ///< One allocation function may be built on another.
+  std::uint64_t slow_ticks = 0;
+  std::uint64_t next_checkpoint = 0;  ///< In ticks.
+  Usage checkpoint;                   ///< Taken shortly before any call began.
+  bool in_allocator = false;          ///< One allocation function may be built on another.
 };
 
 // Set at the first call, which precedes any second thread because creating one allocates.
@@ -79,8 +92,7 @@ constinit std::int64_t slow_call = 0;
 
 constinit std::array<Tally, 64> tallies{};
 constinit std::atomic<unsigned> threads_seen{0};
-alignas(64) constinit std::atomic<std::uint64_t> slow_ticks{0};
-constinit std::atomic<std::uint64_t> next_size_report{0};
+constinit std::atomic<std::int64_t> next_size_report{0};
 TELLTALE_PROBE_THREAD_LOCAL ThreadState this_thread;
 
 template <class Function>
@@ -152,21 +164,52 @@ void report_sizes() {
   report_resident();
 }
 
+void report_sizes_if_due(const TickClock::Reading& now) {
+  std::int64_t due = next_size_report.load(relaxed);
+  if (now.time >= due &&
+      next_size_report.compare_exchange_strong(due, now.time + size_report_interval, relaxed)) {
+    report_sizes();
+  }
+}
+
+Usage read_usage() {
+  const int saved_errno = errno;
+  rusage counts{};
+  timespec cpu{};
+  getrusage(RUSAGE_THREAD, &counts);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  errno = saved_errno;
+  return {telltale_now(), cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec, counts.ru_nvcsw,
+          counts.ru_nivcsw};
+}
+
+[[gnu::cold, gnu::noinline]] void take_checkpoint() {
+  const TickClock::Reading now = tick_clock.read();
+  report_sizes_if_due(now);
+  this_thread.checkpoint = read_usage();
+  if (!now.settled) return;
+  this_thread.slow_ticks = now.ticks_in(slow_call) / 8 * 7;
+  this_thread.next_checkpoint = now.ticks + now.ticks_in(checkpoint_interval);
+}
+
+/// On a busy machine most long calls are long because the thread lost its processor, which is not
+/// the allocator's doing. Such a call counts only if it surely also ran, or waited, for itself.
+bool was_only_preempted(std::int64_t start) {
+  const Usage& before = this_thread.checkpoint;
+  const Usage after = read_usage();
+  const std::int64_t own_cpu_at_least = (after.cpu - before.cpu) - (start - before.time);
+  return after.preemptions != before.preemptions && after.waits == before.waits &&
+         own_cpu_at_least < slow_call;
+}
+
 [[gnu::cold, gnu::noinline]] void examine_call(const char* function, std::uint64_t began,
                                                std::uint64_t ended) {
   const TickClock::Reading now = tick_clock.read();
   const std::int64_t start = now.time_at(began);
   const std::int64_t duration = now.time_at(ended) - start;
-  if (duration >= slow_call) {
-    telltale_gc_pause_at(start, duration, TELLTALE_GC_THREAD, telltale_symbol(function), false);
-  }
-  if (!now.settled) return;
-  slow_ticks.store(now.ticks_in(slow_call) / 8 * 7, relaxed);
-  std::uint64_t due = next_size_report.load(relaxed);
-  if (ended >= due && next_size_report.compare_exchange_strong(
-                          due, ended + now.ticks_in(size_report_interval), relaxed)) {
-    report_sizes();
-  }
+  if (duration < slow_call || was_only_preempted(start)) return;
+  telltale_gc_pause_at(start, duration, TELLTALE_GC_THREAD, telltale_symbol(function), false);
+  report_sizes_if_due(now);
 }
 
 /// Times the call into the real allocator, which lasts as long as this.
@@ -174,6 +217,10 @@ class TimedCall {
  public:
   [[gnu::always_inline]] explicit TimedCall(const char* function)
       : function_(function), began_(TickClock::ticks()) {
+    if (began_ >= this_thread.next_checkpoint) [[unlikely]] {
+      take_checkpoint();
+      began_ = TickClock::ticks();
+    }
     this_thread.in_allocator = true;
   }
   TimedCall(const TimedCall&) = delete;
@@ -181,10 +228,8 @@ class TimedCall {
   [[gnu::always_inline]] ~TimedCall() {
     const std::uint64_t ended = TickClock::ticks();
     this_thread.in_allocator = false;
-    if (ended - began_ >= slow_ticks.load(relaxed) || ended >= next_size_report.load(relaxed))
-        [[unlikely]] {
+    if (ended - began_ >= this_thread.slow_ticks) [[unlikely]]
       examine_call(function_, began_, ended);
-    }
   }
 
  private:
@@ -248,6 +293,7 @@ void release(void* block) {
 [[gnu::constructor]] void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] {
     for (Tally& tally : tallies) tally.allocated.store(0, relaxed);
+    this_thread.next_checkpoint = 0;
   });
 }
 

@@ -1,0 +1,15 @@
+if(NOT TARGET telltale_tool)
+  return()
+endif()
+add_executable(gc_bench gc_bench.cpp)
+telltale_configure(gc_bench)
+target_include_directories(gc_bench PRIVATE ..)
+target_link_libraries(gc_bench PRIVATE telltale_analysis)
+add_dependencies(gc_bench telltale_tool)
+target_compile_definitions(gc_bench PRIVATE TOOL="$<TARGET_FILE:telltale_tool>"
+                                            SUBJECT="${PROJECT_SOURCE_DIR}/bench/probes/trees.scm")
+
+telltale_add_bench(pauses COMMAND gc_bench pauses)
+if(TARGET telltale_probe_boehm)
+  telltale_add_bench(false-alarms COMMAND gc_bench alarms DEPENDS telltale_probe_boehm)
+endif()
