@@ -134,7 +134,7 @@ class Bench {
     const Samples& floor = cases_["long floor"];
     const Samples& timed = cases_["long"];
     show("calling thread / floor", timed["thread_ns"] / floor["thread_ns"], "times", at_most, 1.2);
-    show("all CPU / floor", timed["all_ns"] / floor["thread_ns"], "times");
+    show("all CPU / floor", timed["all_ns"] / floor["thread_ns"], "times", at_most, 1.65);
     show("recorder memory", timed["peak_mb"] - floor["peak_mb"], "MB", at_most, 16);
     show("size", timed["bytes"], "bytes", at_most, 4);
     show("decode all fields", decode_rate(), "M/CPU-second", at_least, 200);
@@ -221,7 +221,7 @@ class Bench {
     const double all = cases_["timed"]["all_ns"];
     std::printf("Recording\n");
     show("calling thread / floor", caller("timed") / caller("floor"), "times", at_most, 1.2);
-    show("all CPU / floor", all / caller("floor"), "times");
+    show("all CPU / floor", all / caller("floor"), "times", at_most, 1.65);
     if (has_barectf)
       show("all CPU / barectf", all / cases_["barectf"]["all_ns"], "times", at_most, 1);
     show("switched off - generator", caller("off") - caller("bare"), "ns", at_most, 0.5);

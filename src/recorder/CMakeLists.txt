@@ -2,6 +2,10 @@
 file(GLOB shared_sources CONFIGURE_DEPENDS ../format/*.cpp ../ring/*.cpp)
 add_library(telltale_format OBJECT ${shared_sources})
 telltale_configure_guest(telltale_format)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(../format/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
+                                                                     SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 file(GLOB recorder_sources CONFIGURE_DEPENDS *.cpp)
 add_library(telltale_recorder OBJECT ${recorder_sources})

@@ -5,7 +5,6 @@
 #include <ctime>
 
 #include "recorder/drain.hpp"
-#include "recorder/rotation.hpp"
 #include "recorder/upkeep.hpp"
 
 namespace telltale::recorder {
@@ -23,15 +22,6 @@ bool is_last_thread() {
   return ring::next_word(fields) == "2";
 }
 
-/// One lap of the pool, oldest chunk first.
-void drain_backlog(Recording& recording) {
-  const std::uint64_t size = recording.ring.pool_size();
-  const std::uint64_t hand = recording.ring.header().hand.get();
-  for (std::uint64_t i = 0; i < size && recording.pool.backlog.get() > 0; ++i) {
-    if (drain_chunk(recording, (hand + i) % size) && is_too_large(recording)) return;
-  }
-}
-
 void sleep_until_needed(Recording& recording) {
   DrainThread& thread = recording.drain_thread;
   // Pairs with the exchange in wake_drain_thread: work that is added later sees the thread asleep.
@@ -47,9 +37,10 @@ void sleep_until_needed(Recording& recording) {
 void* run_drain_thread(void* argument) {
   Recording& recording = *static_cast<Recording*>(argument);
   prctl(PR_SET_NAME, "telltale");
+  const ring::Mapping batch(drain_batch_size);
   std::int64_t next_look = ring::monotonic_now() + ring::second;
   while (!recording.drain_thread.stopping.load()) {
-    drain_backlog(recording);
+    drain_backlog(recording, batch.memory());
     do_upkeep(recording);
     if (ring::monotonic_now() > next_look) {
       if (is_last_thread()) break;

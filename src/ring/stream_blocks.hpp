@@ -14,10 +14,13 @@ struct BlockWriter {
   Workspace workspace;
   format::BlockSink& sink;
 
+  /// Valid until the workspace is used again.
+  [[nodiscard]] format::Bytes encode(const format::StreamState& state, format::Bytes rows) const {
+    return format::encode_events(recording, state, rows, layouts, workspace.scratch()).block;
+  }
   /// False if the block was not stored.
   [[nodiscard]] bool write(const format::StreamState& state, format::Bytes rows) const {
-    return sink.write(
-        format::encode_events(recording, state, rows, layouts, workspace.scratch()).block);
+    return sink.write(encode(state, rows));
   }
 };
 

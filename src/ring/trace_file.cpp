@@ -42,6 +42,17 @@ std::uint64_t find_magic(int descriptor, std::uint64_t offset, std::uint64_t end
   return end;
 }
 
+/// Clears the magic of each of `blocks` that reached the file.
+void unmark(int descriptor, format::Bytes blocks, std::uint64_t offset) {
+  for (std::size_t at = 0; at < blocks.size();
+       at += format::load<Frame>(&blocks[at]).block_size()) {
+    std::array<std::uint8_t, format::block_alignment> magic{};
+    if (read_at(descriptor, magic, offset + at).empty()) return;
+    magic.fill(0);
+    write_at(descriptor, magic, offset + at);
+  }
+}
+
 }  // namespace
 
 std::optional<format::Bytes> read_block(int descriptor, std::uint64_t offset,
@@ -97,11 +108,7 @@ int TraceFile::place(format::Bytes block, std::uint64_t& offset) {
   if (error != 0) {
     error_.replace(0, error);
     // Unmark what part of it was written, and give the place back if it is still the last.
-    std::array<std::uint8_t, format::block_alignment> magic{};
-    if (descriptor >= 0 && regular_ && !read_at(descriptor, magic, offset).empty()) {
-      magic.fill(0);
-      write_at(descriptor, magic, offset);
-    }
+    if (descriptor >= 0 && regular_) unmark(descriptor, block, offset);
     end_.replace(offset + block.size(), offset);
   }
   writes_in_progress_.subtract(1);

@@ -21,7 +21,8 @@ class TraceFile final : public ExportSink {
             std::uint64_t last_index = 0);
   void release();
 
-  /// Any thread, under a Shield. `append` gives 0 or an errno; `error` keeps the first.
+  /// Any thread, under a Shield. `append` takes one block or several, stores all or none, and gives
+  /// 0 or an errno; `error` keeps the first.
   int append(format::Bytes block);
   bool write(format::Bytes block) override { return append(block) == 0; }
 
