@@ -82,7 +82,8 @@ class Forge final : public format::BlockSink {
     return last_;
   }
 
-  Extent events(const format::StreamState& state, const std::vector<Row>& rows) {
+  /// As a writer leaves them in a chunk.
+  [[nodiscard]] std::string pack(const std::vector<Row>& rows) const {
     std::string packed;
     for (const Row& row : rows) {
       const format::Layout& layout = (*layouts_)[row.type()];
@@ -96,7 +97,11 @@ class Forge final : public format::BlockSink {
       put(packed, static_cast<std::uint32_t>(text.size()));
       packed += text;
     }
-    return encode(state, packed);
+    return packed;
+  }
+
+  Extent events(const format::StreamState& state, const std::vector<Row>& rows) {
+    return encode(state, pack(rows));
   }
   /// Stream 1's instants.
   Extent events(std::uint64_t first, std::uint64_t count) {

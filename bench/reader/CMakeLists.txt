@@ -1,0 +1,5 @@
+add_executable(reader_bench reader_bench.cpp)
+telltale_configure(reader_bench)
+target_include_directories(reader_bench PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+target_link_libraries(reader_bench PRIVATE telltale_trace)
+telltale_add_bench(reader COMMAND reader_bench)
