@@ -9,6 +9,9 @@ namespace telltale::format {
 /// Reserved in every recording; event types start after it.
 constexpr std::uint16_t label_type_id = 1;
 
+/// Streams from this id on each list the labels that were live at one moment.
+constexpr std::uint64_t label_table_stream = std::uint64_t{1} << 62;
+
 /// Exactly a row's fields. Changes apply by time, then serial; a repeated serial is a copy.
 struct LabelChange {
   std::uint64_t serial;

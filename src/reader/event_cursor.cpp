@@ -14,7 +14,8 @@ namespace {
 struct Slice {
   Rows rows;
   std::vector<Slot> slots;
-  std::size_t next = 0;
+  std::uint32_t skipped = 0;  ///< Events of the block, in order, before the first slot.
+  std::uint32_t next = 0;
   bool ends_block = true;
 
   [[nodiscard]] std::size_t memory() const {
@@ -35,7 +36,7 @@ struct Rank {
 
 struct Lane {
   Rank rank;                  ///< Of its next event; with no slice, perhaps only a lower bound.
-  std::uint32_t skipped = 0;  ///< Events of the block, in order, before the slice's first slot.
+  std::uint32_t skipped = 0;  ///< With no slice: events of the block that have been delivered.
   std::unique_ptr<Slice> slice = nullptr;
 };
 
@@ -88,7 +89,8 @@ struct EventCursor::State {
   void finish_top();
   void load_top();
   void order_slots(const Block& block, Slice& slice) const;
-  void trim_lanes();
+  void make_room();
+  void trim(Slice& slice, std::size_t share);
   void sift_down();
   void push(Rank rank);
   [[nodiscard]] bool continues(std::size_t block) const;
@@ -103,6 +105,8 @@ struct EventCursor::State {
   std::vector<Lane> heap_;
   std::unique_ptr<Slice> spare_;
   std::size_t held_ = 0;  ///< Bytes in the lanes' slices.
+  Slice* last_loaded_ = nullptr;
+  std::size_t trims_since_sweep_ = 0;
   std::size_t done_ = 0;
 
   // The top lane delivers from these until it reaches its rival.
@@ -142,6 +146,8 @@ const Event* EventCursor::State::next_from_heap() {
       return nullptr;
     } else if (!heap_[0].slice) {
       load_top();
+    } else if (heap_[0].slice->slots.empty()) {
+      finish_top();
     } else {
       break;
     }
@@ -162,7 +168,7 @@ void EventCursor::State::leave_top() {
   if (slot_ == slots_end_) {
     finish_top();
   } else {
-    top.slice->next = static_cast<std::size_t>(slot_ - top.slice->slots.data());
+    top.slice->next = static_cast<std::uint32_t>(slot_ - top.slice->slots.data());
     top.rank.key = slot_->key;
     sift_down();
   }
@@ -174,11 +180,12 @@ void EventCursor::State::finish_top() {
   Lane& top = heap_[0];
   std::unique_ptr<Slice> slice = std::move(top.slice);
   held_ -= slice->memory();
+  if (slice.get() == last_loaded_) last_loaded_ = nullptr;
   if (!slice->ends_block) {
-    top.skipped += static_cast<std::uint32_t>(slice->slots.size());
+    top.skipped = slice->skipped + static_cast<std::uint32_t>(slice->slots.size());
     return;
   }
-  spare_ = std::move(slice);
+  if (!spare_) spare_ = std::move(slice);
   ++done_;
   if (continues(top.rank.block + 1)) {
     top = {{earliest_time, top.rank.block + 1}};
@@ -190,14 +197,16 @@ void EventCursor::State::finish_top() {
 }
 
 void EventCursor::State::load_top() {
-  if (held_ > reader_.merge_memory) trim_lanes();
+  make_room();
   Lane& top = heap_[0];
   const Block& block = *blocks_[top.rank.block];
   top.slice = spare_ ? std::move(spare_) : std::make_unique<Slice>();
   Slice& slice = *top.slice;
   decoder_.decode(block, selection_, slice.rows);
   order_slots(block, slice);
+  last_loaded_ = &slice;
   slice.ends_block = true;
+  slice.skipped = 0;
   slice.next = std::exchange(top.skipped, 0);
   held_ += slice.memory();
   if (slice.next >= slice.slots.size()) return finish_top();
@@ -231,26 +240,45 @@ void EventCursor::State::order_slots(const Block& block, Slice& slice) const {
   if (order_ == Order::time) sort_by_key(slice.slots);
 }
 
-/// Cuts each slice down to an equal share of two thirds of the memory.
-void EventCursor::State::trim_lanes() {
-  const std::size_t share = reader_.merge_memory / 3 * 2 / heap_.size();
+/// Near the limit, the last block to be decoded gives up its memory for the next.
+void EventCursor::State::make_room() {
+  const std::size_t limit = reader_.merge_memory;
+  if (held_ <= limit / 10 * 9) return;
+  const std::size_t share = limit / 3 * 2 / heap_.size();
+  if (last_loaded_ != nullptr) trim(*last_loaded_, share);
+  last_loaded_ = nullptr;
+  // Shares change with the number of lanes, so now and then all are cut down.
+  if (held_ <= limit && ++trims_since_sweep_ < heap_.size()) return;
+  trims_since_sweep_ = 0;
   for (Lane& lane : heap_) {
-    if (!lane.slice || lane.slice->memory() <= share) continue;
-    const std::unique_ptr<Slice> old = std::move(lane.slice);
-    held_ -= old->memory();
-    lane.skipped += static_cast<std::uint32_t>(old->next);
-    const auto rest = std::span(old->slots).subspan(old->next);
-    for (std::size_t count = std::min(rest.size(), share * old->slots.size() / old->memory());
-         count != 0 && !lane.slice; count = count * 3 / 4) {
-      auto slice = std::make_unique<Slice>();
-      slice->slots.assign(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(count));
-      slice->rows.gather(old->rows, slice->slots, reader_.names);
-      slice->ends_block = old->ends_block && count == rest.size();
-      if (slice->memory() > share + share / 4) continue;
-      held_ += slice->memory();
-      lane.slice = std::move(slice);
-    }
+    if (!lane.slice) continue;
+    trim(*lane.slice, share);
+    if (!lane.slice->slots.empty()) continue;
+    held_ -= lane.slice->memory();
+    lane.skipped = lane.slice->skipped;
+    lane.slice.reset();
   }
+}
+
+/// Leaves it about `share` bytes, which may be too few for any event.
+void EventCursor::State::trim(Slice& slice, std::size_t share) {
+  const std::size_t before = slice.memory();
+  const std::size_t most = share + share / 4;
+  if (before <= most || slice.slots.empty()) return;
+  const auto rest = std::span(slice.slots).subspan(slice.next);
+  Slice kept;
+  for (std::size_t count = std::min(rest.size(), share * slice.slots.size() / before); count != 0;
+       count = count * 3 / 4) {
+    kept.slots.assign(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(count));
+    kept.rows.gather(slice.rows, kept.slots, reader_.names);
+    if (kept.memory() <= most) break;
+    kept = {};
+  }
+  kept.skipped = slice.skipped + slice.next;
+  kept.ends_block = slice.ends_block && kept.slots.size() == rest.size();
+  std::swap(kept, slice);
+  held_ = held_ - before + slice.memory();
+  if (!spare_) spare_ = std::make_unique<Slice>(std::move(kept));
 }
 
 void EventCursor::State::sift_down() {

@@ -25,6 +25,7 @@ bool Feed::awaits_hole() const {
 }
 
 bool Feed::open(std::vector<std::uint8_t>& buffer) {
+  const bool awaited = std::exchange(awaited_, true);
   if (!FileIdentity::of(input_.path)) return false;
   auto source = std::make_unique<Source>(input_.path, input_.name);
   FileWalk walk(*source, buffer);
@@ -32,23 +33,24 @@ bool Feed::open(std::vector<std::uint8_t>& buffer) {
   walk.require_trace();
   opened_ = true;
   const auto close = walk.final_close();
-  // A file that is being rotated is closed for a moment under its live name.
-  if (!close || ending_of(*close) == Ending::excerpt) ring_ = find_ring(*source, walk);
-  if (close && !ring_) {
+  if (close && !awaited && FileIdentity::of(input_.path) == source->identity()) {
     FileLoader loader(state_, *source);
     walk.walk(loader, false);
     take_parts(loader);
     for (const auto& damage : loader.found_damage()) state_.warnings.add(input_.name, damage.fault);
+    state_.totals.bytes += walk.size();
     finish(ending_of(*close));
   } else {
     source->pin();
     files_.push_back({source.get()});
-    for (const Input& part : later_parts()) {
+    // Parts from before following began are left out. If it began before the recording, none is.
+    for (const Input& part : awaited ? std::vector<Input>{} : later_parts()) {
       if (FileIdentity::of(part.path) == source->identity()) break;
       last_part_ = part.path;
     }
   }
   state_.sources.push_back(std::move(source));
+  if (awaited) follow_rotation(buffer);
   return true;
 }
 
@@ -60,42 +62,52 @@ void Feed::poll(std::vector<std::uint8_t>& buffer) {
   }
   // The ring first: a chunk leaves it only once it is in a file.
   const bool died = ring_ && !read_from_ring(buffer);
-  if (ring_) follow_rotation(buffer);
+  if (was_renamed()) follow_rotation(buffer);
   for (File& file : files_) scan(file, buffer);
   std::erase_if(files_, [&](const File& file) {
     return &file != &files_.back() && file.close && file.holes.empty();
   });
 
-  const File& newest = files_.back();
-  const bool rotates = newest.close && ending_of(*newest.close) == Ending::excerpt && ring_;
-  if (newest.close && !rotates) return finish(ending_of(*newest.close));
-  if (died) return finish(Ending::recovered);
-  if (newest.source->size() < newest.scanned) return finish(Ending::missing);
+  File& newest = files_.back();
+  if (newest.close) {
+    // A part is closed only after the next has taken its name. That one is found in the next round.
+    const Ending ending = ending_of(*newest.close);
+    if (ending != Ending::excerpt || !was_renamed() || std::exchange(newest.waited, true)) {
+      finish(ending);
+    }
+  } else if (died) {
+    finish(Ending::recovered);
+  } else if (newest.source->size() < newest.scanned || ring_is_gone()) {
+    finish(Ending::missing);
+  }
+}
+
+bool Feed::was_renamed() const {
+  return FileIdentity::of(input_.path) != files_.back().source->identity();
+}
+
+/// A trace that was made offline has no ring to miss, and is followed until it is closed.
+bool Feed::ring_is_gone() {
   const bool had_ring = std::any_of(processes_.begin(), processes_.end(), [&](ProcessId process) {
     const auto& entry = state_.recordings[process]->catalogue.process;
     return entry && !entry->ring_path.empty();
   });
-  if (had_ring && !ring_) {
-    const Moment now = std::chrono::steady_clock::now();
-    if (!ring_missed_since_) ring_missed_since_ = now;
-    if (now - *ring_missed_since_ > writers_grace) finish(Ending::missing);
-  }
+  if (ring_ || !had_ring) return false;
+  const Moment now = std::chrono::steady_clock::now();
+  const Moment since = ring_missed_since_.value_or(now);
+  ring_missed_since_ = since;
+  return now - since > writers_grace;
 }
 
 /// False if the writer had ended by then.
 bool Feed::read_from_ring(std::vector<std::uint8_t>& buffer) {
-  const Moment now = std::chrono::steady_clock::now();
-  // With the whole catalogue come the live labels, which make up for changes that were missed.
-  if (ring_owner_ != nullptr && ring_owner_->labels_skipped && now - whole_at_ > writers_grace) {
-    ring_owner_->labels_skipped = false;
-    catalogue_from_.reset();
-  }
-  if (!catalogue_from_) whole_at_ = now;
   RingRequest request{
       {.whole_catalogue = !catalogue_from_, .catalogue_from = catalogue_from_.value_or(0)}};
   if (ring_owner_ != nullptr) {
     std::map<std::uint64_t, Track>& tracks = ring_owner_->tracks;
-    request.wants = [&tracks](std::uint64_t stream, std::uint64_t end) {
+    request.wants = [this, &tracks](std::uint64_t stream, std::uint64_t end) {
+      // Only ring mode has labels that are in the table alone.
+      if (stream >= format::label_table_stream && !ring_owner_->ring_mode) return false;
       const auto track = tracks.find(stream);
       return track == tracks.end() || end > track->second.next;
     };
@@ -138,32 +150,39 @@ std::vector<Input> Feed::later_parts() const {
 }
 
 void Feed::follow_rotation(std::vector<std::uint8_t>& buffer) {
-  if (FileIdentity::of(input_.path) == files_.back().source->identity()) return;
+  const auto first = FileWalk(*files_.back().source, buffer).block_at(0);
+  if (!first) return;
+  const std::uint64_t recording = first->frame.recording;
   // The live file first: should it rotate again meanwhile, it is among the parts.
-  const auto older = static_cast<std::ptrdiff_t>(files_.size());
-  const bool has_live = adopt(input_.path, input_.name, buffer);
+  adopt(input_, recording, buffer);
+  const auto live = static_cast<std::ptrdiff_t>(files_.size()) - 1;
+  const FileIdentity live_identity = files_.back().source->identity();
+  std::ptrdiff_t older_parts = 0;
+  bool passed_live = false;
   for (const Input& part : later_parts()) {
-    adopt(part.path, part.name, buffer);
+    passed_live = passed_live || FileIdentity::of(part.path) == live_identity;
+    if (adopt(part, recording, buffer) && !passed_live) ++older_parts;
     last_part_ = part.path;
   }
-  if (has_live) std::rotate(files_.begin() + older, files_.begin() + older + 1, files_.end());
+  const auto from = files_.begin() + live;
+  std::rotate(from, from + 1, from + 1 + older_parts);
 }
 
-/// Starts to read another file, if it is new and holds the ring's recording.
-bool Feed::adopt(const std::string& path, const std::string& name,
-                 std::vector<std::uint8_t>& buffer) {
+/// Starts to read another file, if it is new and holds the recording.
+bool Feed::adopt(const Input& input, std::uint64_t recording, std::vector<std::uint8_t>& buffer) {
+  constexpr std::size_t most_pinned = 32;
   std::unique_ptr<Source> source;
   try {
-    source = std::make_unique<Source>(path, name);
+    source = std::make_unique<Source>(input.path, input.name);
   } catch (const Error&) {
     return false;  // Rotation renames and removes files at any moment.
   }
-  source->pin();
+  if (files_.size() < most_pinned) source->pin();
   const auto first = FileWalk(*source, buffer).block_at(0);
   const bool known = std::any_of(files_.begin(), files_.end(), [&](const File& file) {
     return file.source->identity() == source->identity();
   });
-  if (known || !first || first->frame.recording != ring_owner_->id) return false;
+  if (known || !first || first->frame.recording != recording) return false;
   files_.push_back({state_.sources.emplace_back(std::move(source)).get()});
   return true;
 }

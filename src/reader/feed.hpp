@@ -39,12 +39,15 @@ class Feed {
     std::uint64_t scanned = 0;
     std::vector<Hole> holes = {};
     std::optional<format::CloseHead> close = std::nullopt;
+    bool waited = false;  ///< For a file to come after it.
   };
 
   bool open(std::vector<std::uint8_t>& buffer);
   bool read_from_ring(std::vector<std::uint8_t>& buffer);
   void follow_rotation(std::vector<std::uint8_t>& buffer);
-  bool adopt(const std::string& path, const std::string& name, std::vector<std::uint8_t>& buffer);
+  bool adopt(const Input& input, std::uint64_t recording, std::vector<std::uint8_t>& buffer);
+  [[nodiscard]] bool was_renamed() const;
+  bool ring_is_gone();
   [[nodiscard]] std::vector<Input> later_parts() const;
   void scan(File& file, std::vector<std::uint8_t>& buffer);
   void take_parts(FileLoader& loader);
@@ -53,6 +56,7 @@ class Feed {
 
   Reader::State& state_;
   Input input_;
+  bool awaited_ = false;  ///< The file was not there at first.
   bool opened_ = false;
   bool finished_ = false;
   std::set<ProcessId> processes_;
@@ -62,7 +66,6 @@ class Feed {
   std::shared_ptr<ring::File> ring_;
   Recording* ring_owner_ = nullptr;
   std::optional<std::uint64_t> catalogue_from_;
-  Moment whole_at_;  ///< When the whole catalogue was last read.
   std::optional<Moment> ring_missed_since_;
 };
 

@@ -15,7 +15,6 @@ constexpr std::chrono::milliseconds round_interval{20};
 /// A span longer than this may find its labels forgotten.
 constexpr Time label_history = 60'000'000'000;
 constexpr std::size_t label_changes_held = 4096;
-constexpr std::uint64_t first_label_table = std::uint64_t{1} << 62;
 constexpr std::size_t syncs_held = 512;
 constexpr std::size_t gaps_held = 10'000;
 
@@ -159,6 +158,7 @@ void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlo
 
 void Follower::State::settle_recording(Recording& recording, const Outlook& outlook) {
   recording.growing = outlook.growing;
+  if (recording.growing) recording.ending = Ending::running;
   describe(state_, recording);
   for (auto& [id, track] : recording.tracks) {
     if (recording.growing) track.damaged.clear();  // They are being written.
@@ -174,10 +174,13 @@ void Follower::State::settle_recording(Recording& recording, const Outlook& outl
                           "some events were gone before they could be followed");
     }
   }
-  // Each table of live labels comes as a stream of its own, and has nothing to add later.
-  std::erase_if(recording.tracks, [](const auto& entry) {
-    return entry.second.labels && entry.first >= first_label_table && entry.second.heads.empty();
-  });
+  // Each table of live labels is a stream of its own. The last is kept so as not to ask for it
+  // again.
+  std::map<std::uint64_t, Track>& tracks = recording.tracks;
+  for (auto table = tracks.lower_bound(format::label_table_stream);
+       table != tracks.end() && std::next(table) != tracks.end();) {
+    table = table->second.labels ? tracks.erase(table) : std::next(table);
+  }
   recording.catalogue_blocks.clear();
   load_labels(recording);
 }

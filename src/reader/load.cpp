@@ -12,6 +12,7 @@ using format::BlockKind;
 
 /// Up to this many bytes of input are verified when they are opened.
 constexpr std::uint64_t verified_input_size = std::uint64_t{128} << 20;
+constexpr std::size_t most_pinned = 16;
 /// Of one file; a file with more is past repair, and the rest would only fill memory.
 constexpr std::size_t most_faults = 100'000;
 
@@ -46,6 +47,8 @@ class InputLoader {
     std::optional<RingContents> ring;
     if (!walk.final_close()) {
       const auto file = find_ring(*source, walk);
+      // A live file may be rotated, after which its name would not find it again.
+      if (file && ++pinned_ <= most_pinned) source->pin();
       if (file) ring = read_ring(*file, source->name(), {});
     }
     add_trace(keep(std::move(source)), std::move(ring));
@@ -118,6 +121,7 @@ class InputLoader {
 
   Reader::State& state_;
   bool verify_;
+  std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
   std::vector<std::uint8_t> buffer_;
 };

@@ -82,8 +82,6 @@ std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk) {
   const std::uint64_t recording = first->frame.recording;
   auto file = open_ring(named, recording);
   if (file && file->view().value().drains_into(trace.path().c_str())) return file;
-  if (walk.final_close()) return nullptr;
-
   // The two may have been moved together, or be seen from outside their container.
   std::error_code error;
   const fs::path real = fs::canonical(trace.path(), error);

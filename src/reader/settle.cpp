@@ -183,7 +183,6 @@ class TrackSettler {
     track_.absent += count;
     track_.next = end;
     if (track_.labels) {
-      recording_.labels_skipped = true;
       count_up(recording_.missing_labels, lost);
       return;
     }

@@ -121,7 +121,6 @@ struct Recording {
   std::uint64_t overwritten = 0;
   std::uint64_t before_gaps = 0;
   std::uint64_t missing_labels = 0;
-  bool labels_skipped = false;  ///< Some changes were absent, lost or not.
   Time first_time = latest_time;
   Time last_time = earliest_time;
   bool has_ticks = false;

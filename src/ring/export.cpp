@@ -47,7 +47,8 @@ class Exporter {
     write_catalogue();
     ring_.for_each_chunk([this](std::uint64_t index) { write_chunk(index); });
     for (std::uint64_t i = 0; i < ring_.keep_areas_used(); ++i) write_kept(ring_.keep_area(i));
-    if (options_.whole_catalogue && (options_.excerpt || header_.process_flags != 0)) {
+    if ((options_.excerpt || header_.process_flags != 0) &&
+        sink_.wants(format::label_table_stream | header_.last_label_serial.get(), 1)) {
       note(write_live_labels(out_, ring_));
     }
     write_streams();

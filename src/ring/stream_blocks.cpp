@@ -65,9 +65,9 @@ bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& sl
 bool write_live_labels(const BlockWriter& out, const Ring& ring) {
   // These rows belong to no writer's stream. Their id changes with the table, so a reader given
   // the same table twice takes it once.
-  constexpr std::uint64_t table_stream = std::uint64_t{1} << 62;
-  format::StreamState state{.stream = table_stream | ring.header().last_label_serial.get(),
-                            .flags = format::stream_labels};
+  format::StreamState state{
+      .stream = format::label_table_stream | ring.header().last_label_serial.get(),
+      .flags = format::stream_labels};
   format::ByteWriter rows(out.workspace.rows());
   bool ok = true;
   const auto flush = [&] {

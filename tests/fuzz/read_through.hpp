@@ -29,7 +29,10 @@ class ScratchFile {
   ~ScratchFile() { unlink(path_.c_str()); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  void write(std::string_view bytes) const { std::ofstream(path_, std::ios::binary) << bytes; }
+  void write(std::string_view bytes) const {
+    unlink(path_.c_str());
+    std::ofstream(path_, std::ios::binary) << bytes;
+  }
 
  private:
   std::string path_;

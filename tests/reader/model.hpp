@@ -84,6 +84,8 @@ inline bool warns_of(const trace::Reader& reader, std::string_view text) {
 class ForgedTest : public testing::Test {
  protected:
   trace::Reader open(const std::string& bytes) {
+    // To write over a file makes some file systems flush it, which is slow.
+    std::remove((folder / "t.tell").c_str());
     return trace::Reader(folder.write("t.tell", bytes));
   }
   trace::Reader open() { return open(forge.bytes); }
