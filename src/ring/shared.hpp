@@ -22,16 +22,16 @@ namespace telltale::ring {
 template <class T>
 class Shared {
  public:
-  [[nodiscard]] T get() const { return __atomic_load_n(&value_, __ATOMIC_RELAXED); }
-  [[nodiscard]] T acquire() const { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
-  [[nodiscard]] T load() const { return __atomic_load_n(&value_, __ATOMIC_SEQ_CST); }
-  void set(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELAXED); }
-  void release(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELEASE); }
-  void store(T value) { __atomic_store_n(&value_, value, __ATOMIC_SEQ_CST); }
+  [[nodiscard]] T get() const { return read<__ATOMIC_RELAXED>(); }
+  [[nodiscard]] T acquire() const { return read<__ATOMIC_ACQUIRE>(); }
+  [[nodiscard]] T load() const { return read<__ATOMIC_SEQ_CST>(); }
+  void set(T value) { __atomic_store(&value_, &value, __ATOMIC_RELAXED); }
+  void release(T value) { __atomic_store(&value_, &value, __ATOMIC_RELEASE); }
+  void store(T value) { __atomic_store(&value_, &value, __ATOMIC_SEQ_CST); }
 
   bool replace(T expected, T value) {
-    return __atomic_compare_exchange_n(&value_, &expected, value, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST);
+    return __atomic_compare_exchange(&value_, &expected, &value, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
   }
   /// These return the value before.
   T exchange(T value) { return __atomic_exchange_n(&value_, value, __ATOMIC_SEQ_CST); }
@@ -47,6 +47,14 @@ class Shared {
   [[nodiscard]] const T* address() const { return &value_; }
 
  private:
+  // The builtins that end in _n would be shorter, but clang 14 refuses them an enum.
+  template <int Order>
+  [[nodiscard]] T read() const {
+    T value;
+    __atomic_load(&value_, &value, Order);
+    return value;
+  }
+
   T value_;
 };
 
