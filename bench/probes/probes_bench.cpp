@@ -85,7 +85,7 @@ void measure_malloc(const char* title, const Command& program, int rounds) {
 std::string write_source_to_format() {
   std::string path = scratch / "input.cpp";
   std::ofstream source(path);
-  for (int i = 0; i < 2500; ++i) {
+  for (int i = 0; i < 1000; ++i) {
     source << "template<class T> int function" << i
            << "(const std::vector<T>&items,int limit){int total=" << i
            << ";for(const auto&item:items){if(item.size()>limit&&accept(item.name(),item.weight()*"
@@ -100,7 +100,7 @@ std::string write_source_to_format() {
 void churn() {
   std::map<std::uint64_t, std::string> table;
   std::uint64_t random = 1;
-  for (int i = 0; i < 1'500'000; ++i) {
+  for (int i = 0; i < 1'000'000; ++i) {
     random = random * 6364136223846793005U + 1442695040888963407U;
     table[random >> 52] = std::string(16 + (random >> 32) % 200, 'x');
     table.erase((random >> 40) % 4096);

@@ -166,7 +166,7 @@ class MemoryFollower {
 
   void held(const Holding& now) {
     const std::optional<Holding> before = std::exchange(holding_, now);
-    if (!before || before->held < least_slack) return;
+    if (!before || before->held < least_slack || before->used > before->held / slack_ratio) return;
     const std::uint64_t needed = std::max({before->used, now.used, condemned_around(before->time)});
     if (needed > before->held / slack_ratio || before->held - needed < least_slack) return;
     // A program that is freeing everything, as on its way out, is not fragmented.

@@ -52,6 +52,7 @@ Periods::Window Periods::fullest_window(Time length, Period bounds) const {
     while (after < parts_.size() && parts_[after].from <= end) ++after;
     const Time amount = before_[after] - before_[i] - std::max<Time>(0, parts_[after - 1].to - end);
     if (amount > fullest.covered) fullest = {parts_[i].from, amount};
+    if (amount == length) break;
   }
   const Time at_end = covered({last_start, bounds.to});
   return at_end > fullest.covered ? Window{last_start, at_end} : fullest;

@@ -1,5 +1,8 @@
+#include <fmt/compile.h>
+
 #include "cli/json.hpp"
 #include "cli/reports/gc.hpp"
+#include "cli/text.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -136,17 +139,32 @@ class GcJson {
     });
   }
 
+  /// There may be millions, so each is one line, formatted in one go.
   void collection(trace::ProcessId process, const gc::Collection& one) {
-    json_.member("time_ns", one.period.from);
-    json_.member("duration_ns", one.period.length());
-    json_.member("cause", reader_.symbol(process, one.cause));
-    json_.member("generation", one.generation);
+    cause_.clear();
+    const std::optional<std::string_view> cause = reader_.symbol(process, one.cause);
+    if (cause) append_json_string(cause_, *cause);
+    fmt::memory_buffer line;
+    fmt::format_to(
+        fmt::appender(line),
+        FMT_COMPILE(R"({{"time_ns": {}, "duration_ns": {}, "cause": {}, "generation": {})"),
+        one.period.from, one.period.length(), cause ? std::string_view(cause_) : "null",
+        one.generation);
     if (one.condemned != 0) {
-      json_.member("condemned_bytes", one.condemned);
-      json_.member("surviving_bytes", one.surviving);
-      json_.member("promoted_bytes", one.promoted);
+      fmt::format_to(
+          fmt::appender(line),
+          FMT_COMPILE(R"(, "condemned_bytes": {}, "surviving_bytes": {}, "promoted_bytes": {})"),
+          one.condemned, one.surviving, one.promoted);
     }
-    if (one.heap_after) json_.object("heap_after", [&] { sizes(*one.heap_after); });
+    if (const std::optional<gc::HeapSize>& size = one.heap_after) {
+      fmt::format_to(
+          fmt::appender(line),
+          FMT_COMPILE(
+              R"(, "heap_after": {{"used_bytes": {}, "committed_bytes": {}, "limit_bytes": {}}})"),
+          size->used, size->committed, size->limit);
+    }
+    line.push_back('}');
+    json_.literal({line.data(), line.size()});
   }
 
   void process(const gc::ProcessReport& one) {
@@ -177,13 +195,15 @@ class GcJson {
       json_.member("time_ns", period.from);
       json_.member("duration_ns", period.length());
     });
-    list("collections", one.collections,
-         [&](const gc::Collection& each) { collection(one.id, each); });
+    json_.array("collections", [&] {
+      for (const gc::Collection& each : one.collections) collection(one.id, each);
+    });
   }
 
   const trace::Reader& reader_;
   const gc::Report& report_;
   Json json_;
+  std::string cause_;
 };
 
 }  // namespace
