@@ -40,6 +40,23 @@ struct Setting {
   Time threshold = 0;
 };
 
+/// Moves one process's times onto another clock. It never reverses the order of two times.
+struct Correction {
+  /// From `from` on, as recorded, `extra` is added too. Both rise from step to step.
+  struct Step {
+    Time from = 0;
+    Time extra = 0;
+  };
+
+  Time offset = 0;   ///< What is added at `origin`.
+  double drift = 0;  ///< And for each nanosecond after it; far from -1.
+  Time origin = 0;
+  std::vector<Step> steps = {};
+
+  [[nodiscard]] bool none() const { return offset == 0 && drift == 0 && steps.empty(); }
+  [[nodiscard]] Time operator()(Time recorded) const;
+};
+
 struct Process {
   std::string file;  ///< The first input that holds it.
   std::string command;
@@ -53,6 +70,8 @@ struct Process {
   Time end = 0;
   Ending ending = Ending::closed;
   bool ring_mode = false;
+  bool from_start = true;  ///< False if its beginning was cut away, or is in a file not given.
+  Correction correction;   ///< Already applied to every time that the reader gives.
   std::map<std::string, std::string> properties;
   std::vector<Module> modules;
   std::vector<Setting> settings;
@@ -98,6 +117,7 @@ struct Filter {
   std::uint64_t fields = ~std::uint64_t{0};  ///< Bit i asks for field i.
   bool times = true;
   bool sequences = true;
+  bool backwards = false;  ///< For `batches`: each stream's last block comes first.
 };
 
 /// One field of a batch. Every fixed-size value is widened to 64 bits: signed integers and enums
@@ -174,6 +194,8 @@ class BatchCursor {
   [[nodiscard]] BatchCursor share() const;
   /// Counts up through the scan's blocks, so that shared cursors' results can be put in order.
   [[nodiscard]] std::size_t position() const;
+  /// With `Filter::backwards`: nothing in this stream's blocks yet to come ends after this.
+  [[nodiscard]] Time horizon() const;
   /// From 0 to 1.
   [[nodiscard]] double progress() const;
 
@@ -243,6 +265,10 @@ class Reader {
   /// As of the event. Exact also where the clock cannot tell it from its own thread's labelling.
   [[nodiscard]] std::optional<std::string_view> label(const Event& event,
                                                       std::uint64_t address) const;
+
+  /// One for each process. Call it at most once, and before reading any label or keeping a cursor.
+  /// `copy` still writes the times as they were recorded.
+  void correct(std::vector<Correction> corrections);
 
   [[nodiscard]] BatchCursor batches(const Filter& filter = {}) const;
   [[nodiscard]] EventCursor events(const Filter& filter = {}, Order order = Order::time) const;

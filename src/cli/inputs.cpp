@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "analysis/par/alignment.hpp"
 #include "cli/output.hpp"
+#include "cli/profile/clocks.hpp"
 #include "cli/record/parts.hpp"
 
 namespace telltale::cli {
@@ -36,8 +38,23 @@ void Inputs::declare(Options& options) {
   declare_options(options);
 }
 
+void Inputs::declare_options(Options& options) {
+  options.flag("--no-align", no_align_, "Do not correct clocks by the messages between processes");
+  foreign_.declare(options);
+}
+
 const trace::Reader& Inputs::open(const std::vector<std::string>& paths) {
-  const trace::Reader& reader =
+  trace::Reader& reader = open_unaligned(paths);
+  if (!aligns()) return reader;
+  Progress progress("Aligning clocks");
+  analysis::par::align(reader, [&](double fraction) { progress.update(fraction); });
+  progress.clear();
+  if (const auto correction = describe_correction(reader)) note(*correction);
+  return reader;
+}
+
+trace::Reader& Inputs::open_unaligned(const std::vector<std::string>& paths) {
+  trace::Reader& reader =
       readers_.emplace_back(foreign_.resolve(with_unmerged_parts(paths), false));
   show_warnings(reader);
   return reader;

@@ -24,12 +24,17 @@ class Inputs {
 
   /// The INPUT operands, and the importers' options.
   void declare(Options& options);
-  /// The importers' options alone, for a command that names its own operands.
-  void declare_options(Options& options) { foreign_.declare(options); }
+  /// The options alone, for a command that names its own operands.
+  void declare_options(Options& options);
 
-  /// The INPUT operands as one trace.
+  /// The INPUT operands as one trace, its clocks aligned by its messages unless --no-align is
+  /// given.
   const trace::Reader& open() { return open(paths_); }
   const trace::Reader& open(const std::vector<std::string>& paths);
+  /// With the times as they were recorded.
+  trace::Reader& open_unaligned() { return open_unaligned(paths_); }
+  trace::Reader& open_unaligned(const std::vector<std::string>& paths);
+  [[nodiscard]] bool aligns() const { return !no_align_; }
   /// Writes the INPUT operands as one trace, which appears whole or not at all.
   void convert(const std::string& output, bool archive);
   trace::Follower follow();
@@ -41,6 +46,7 @@ class Inputs {
  private:
   std::vector<std::string> paths_;
   ForeignFiles foreign_;
+  bool no_align_ = false;
   std::deque<trace::Reader> readers_;
   std::set<std::string> shown_;
 };

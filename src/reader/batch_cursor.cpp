@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 
 #include "reader/block_decoder.hpp"
@@ -8,11 +9,25 @@ namespace {
 /// What cursors that share a scan have in common.
 struct SharedScan {
   SharedScan(const Reader::State& state, const Filter& filter)
-      : reader(state), selection(state, filter), blocks(selection.blocks(state)) {}
+      : reader(state), selection(state, filter), blocks(selection.blocks(state)) {
+    if (filter.backwards) turn_round();
+  }
+
+  void turn_round() {
+    horizons.resize(blocks.size(), earliest_time);
+    for (std::size_t first = 0, end = 0; first < blocks.size(); first = end) {
+      while (end < blocks.size() && blocks[end]->stream == blocks[first]->stream) ++end;
+      std::ranges::reverse(std::span(blocks).subspan(first, end - first));
+      for (std::size_t i = end - 1; i > first; --i) {
+        horizons[i - 1] = std::max(horizons[i], blocks[i]->to);
+      }
+    }
+  }
 
   const Reader::State& reader;
   const Selection selection;
-  const std::vector<const Block*> blocks;
+  std::vector<const Block*> blocks;
+  std::vector<Time> horizons;          ///< One for each block, if they run backwards.
   std::atomic<std::size_t> taken = 0;  ///< Only hands out numbers, so it is relaxed.
 };
 
@@ -52,6 +67,11 @@ BatchCursor BatchCursor::share() const {
 }
 
 std::size_t BatchCursor::position() const { return state_->position; }
+
+Time BatchCursor::horizon() const {
+  const std::vector<Time>& horizons = state_->scan->horizons;
+  return horizons.empty() ? latest_time : horizons[state_->position];
+}
 
 double BatchCursor::progress() const {
   const std::size_t taken = state_->scan->taken.load(std::memory_order_relaxed);

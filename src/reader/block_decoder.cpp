@@ -74,7 +74,17 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
     place_mixed(block, clock);
   }
   if (needs.times) finish_spans(block, clock, selection.stamps);
+  const Correction& correction = state_.processes[state_.streams[block.stream].process].correction;
+  if (needs.times && !correction.none()) correct_times(correction);
   return true;
+}
+
+void BlockDecoder::correct_times(const Correction& correction) {
+  for (const Run& run : runs_) {
+    if (!run.wanted) continue;
+    correct(correction, {times_ + run.first, run.count},
+            run.layout->is_span() ? durations_ + run.first : nullptr);
+  }
 }
 
 bool BlockDecoder::read_runs(const Block& block, const Selection& selection) {

@@ -3,6 +3,7 @@
 
 #include "format/events_decoder.hpp"
 #include "reader/archive.hpp"
+#include "reader/correction.hpp"
 #include "reader/state.hpp"
 
 namespace telltale::trace {
@@ -99,6 +100,7 @@ class BlockDecoder {
   void place_ticked(const Block& block, Needs needs);
   void place_mixed(const Block& block, const Clock& clock);
   void finish_spans(const Block& block, const Clock& clock, bool all_stamps);
+  void correct_times(const Correction& correction);
   void select(const Block& block, const Selection& selection, Rows& rows);
   void warn(const Place& place, const char* what) const;
 

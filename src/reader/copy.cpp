@@ -76,7 +76,12 @@ class Copier {
   };
 
   [[nodiscard]] std::int64_t within_window(const Recording& recording, Time time) const {
-    return recording.clock.to_monotonic(std::max(window_.from, std::min(time, window_.to)));
+    return recording.clock.to_monotonic(
+        recorded(recording, std::max(window_.from, std::min(time, window_.to))));
+  }
+
+  [[nodiscard]] Time recorded(const Recording& recording, Time time) const {
+    return as_recorded(state_.processes[recording.process].correction, time);
   }
 
   void put_process(const Recording& recording, format::CatalogueBuilder& out) const {
@@ -197,9 +202,11 @@ class Copier {
         std::uint16_t tag = run.tag;
         const bool borrows = run.stamps == Stamps::none;
         if (borrows && !timed_in_series &&
-            (state.anchor == 0 || recording.clock.from_ticks(state.anchor) != event.time())) {
+            (state.anchor == 0 ||
+             recording.clock.from_ticks(state.anchor) != recorded(recording, event.time()))) {
           tag |= format::row_given;
-          stamp = static_cast<std::uint64_t>(recording.clock.to_monotonic(event.time()));
+          stamp = static_cast<std::uint64_t>(
+              recording.clock.to_monotonic(recorded(recording, event.time())));
         }
         timed_in_series = timed_in_series || !borrows;
         rows_.add(tag, *run.layout, stamp, stored->lengths[run.first + event.row], event);

@@ -59,7 +59,7 @@ auto application_order(const Version& version) {
 
 }  // namespace
 
-void Labels::resolve(const Clock& clock) {
+void Labels::resolve(const Clock& clock, const Correction& correction) {
   if (unresolved_.empty()) return;
   std::vector<Version> changes = std::exchange(unresolved_, {});
   drop_known_moves(changes, versions_);
@@ -69,6 +69,7 @@ void Labels::resolve(const Clock& clock) {
     const format::LabelChange& change = version.change;
     version.time = change.given != 0 ? clock.from_monotonic(static_cast<Time>(change.stamp))
                                      : clock.from_ticks(change.stamp);
+    version.time = correction(version.time);
   }
   std::sort(changes.begin(), changes.end(), [](const Version& a, const Version& b) {
     return application_order(a) < application_order(b);

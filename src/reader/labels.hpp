@@ -5,6 +5,7 @@
 
 #include "format/label_change.hpp"
 #include "reader/clock.hpp"
+#include "telltale/reader.hpp"
 
 namespace telltale::trace {
 
@@ -26,7 +27,7 @@ class Labels {
 
   /// Changes come in any order, and take effect at `resolve`.
   void add(const format::LabelChange& change) { unresolved_.push_back({0, change}); }
-  void resolve(const Clock& clock);
+  void resolve(const Clock& clock, const Correction& correction = {});
   /// Whether `versions[i]` had been replaced, or was a removal, before `time`.
   static bool is_over(const std::vector<Version>& versions, std::size_t i, Time time);
   /// Forgets the versions that were over by then.

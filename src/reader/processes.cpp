@@ -51,6 +51,7 @@ void bound(const Recording& recording, Process& process) {
   }
   process.ending = recording.ending;
   process.ring_mode = recording.ring_mode;
+  process.from_start = entry.covers_from <= entry.monotonic_start;
 }
 
 void warn_about(const Recording& recording, Warnings& warnings) {

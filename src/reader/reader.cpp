@@ -55,7 +55,7 @@ const Labels& Reader::State::labels_of(const Recording& recording) const {
       for (const Place& place : recording.label_blocks) {
         decoder.decode_labels(place, recording.labels);
       }
-      recording.labels.resolve(recording.clock);
+      recording.labels.resolve(recording.clock, processes[recording.process].correction);
       recording.labels_ready.store(true, std::memory_order_release);
     }
   }

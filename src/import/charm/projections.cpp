@@ -159,11 +159,8 @@ class ProjectionsLog {
   Message message() { return {field(1), field(2), dialect_.version >= 20 ? field(4) : 0}; }
 
   void derive_send(bool to_many) {
-    const std::size_t cost_field = 5;
     const std::size_t fields = 4 + (dialect_.version >= 20) + (dialect_.version >= 50);
-    const std::int64_t cost = fields > cost_field ? field(cost_field) : 0;
-    timeline_.send(time_, message(), to_many ? field(fields) : 1,
-                   std::clamp<std::int64_t>(cost, 0, max_microseconds) * 1000);
+    timeline_.send(time_, message(), to_many ? field(fields) : 1);
   }
 
   void derive(RecordType type) {

@@ -14,10 +14,9 @@ ParTypes define_par_types(trace::Writer& writer) {
   const auto define = [&](const telltale_type& type) {
     return writer.define(trace::event_type(type));
   };
-  return {define(telltale_par_task_type),     define(telltale_par_idle_type),
-          define(telltale_par_send_type),     define(telltale_par_receive_type),
-          define(telltale_par_overhead_type), define(telltale_par_region_type),
-          define(telltale_par_untraced_type)};
+  return {define(telltale_par_task_type),   define(telltale_par_idle_type),
+          define(telltale_par_spawn_type),  define(telltale_par_overhead_type),
+          define(telltale_par_region_type), define(telltale_par_untraced_type)};
 }
 
 std::string name_in(const Sts::Names& names, std::int64_t id, std::string_view what) {
@@ -79,6 +78,7 @@ trace::Writer::Process Run::add_processor(std::int32_t processor) {
   const std::string command = setting("commandline");
   const auto process = writer_.add_process({.command = command.empty() ? set_.base : command});
   writer_.set_property(process, "rank", std::to_string(processor));
+  writer_.set_property(process, "job", set_.base);
   if (processor == set_.logs.begin()->first) first_process_ = process;
   return process;
 }

@@ -15,8 +15,7 @@ namespace telltale::import::charm {
 struct ParTypes {
   trace::Writer::Type task;
   trace::Writer::Type idle;
-  trace::Writer::Type send;
-  trace::Writer::Type receive;
+  trace::Writer::Type spawn;
   trace::Writer::Type overhead;
   trace::Writer::Type region;
   trace::Writer::Type untraced;

@@ -12,11 +12,6 @@ std::int32_t small_or_none(std::int64_t number) {
   return number >= 0 && number <= INT32_MAX ? static_cast<std::int32_t>(number) : par_none;
 }
 
-/// The runtime's counter is an int, which wraps; yet a negative number would mean "by order".
-std::int64_t message_number(const Message& message) {
-  return message.serial >= 0 ? message.serial : message.serial & UINT32_MAX;
-}
-
 std::int64_t size_of(const Message& message) { return std::max<std::int64_t>(message.bytes, 0); }
 
 }  // namespace
@@ -27,30 +22,24 @@ Timeline::Timeline(Run& run, const Output& output)
       overhead_names_{0, output.writer.symbol("pack"), output.writer.symbol("unpack"),
                       output.writer.symbol("flush"), 0} {}
 
-void Timeline::send(trace::Time time, const Message& message, std::int64_t receivers,
-                    trace::Time cost) {
-  output_.span(run_.par().send, time, time + cost,
-               {par_none, message_number(message), 0, small_or_none(message.entry),
-                size_of(message), std::clamp<std::int64_t>(receivers, 0, INT32_MAX)});
+void Timeline::send(trace::Time time, const Message& message, std::int64_t receivers) {
+  output_.instant(run_.par().spawn, time,
+                  {par_none, small_or_none(message.entry), message.serial, size_of(message),
+                   std::clamp<std::int64_t>(receivers, 0, INT32_MAX)});
 }
 
 void Timeline::begin_execution(trace::Time time, const Message& message, std::int64_t source) {
   end_execution(time);
-  Execution execution{time, static_cast<std::int32_t>(message.entry), small_or_none(source),
-                      par_none};
-  if (execution.source != par_none) {
-    execution.serial = message_number(message);
-    output_.span(run_.par().receive, time, time,
-                 {execution.source, execution.serial, 0, execution.entry, size_of(message)});
-  }
-  execution_ = execution;
+  execution_ = {time, message, small_or_none(source)};
 }
 
 void Timeline::end_execution(trace::Time time, bool open) {
   if (!execution_) return;
-  const auto [start, entry, source, serial] = *execution_;
+  const auto& [start, message, source] = *execution_;
+  const auto entry = static_cast<std::int32_t>(message.entry);
   output_.span(run_.par().task, start, time,
-               {run_.name(Named::entry, entry), entry, source, serial}, open);
+               {run_.name(Named::entry, entry), entry, source, message.serial, size_of(message)},
+               open);
   execution_.reset();
 }
 

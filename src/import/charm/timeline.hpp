@@ -28,8 +28,7 @@ class Timeline {
 
   Timeline(Run& run, const Output& output);
 
-  void send(trace::Time time, const Message& message, std::int64_t receivers = 1,
-            trace::Time cost = 0);
+  void send(trace::Time time, const Message& message, std::int64_t receivers = 1);
   void begin_execution(trace::Time time, const Message& message, std::int64_t source);
   void end_execution(trace::Time time, bool open = false);
   void begin(State state, trace::Time time);
@@ -48,9 +47,8 @@ class Timeline {
  private:
   struct Execution {
     trace::Time start = 0;
-    std::int32_t entry = 0;
+    Message message;
     std::int32_t source = 0;
-    std::int64_t serial = 0;
   };
   struct Half {
     trace::Time time = 0;

@@ -1,0 +1,98 @@
+// Books each piece of a sweep to a profile: to its span, rank and bin, to the wait that it falls in
+// and to the critical path.
+#pragma once
+
+#include "analysis/par/profile.hpp"
+
+namespace telltale::analysis::par {
+
+class Accountant {
+ public:
+  /// `profile` has its bins, its path, and one of `ranks` for each process.
+  Accountant(const trace::Reader& reader, const Waits& waits, Profile& profile)
+      : streams_(reader.streams()), all_waits_(waits), profile_(profile), paths_(streams_.size()) {
+    for (const Segment& segment : profile.path.segments) paths_[segment.stream].push_back(segment);
+  }
+
+  void begin_stream(StreamId stream) {
+    rank_ = &profile_.ranks[streams_[stream].process];
+    waits_ = all_waits_[stream];
+    path_ = paths_[stream];
+    bin_ = profile_.timeline.size() - 1;
+    bin_start_ = profile_.start + static_cast<Time>(bin_) * profile_.bin;
+    next_span_.reset();
+  }
+
+  void piece(Time from, Time to, const Span* innermost, Activity activity) {
+    add_time(rank_->activities[activity], to - from);
+    if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
+    if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
+    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
+      if (to <= bin_start_) continue;
+      add_time(profile_.timeline[bin_][activity], to - bin_start_);
+      to = bin_start_;
+    }
+    add_time(profile_.timeline[bin_][activity], to - from);
+  }
+
+  void span(const Span& span, Time exclusive, std::uint32_t /*depth*/) {
+    SpanTotals& totals = profile_.spans[span.name];
+    ++totals.count;
+    totals.open += span.open ? 1 : 0;
+    add_time(totals.inclusive, span.end - span.start);
+    add_time(totals.exclusive, exclusive);
+    totals.longest = std::max(totals.longest, span.end - span.start);
+    next_span_ = span.name;
+  }
+
+ private:
+  /// Tells how much of the piece each interval covers, and drops those that no earlier piece meets.
+  template <class Interval>
+  static void overlap(std::span<const Interval>& intervals, Time Interval::*end, Time from, Time to,
+                      auto book) {
+    for (; !intervals.empty(); intervals = intervals.first(intervals.size() - 1)) {
+      const Interval& last = intervals.back();
+      const Time shared = std::min(to, last.*end) - std::max(from, last.from);
+      if (shared > 0) book(last, shared);
+      if (last.from < from) break;
+    }
+  }
+
+  void book_path(Time from, Time to, const Span* innermost, Activity activity) {
+    overlap(path_, &Segment::to, from, to, [&](const Segment&, Time time) {
+      rank_->on_path += time;
+      profile_.path.activities[activity] += time;
+      if (innermost != nullptr) {
+        profile_.spans[innermost->name].on_path += time;
+      } else {
+        (next_span_ ? profile_.spans[*next_span_].on_path_before : profile_.path.after_last_span) +=
+            time;
+      }
+    });
+  }
+
+  /// No time is lost while there is something else to do.
+  void book_waits(Time from, Time to, const Span* innermost, Activity activity) {
+    overlap(waits_, &Wait::until, from, to, [&](const Wait& wait, Time time) {
+      if (activity != Activity::idle && activity != Activity::communicating) return;
+      add_time(rank_->waited[wait.delay], time);
+      add_time(profile_.ranks[streams_[wait.cause].process].caused, time);
+      add_time(profile_.spans[innermost->name].waiting, time);
+    });
+  }
+
+  const std::vector<trace::Stream>& streams_;
+  const Waits& all_waits_;
+  Profile& profile_;
+  std::vector<std::vector<Segment>> paths_;  ///< By stream.
+
+  // Of the current stream, as far as the sweep has not passed them.
+  RankTotals* rank_ = nullptr;
+  std::span<const Wait> waits_;
+  std::span<const Segment> path_;
+  std::size_t bin_ = 0;
+  Time bin_start_ = 0;
+  std::optional<std::uint32_t> next_span_;
+};
+
+}  // namespace telltale::analysis::par

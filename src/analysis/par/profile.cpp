@@ -1,0 +1,217 @@
+#include "analysis/par/profile.hpp"
+
+#include <cmath>
+
+#include "analysis/par/accountant.hpp"
+#include "analysis/par/alignment.hpp"
+
+namespace telltale::analysis::par {
+namespace {
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// Compares the ranks or, if there are none, the processes.
+Imbalance find_imbalance(const Profile& profile) {
+  std::vector<double> busy;
+  for (const RankTotals& rank : profile.ranks) {
+    if (rank.rank == nobody && profile.ranks.front().rank != nobody) break;
+    busy.push_back(static_cast<double>(rank.activities[Activity::busy]));
+  }
+  Imbalance imbalance;
+  imbalance.compared = busy.size();
+  if (busy.size() < 2) return imbalance;
+  imbalance.median = median_of(busy);
+  imbalance.busiest = static_cast<std::size_t>(std::ranges::max_element(busy) - busy.begin());
+  imbalance.least_busy = static_cast<std::size_t>(std::ranges::min_element(busy) - busy.begin());
+  std::vector<double> deviations;
+  for (const double time : busy) {
+    imbalance.mean += time / static_cast<double>(busy.size());
+    deviations.push_back(std::abs(time - imbalance.median));
+  }
+  // Five median deviations are about 3.4 standard ones, and the outliers cannot inflate them.
+  const double usual = std::max({5 * median_of(deviations), 0.1 * imbalance.median,
+                                 0.01 * static_cast<double>(profile.end - profile.start)});
+  for (std::size_t i = 0; i < busy.size(); ++i) {
+    if (deviations[i] > usual) imbalance.outliers.push_back(i);
+  }
+  std::ranges::stable_sort(imbalance.outliers, std::greater(),
+                           [&](std::size_t i) { return deviations[i]; });
+  return imbalance;
+}
+
+class Profiler {
+ public:
+  Profiler(const trace::Reader& reader, const ProfileOptions& options, Traffic traffic,
+           MessageCounts messages)
+      : reader_(reader),
+        options_(options),
+        from_(bounded(options.from)),
+        to_(std::max(from_, bounded(options.to))),
+        traffic_(std::move(traffic)),
+        starts_(reader.streams().size(), time_limit) {
+    profile_.messages = std::move(messages);
+    profile_.messages.early = count_early(traffic_);
+    profile_.contested_ranks = traffic_.contested_ranks;
+    profile_.interrupted = traffic_.interrupted;
+  }
+
+  Profile run() {
+    lay_out();
+    const Waits waits = find_waits(traffic_);
+    if (const auto [stream, end] = last_to_finish(); stream != no_stream) {
+      profile_.path.segments = find_critical_path(waits, stream, profile_.start, end);
+    }
+    sweep_all(waits);
+    trim_path();
+    sum_up();
+    return std::move(profile_);
+  }
+
+ private:
+  [[nodiscard]] Time within(Time time) const { return std::clamp(time, from_, to_); }
+
+  void lay_out() {
+    profile_.start = within(reader_.totals().start);
+    profile_.end = within(reader_.totals().end);
+    const Time length = std::max<Time>(profile_.end - profile_.start, 1);
+    const auto bins = static_cast<Time>(std::max<std::size_t>(options_.bins, 1));
+    profile_.bin = (length + bins - 1) / bins;
+    profile_.timeline.resize(static_cast<std::size_t>((length + profile_.bin - 1) / profile_.bin));
+    for (const trace::Process& process : reader_.processes()) {
+      profile_.ranks.push_back(
+          {static_cast<ProcessId>(profile_.ranks.size()), as_rank(process.rank)});
+    }
+  }
+
+  /// The stream whose work ends last, and when the path ends on it.
+  [[nodiscard]] std::pair<StreamId, Time> last_to_finish() const {
+    StreamId last = no_stream;
+    Time end = -time_limit;
+    for (StreamId id = 0; id < traffic_.streams.size(); ++id) {
+      const StreamTraffic& stream = traffic_.streams[id];
+      if (stream.takes_part() && stream.first < to_ && stream.last_work > std::max(end, from_)) {
+        std::tie(last, end) = std::pair(id, stream.last_work);
+      }
+    }
+    if (last == no_stream) return {stream_of_last_span(), profile_.end};
+    return {last, traffic_.streams[last].has_tasks ? within(end) : profile_.end};
+  }
+
+  [[nodiscard]] StreamId stream_of_last_span() const {
+    std::vector<trace::TypeId> types = Roles(reader_).span_types();
+    std::erase_if(types,
+                  [&](trace::TypeId type) { return reader_.types()[type].domain() == "telltale"; });
+    trace::BatchCursor cursor = reader_.batches(
+        {.types = types, .from = from_, .to = to_, .fields = 0, .sequences = false});
+    std::pair<Time, StreamId> last{-time_limit, no_stream};
+    while (const trace::Batch* batch = cursor.next()) {
+      for (std::size_t i = 0; i < batch->size; ++i) {
+        last = std::max(last, {end_of(batch->times[i], batch->durations[i]), batch->stream});
+      }
+    }
+    return last.second;
+  }
+
+  void sweep_all(const Waits& waits) {
+    Accountant accountant(reader_, waits, profile_);
+    Sweep sweep(accountant);
+    SpanSource source(reader_, from_, to_);
+    std::optional<std::span<const Span>> spans = source.next();
+    for (StreamId id = 0; id < traffic_.streams.size(); ++id) {
+      const auto has_spans = [&] { return spans && source.stream() == id; };
+      while (has_spans() && spans->empty()) spans = source.next();
+      const StreamTraffic& stream = traffic_.streams[id];
+      const bool takes_part = stream.takes_part() && stream.first < to_ && stream.last >= from_;
+      if (!takes_part && !has_spans()) continue;
+
+      const Time end = std::max(takes_part ? within(stream.last) : from_,
+                                has_spans() ? spans->back().end : from_);
+      const Activity inside = stream.has_tasks ? Activity::other : Activity::busy;
+      accountant.begin_stream(id);
+      sweep.begin(end, stream.takes_part() ? inside : Activity::other, inside);
+      for (; has_spans(); spans = source.next()) {
+        profile_.spans.resize(source.names().size());
+        sweep.add(*spans);
+        if (options_.progress) options_.progress((1 + source.progress()) / 2);
+      }
+      note_extent(id, sweep.finish(takes_part ? within(stream.first) : end), end);
+    }
+    for (std::size_t i = 0; i < profile_.spans.size(); ++i)
+      profile_.spans[i].name = source.names()[i];
+  }
+
+  void note_extent(StreamId stream, Time start, Time end) {
+    RankTotals& rank = profile_.ranks[reader_.streams()[stream].process];
+    rank.start = std::min(rank.start, start);
+    rank.end = std::max(rank.end, end);
+    starts_[stream] = start;
+    std::vector<Segment>& path = profile_.path.segments;
+    if (!path.empty() && path.back().stream == stream)
+      path.back().to = std::min(path.back().to, end);
+  }
+
+  /// The path was traced before the sweep showed where its first and last streams begin and end.
+  void trim_path() {
+    std::vector<Segment>& path = profile_.path.segments;
+    if (!path.empty())
+      path.front().from = std::max(path.front().from, starts_[path.front().stream]);
+    std::erase_if(path, [](const Segment& segment) { return segment.from >= segment.to; });
+  }
+
+  void sum_up() {
+    std::erase_if(profile_.ranks, [](const RankTotals& rank) { return rank.start > rank.end; });
+    std::ranges::stable_sort(profile_.ranks, {}, [](const RankTotals& rank) {
+      return static_cast<std::uint32_t>(rank.rank);
+    });
+    for (const RankTotals& rank : profile_.ranks) {
+      profile_.activities.add(rank.activities);
+      profile_.waited.add(rank.waited);
+    }
+    std::ranges::sort(profile_.spans, [](const SpanTotals& a, const SpanTotals& b) {
+      return std::tie(b.exclusive, a.name) < std::tie(a.exclusive, b.name);
+    });
+    profile_.imbalance = find_imbalance(profile_);
+  }
+
+  const trace::Reader& reader_;
+  const ProfileOptions& options_;
+  Time from_;
+  Time to_;
+  Traffic traffic_;
+  std::vector<Time> starts_;  ///< By stream.
+  Profile profile_;
+};
+
+std::pair<Traffic, MessageCounts> read_and_count(const trace::Reader& reader,
+                                                 const ProfileOptions& options) {
+  Tally tally(options.from, options.to);
+  Traffic traffic = read_traffic(
+      reader, [&](std::span<const Message> messages) { tally.add(messages); },
+      [&](double fraction) {
+        if (options.progress) options.progress(fraction / 2);
+      });
+  return {std::move(traffic), tally.finish()};
+}
+
+}  // namespace
+
+Profile profile(const trace::Reader& reader, const ProfileOptions& options) {
+  auto [traffic, messages] = read_and_count(reader, options);
+  return Profiler(reader, options, std::move(traffic), std::move(messages)).run();
+}
+
+Profile align_and_profile(trace::Reader& reader, const ProfileOptions& options) {
+  // Which messages fall in a window is known only once the clocks are set.
+  if (options.from > -time_limit || options.to < time_limit) {
+    align(reader);
+    return profile(reader, options);
+  }
+  auto [traffic, messages] = read_and_count(reader, options);
+  align(reader, traffic);
+  return Profiler(reader, options, std::move(traffic), std::move(messages)).run();
+}
+
+}  // namespace telltale::analysis::par

@@ -1,0 +1,127 @@
+#include "analysis/par/span_source.hpp"
+
+#include "analysis/par/nearly_sorted.hpp"
+
+namespace telltale::analysis::par {
+namespace {
+
+std::vector<std::optional<std::size_t>> find_name_fields(const trace::Reader& reader) {
+  std::vector<std::optional<std::size_t>> fields;
+  for (const trace::EventType& type : reader.types()) {
+    const std::optional<std::size_t> field = type.find_field("name");
+    const bool is_text = field && (type.fields[*field].type == trace::FieldType::symbol ||
+                                   type.fields[*field].type == trace::FieldType::string);
+    fields.push_back(is_text && type.shape == trace::Shape::span ? field : std::nullopt);
+  }
+  return fields;
+}
+
+trace::Filter span_filter(const Roles& roles, std::span<const std::optional<std::size_t>> names,
+                          Time from, Time to) {
+  trace::Filter filter{.types = roles.span_types(), .fields = 0, .backwards = true};
+  if (from > -time_limit) filter.from = from;
+  if (to < time_limit) filter.to = to;
+  for (const std::optional<std::size_t>& field : names) {
+    if (field) filter.fields |= std::uint64_t{1} << *field;
+  }
+  return filter;
+}
+
+}  // namespace
+
+SpanSource::SpanSource(const trace::Reader& reader, Time from, Time to)
+    : reader_(reader),
+      roles_(reader),
+      from_(from),
+      to_(to),
+      name_fields_(find_name_fields(reader)),
+      cursor_(reader.batches(span_filter(roles_, name_fields_, from, to))),
+      batch_(cursor_.next()) {}
+
+std::optional<std::span<const Span>> SpanSource::next() {
+  if (batch_ == nullptr) return std::nullopt;
+  stream_ = batch_->stream;
+  const std::size_t block = cursor_.position();
+  const Time horizon = cursor_.horizon();
+  taken_.clear();
+  sequences_.clear();
+  for (; batch_ != nullptr && cursor_.position() == block; batch_ = cursor_.next()) take(*batch_);
+  put_in_order();
+
+  const bool is_last = batch_ == nullptr || batch_->stream != stream_;
+  const auto ready =
+      std::ranges::lower_bound(spans_, is_last ? from_ : std::min(horizon, to_), {}, &Span::end);
+  held_.assign(spans_.begin(), ready);
+  return std::span(ready, spans_.end());
+}
+
+void SpanSource::take(const trace::Batch& batch) {
+  const std::size_t first = taken_.size();
+  taken_.resize(first + batch.size);
+  const std::span<Span> spans = std::span(taken_).subspan(first);
+  sequences_.insert(sequences_.end(), batch.sequences.begin(), batch.sequences.end());
+  const Role role = roles_[batch.type];
+  for (std::size_t i = 0; i < batch.size; ++i) {
+    spans[i] = {std::clamp(batch.times[i], from_, to_),
+                std::clamp(end_of(batch.times[i], batch.durations[i]), from_, to_), 0, role,
+                batch.open};
+  }
+  if (batch.process != std::exchange(process_, batch.process)) {
+    symbols_.clear();
+    symbol_names_.clear();
+  }
+  const std::optional<std::size_t> field = name_fields_[batch.type];
+  if (!field) {
+    const std::uint32_t name = name_of_symbol(batch, 0);
+    for (Span& span : spans) span.name = name;
+    return;
+  }
+  const trace::Column& column = batch.columns[*field];
+  const bool is_symbol =
+      reader_.types()[batch.type].fields[*field].type == trace::FieldType::symbol;
+  for (std::size_t i = 0; i < batch.size; ++i) {
+    spans[i].name = is_symbol ? name_of_symbol(batch, column.unsigned_at(i))
+                              : name_of(batch.type, column.bytes_at(i));
+  }
+}
+
+/// By end; and spans that end together as they stand in the stream, which puts the outer one last.
+void SpanSource::put_in_order() {
+  if (std::ranges::is_sorted(sequences_)) {
+    spans_.swap(taken_);
+  } else {
+    const auto [least, greatest] = std::ranges::minmax(sequences_);
+    by_sequence_.assign(greatest - least + 1, {});
+    for (std::size_t i = 0; i < taken_.size(); ++i) by_sequence_[sequences_[i] - least] = taken_[i];
+    spans_.resize(by_sequence_.size());
+    std::size_t count = 0;
+    for (const Span& span : by_sequence_) {
+      spans_[count] = span;
+      count += span.role != Role::none ? 1 : 0;
+    }
+    spans_.resize(count);
+  }
+  sort_nearly_sorted(std::span(spans_), &Span::end);
+  const auto fresh = static_cast<std::ptrdiff_t>(spans_.size());
+  spans_.insert(spans_.end(), held_.begin(), held_.end());
+  std::ranges::inplace_merge(spans_, spans_.begin() + fresh, {}, &Span::end);
+}
+
+std::uint32_t SpanSource::name_of(trace::TypeId type, std::string_view text) {
+  const std::string& type_name = reader_.types()[type].name;
+  const auto [entry, is_new] = name_ids_.try_emplace(
+      {type_name, text.empty() ? type_name : std::string(text)}, names_.size());
+  if (is_new) names_.push_back(entry->first);
+  return entry->second;
+}
+
+inline std::uint32_t SpanSource::name_of_symbol(const trace::Batch& batch, std::uint64_t symbol) {
+  const std::uint32_t index = symbols_[{batch.type, symbol}];
+  if (index == symbol_names_.size()) [[unlikely]] {
+    symbol_names_.push_back(
+        name_of(batch.type, reader_.symbol(batch.process, symbol).value_or("")));
+  }
+  return symbol_names_[index];
+}
+
+}  // namespace telltale::analysis::par

@@ -1,0 +1,68 @@
+// Every stream's spans, from the last to end to the first, with their names.
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include "analysis/par/key_index.hpp"
+#include "analysis/par/roles.hpp"
+
+namespace telltale::analysis::par {
+
+/// A span's name is its field `name`, if it has one with text in it, and otherwise its type's.
+struct SpanName {
+  std::string type;
+  std::string name;
+
+  auto operator<=>(const SpanName&) const = default;
+};
+
+struct Span {
+  Time start = 0;
+  Time end = 0;
+  std::uint32_t name = 0;  ///< In `SpanSource::names`.
+  Role role = Role::none;
+  bool open = false;
+};
+
+class SpanSource {
+ public:
+  /// Spans are cut to the window.
+  explicit SpanSource(const trace::Reader& reader, Time from = -time_limit, Time to = time_limit);
+
+  /// Some spans of `stream()`, by rising end; the stream's next ones end no later. May be empty.
+  std::optional<std::span<const Span>> next();
+  [[nodiscard]] StreamId stream() const { return stream_; }
+  [[nodiscard]] double progress() const { return cursor_.progress(); }
+  /// Grows as spans are read.
+  [[nodiscard]] const std::vector<SpanName>& names() const { return names_; }
+
+ private:
+  void take(const trace::Batch& batch);
+  void put_in_order();
+  std::uint32_t name_of(trace::TypeId type, std::string_view text);
+  std::uint32_t name_of_symbol(const trace::Batch& batch, std::uint64_t symbol);
+
+  const trace::Reader& reader_;
+  Roles roles_;
+  Time from_;
+  Time to_;
+  std::vector<std::optional<std::size_t>> name_fields_;  ///< By type.
+  trace::BatchCursor cursor_;
+  const trace::Batch* batch_;  ///< The first not yet taken.
+  StreamId stream_ = no_stream;
+
+  std::vector<SpanName> names_;
+  std::map<SpanName, std::uint32_t> name_ids_;
+  ProcessId process_ = 0;
+  KeyIndex symbols_;  ///< Of `process_`, by type and symbol.
+  std::vector<std::uint32_t> symbol_names_;
+
+  std::vector<Span> by_sequence_;  ///< One block; other events leave places with no role.
+  std::vector<Span> taken_;
+  std::vector<std::uint64_t> sequences_;
+  std::vector<Span> spans_;
+  std::vector<Span> held_;  ///< Those that spans yet to come may end after.
+};
+
+}  // namespace telltale::analysis::par

@@ -1,0 +1,62 @@
+// Who depended on whom, and when: all that clock alignment and the critical path need of a trace.
+// It takes 32 bytes for each receive and 24 for each rank's part in a collective.
+#pragma once
+
+#include "analysis/par/messages.hpp"
+
+namespace telltale::analysis::par {
+
+/// A receive, or the start of a task that a message caused.
+struct Arrival {
+  Time time = 0;
+  Time since = 0;  ///< When the receiver began to wait for it; `time` if it is not known to have.
+  Time sent = 0;
+  StreamId sender = no_stream;  ///< None if it is unmatched.
+  /// How long the sending call went on after `sent`, in `blocked_unit`s, at most.
+  std::uint32_t blocked : 31 = 0;
+  std::uint32_t trusted : 1 = 0;  ///< Sure enough to set clocks by.
+
+  static constexpr Time blocked_unit = 64;
+  static constexpr std::uint32_t max_blocked = (1U << 31) - 1;
+};
+
+/// One stream's part in a collective.
+struct Attendance {
+  Time begin = 0;
+  Time end = 0;
+  std::uint32_t collective = 0;
+  bool waits = false;  ///< For the last of those that are awaited.
+  bool awaited = false;
+  bool strict = false;  ///< It cannot have ended before any other strict one began.
+};
+
+struct StreamTraffic {
+  std::vector<Arrival> arrivals;
+  std::vector<Attendance> attendances;
+  Time first = time_limit;  ///< The bounds of its events.
+  Time last = -time_limit;
+  Time last_work = -time_limit;  ///< As `last`, without idle time.
+  bool has_tasks = false;
+
+  [[nodiscard]] bool takes_part() const { return first <= last; }
+};
+
+struct Traffic {
+  std::vector<StreamTraffic> streams;
+  std::uint32_t collectives = 0;
+  std::vector<Rank> contested_ranks;
+  /// Processes with sends or receives that follow a loss of events, and are left unmatched.
+  std::size_t interrupted = 0;
+};
+
+/// Told how far a scan has come, from 0 to 1.
+using Progress = std::function<void(double)>;
+
+/// One scan of the `par` events.
+Traffic read_traffic(const trace::Reader& reader, const MessageVisitor& visit = {},
+                     const Progress& progress = {});
+
+/// Matched messages that were received before they were sent.
+std::uint64_t count_early(const Traffic& traffic);
+
+}  // namespace telltale::analysis::par

@@ -1,0 +1,52 @@
+#include "analysis/par/sweep.hpp"
+#include "sql/standard_table.hpp"
+
+namespace telltale::sql {
+namespace {
+
+struct SpanRows {
+  using Span = analysis::par::Span;
+
+  void piece(trace::Time, trace::Time, const Span*, analysis::par::Activity) {}
+  void span(const Span& span, trace::Time exclusive, std::uint32_t depth) const {
+    const trace::ProcessId process = reader.streams()[stream].process;
+    const analysis::par::SpanName& name = source.names()[span.name];
+    rows.add({span.start, span.end - span.start, process, stream, reader.processes()[process].rank,
+              name.type, name.name, exclusive, depth, span.open});
+  }
+
+  const trace::Reader& reader;
+  const analysis::par::SpanSource& source;
+  Rows& rows;
+  trace::StreamId stream = 0;
+};
+
+void fill_spans(const trace::Reader& reader, Rows& rows) {
+  using analysis::par::time_limit;
+  analysis::par::SpanSource source(reader);
+  SpanRows sink{reader, source, rows};
+  analysis::par::Sweep sweep(sink);
+  for (auto spans = source.next(); spans;) {
+    sink.stream = source.stream();
+    sweep.begin(time_limit, {}, {});
+    for (; spans && source.stream() == sink.stream; spans = source.next()) sweep.add(*spans);
+    sweep.finish(time_limit);
+  }
+}
+
+const StandardTable spans_table{"spans",
+                                "One row for each span or task, with its exclusive time",
+                                {{"_time", ColumnType::i64},
+                                 {"_duration", ColumnType::i64},
+                                 {"_process", ColumnType::i64},
+                                 {"_stream", ColumnType::i64},
+                                 {"rank", ColumnType::i64},
+                                 {"type", ColumnType::text},
+                                 {"name", ColumnType::text},
+                                 {"exclusive", ColumnType::i64},
+                                 {"depth", ColumnType::i64},
+                                 {"open", ColumnType::boolean}},
+                                fill_spans};
+
+}  // namespace
+}  // namespace telltale::sql
