@@ -23,8 +23,10 @@ endforeach()
 
 # `nodelete` lets a recording outlast the plug-in that loaded the library; `now` keeps the dynamic
 # linker, and its large stack frames, out of signal handlers.
-target_link_options(telltale_shared PRIVATE LINKER:-z,nodelete,-z,now
-                    $<$<NOT:$<BOOL:${TELLTALE_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(telltale_shared PRIVATE LINKER:-z,nodelete,-z,now)
+if(NOT TELLTALE_SANITIZE)
+  target_link_options(telltale_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(telltale_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                                  EXPORT_NAME shared)
 set_target_properties(telltale_static PROPERTIES EXPORT_NAME telltale)
