@@ -1,7 +1,5 @@
 #include "analysis/lifetimes/names.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "reader/state.hpp"
@@ -10,16 +8,12 @@ namespace telltale::lifetimes {
 
 std::optional<std::string_view> Names::site(const Birth& birth) {
   if (birth.site != 0) return reader_.symbol(process_, birth.site);
-  const trace::Stack* stack = birth.stack == 0 ? nullptr : reader_.stack(process_, birth.stack);
-  if (stack == nullptr || stack->frames.empty()) return std::nullopt;
+  if (birth.stack == 0) return std::nullopt;
   const auto [entry, is_new] = frames_.try_emplace(birth.stack);
-  if (is_new) entry->second = innermost_frame(*stack);
+  if (const analysis::Frame* frame = is_new ? symbolizer_.site(process_, birth.stack) : nullptr) {
+    entry->second = frame->text();
+  }
   return entry->second;
-}
-
-std::string Names::innermost_frame(const trace::Stack& stack) const {
-  if (stack.native) return fmt::format("{:#x}", stack.frames[0]);
-  return std::string(reader_.symbol(process_, stack.frames[0]).value_or(""));
 }
 
 std::optional<std::string_view> Names::label(const Lifetime& lifetime) const {

@@ -8,30 +8,31 @@
 #include <unordered_map>
 
 #include "analysis/lifetimes/lifetime.hpp"
+#include "analysis/stacks/symbolizer.hpp"
 
 namespace telltale::lifetimes {
 
 class Names {
  public:
   Names(const trace::Reader& reader, trace::ProcessId process)
-      : reader_(reader), process_(process) {}
+      : reader_(reader), process_(process), symbolizer_(reader) {}
 
   [[nodiscard]] std::optional<std::string_view> type(const Birth& birth) const {
     return reader_.symbol(process_, birth.type);
   }
-  /// Its site or, failing that, the innermost frame of its stack.
+  /// Its site or, failing that, the innermost useful frame of its stack.
   std::optional<std::string_view> site(const Birth& birth);
   /// The last that it had. One left behind by an earlier object at its address does not count.
   [[nodiscard]] std::optional<std::string_view> label(const Lifetime& lifetime) const;
 
  private:
-  [[nodiscard]] std::string innermost_frame(const trace::Stack& stack) const;
   [[nodiscard]] bool labelled_between(std::uint64_t address, trace::Time from,
                                       trace::Time to) const;
 
   const trace::Reader& reader_;
   trace::ProcessId process_;
-  std::unordered_map<std::uint32_t, std::string> frames_;  ///< By stack.
+  analysis::Symbolizer symbolizer_;
+  std::unordered_map<std::uint32_t, std::optional<std::string>> frames_;  ///< By stack.
 };
 
 }  // namespace telltale::lifetimes

@@ -14,7 +14,7 @@ namespace telltale::lifetimes {
 namespace {
 
 constexpr std::uint64_t live_points = 200;
-constexpr int smallest_age_bits = 4;
+constexpr std::uint64_t smallest_age = 16;
 constexpr int smallest_nursery_bits = 8;
 constexpr std::uint64_t usual_nursery = std::uint64_t{4} << 20;
 
@@ -38,7 +38,9 @@ class Steps {
     for (int bits = 63; bits >= first_bits; --bits) {
       share.lasted += lasted_[bits + 1];
       share.judged += judged_[bits + 1];
-      if (share.judged.objects != 0) points.push_back({std::uint64_t{1} << bits, share});
+      if (share.judged.objects != 0) {
+        points.push_back({std::uint64_t{1} << bits, share, share.of_bytes(), share.of_objects()});
+      }
     }
     std::reverse(points.begin(), points.end());
     return points;
@@ -48,6 +50,16 @@ class Steps {
   std::array<Amount, 65> lasted_{};
   std::array<Amount, 65> judged_{};
 };
+
+/// From the share that lasted each step to the share that lasted all so far.
+std::vector<CurvePoint> compounded(std::vector<CurvePoint> steps) {
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    steps[i].of_bytes *= steps[i - 1].of_bytes;
+    steps[i].of_objects *= steps[i - 1].of_objects;
+  }
+  std::erase_if(steps, [](const CurvePoint& point) { return point.bytes < smallest_age; });
+  return steps;
+}
 
 /// `age` is above 2^k for every k below this.
 int height_of_age(std::uint64_t age) {
@@ -61,6 +73,28 @@ int height_of_crossing(std::uint64_t from, std::uint64_t to) {
 
 std::uint64_t time_between(trace::Time from, trace::Time to) {
   return to <= from ? 0 : static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
+}
+
+using Name = std::optional<std::string_view>;
+
+/// `origins` are by site and type, since one line of source may allocate several things.
+std::vector<Group> worth_pretenuring(const std::map<std::pair<Name, Name>, Group>& origins,
+                                     const Group& all) {
+  std::vector<Group> chosen;
+  for (const auto& [origin, group] : origins) {
+    const Amount& lasted = group.nursery.lasted;
+    if (origin.first && group.nursery.of_bytes() >= pretenure_survival &&
+        lasted.objects >= pretenure_objects &&
+        Share::ratio(lasted.bytes, all.nursery.lasted.bytes) >= pretenure_weight) {
+      Group& site = chosen.emplace_back(group);
+      site.name = origin.first;
+      site.type = origin.second;
+    }
+  }
+  std::stable_sort(chosen.begin(), chosen.end(), [](const Group& a, const Group& b) {
+    return a.nursery.lasted.bytes > b.nursery.lasted.bytes;
+  });
+  return chosen;
 }
 
 class Statistics final : public Observer {
@@ -95,17 +129,20 @@ class Statistics final : public Observer {
   }
 
   void fill(Names& names) {
-    std::map<std::optional<std::string_view>, Group> types;
-    std::map<std::optional<std::string_view>, Group> sites;
+    std::map<Name, Group> types;
+    std::map<Name, Group> sites;
+    std::map<std::pair<Name, Name>, Group> origins;
     for (const auto& [origin, group] : groups_) {
       const Birth birth{.type = origin[0], .site = origin[1], .stack = origin[2]};
       report_.all.merge(group);
       types[names.type(birth)].merge(group);
       sites[names.site(birth)].merge(group);
+      origins[{names.site(birth), names.type(birth)}].merge(group);
     }
     report_.types = by_bytes(types);
     report_.sites = by_bytes(sites);
-    report_.survival = survival_.curve(smallest_age_bits);
+    report_.pretenure = worth_pretenuring(origins, report_.all);
+    report_.survival = compounded(survival_.curve(0));
     report_.nurseries = nurseries_.curve(smallest_nursery_bits);
     report_.live = live_.curve();
     report_.peak = live_.peak();
@@ -129,7 +166,8 @@ class Statistics final : public Observer {
   /// A nursery is collected each time the bytes allocated would pass a multiple of its size.
   void add_to_curves(const Birth& birth, std::uint64_t until, Share& nursery) {
     const Amount object{1, birth.size};
-    survival_.add(height_of_age(until - birth.bytes), height_of_age(total_ - birth.bytes), object);
+    const int age = height_of_age(until - birth.bytes);
+    survival_.add(age, std::min(age + 1, height_of_age(total_ - birth.bytes)), object);
     const std::uint64_t end = std::max<std::uint64_t>(birth.bytes + birth.size, 1);
     nurseries_.add(height_of_crossing(end, until), height_of_crossing(end, total_), object);
     const std::uint64_t collected = ((end - 1) / report_.nursery_size + 1) * report_.nursery_size;
@@ -147,7 +185,7 @@ class Statistics final : public Observer {
     }
   }
 
-  static std::vector<Group> by_bytes(std::map<std::optional<std::string_view>, Group>& named) {
+  static std::vector<Group> by_bytes(std::map<Name, Group>& named) {
     std::vector<Group> groups;
     for (auto& [name, group] : named) {
       group.name = name;
@@ -168,22 +206,6 @@ class Statistics final : public Observer {
   std::unordered_map<Origin, Group, OriginHash> groups_;
   std::array<std::pair<const Origin, Group>*, 256> recent_{};
 };
-
-std::vector<Group> worth_pretenuring(const Report& report) {
-  std::vector<Group> sites;
-  for (const Group& site : report.sites) {
-    const Amount& lasted = site.nursery.lasted;
-    if (site.name && site.nursery.of_bytes() >= pretenure_survival &&
-        lasted.objects >= pretenure_objects &&
-        Share::ratio(lasted.bytes, report.all.nursery.lasted.bytes) >= pretenure_weight) {
-      sites.push_back(site);
-    }
-  }
-  std::stable_sort(sites.begin(), sites.end(), [](const Group& a, const Group& b) {
-    return a.nursery.lasted.bytes > b.nursery.lasted.bytes;
-  });
-  return sites;
-}
 
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
   return fmt::format("{} {}", count, count == 1 ? one : many);
@@ -280,7 +302,6 @@ Report make_report(const trace::Reader& reader, const Survey& survey,
   report.findings = find_lifetimes(reader, survey, statistics, options.tuning, options.progress);
   Names names(reader, survey.process);
   statistics.fill(names);
-  report.pretenure = worth_pretenuring(report);
   report.doubts = doubts_about(survey, report.findings);
   report.notes = notes_on(survey, report.findings);
   return report;

@@ -39,6 +39,7 @@ struct Share {
 /// The objects of one type, of one site, or all.
 struct Group {
   std::optional<std::string> name;
+  std::optional<std::string> type;  ///< Only in `Report::pretenure`.
   Amount allocated;
   Amount survivors;
   Distribution lifetime_bytes;  ///< Of the dead.
@@ -51,6 +52,8 @@ struct Group {
 struct CurvePoint {
   std::uint64_t bytes = 0;  ///< An age, or a nursery's size.
   Share share;
+  double of_bytes = 0;  ///< The curve's height.
+  double of_objects = 0;
 };
 
 struct Report {
@@ -66,10 +69,11 @@ struct Report {
   Amount boot;
   std::vector<Group> types;  ///< Most bytes first.
   std::vector<Group> sites;
+  /// Kaplan-Meier. Each point judges only those that reached the one before.
   std::vector<CurvePoint> survival;
   std::vector<CurvePoint> nurseries;
   std::uint64_t nursery_size = 0;
-  std::vector<Group> pretenure;  ///< Sites; most bytes copied first.
+  std::vector<Group> pretenure;  ///< One type at one site; most bytes copied first.
 
   std::vector<LivePoint> live;
   LivePoint peak;

@@ -43,6 +43,7 @@ struct Survey {
   [[nodiscard]] std::uint64_t count(Op op) const { return counts[static_cast<std::size_t>(op)]; }
   [[nodiscard]] std::uint64_t objects() const { return count(Op::alloc) + count(Op::permanent); }
   [[nodiscard]] std::uint64_t events() const;
+  [[nodiscard]] bool lacks_events() const { return lost != 0 || sampled || incomplete; }
   [[nodiscard]] bool imported() const { return !format.empty(); }
   [[nodiscard]] bool has_graph() const { return basis == Basis::exact || basis == Basis::granular; }
   /// Whether deaths have a time in nanoseconds.

@@ -108,9 +108,9 @@ class LifetimesJson {
     });
   }
 
-  void share(const lt::Share& share) {
-    json_.member("share_of_bytes", share.of_bytes());
-    json_.member("share_of_objects", share.of_objects());
+  void share(const lt::Share& share, double of_bytes, double of_objects) {
+    json_.member("share_of_bytes", of_bytes);
+    json_.member("share_of_objects", of_objects);
     amount("lasted", share.lasted);
     amount("judged", share.judged);
   }
@@ -121,7 +121,9 @@ class LifetimesJson {
     amount("survivors", group.survivors);
     distribution("lifetime_bytes", group.lifetime_bytes);
     distribution("lifetime_ns", group.lifetime_ns);
-    json_.object("nursery", [&] { share(group.nursery); });
+    json_.object("nursery", [&] {
+      share(group.nursery, group.nursery.of_bytes(), group.nursery.of_objects());
+    });
   }
 
   void groups(std::string_view name, const std::vector<lt::Group>& groups) {
@@ -129,6 +131,7 @@ class LifetimesJson {
       for (const lt::Group& each : groups) {
         json_.object([&] {
           json_.member("name", each.name);
+          if (each.type) json_.member("type", each.type);
           group(each);
         });
       }
@@ -141,7 +144,7 @@ class LifetimesJson {
       for (const lt::CurvePoint& point : points) {
         json_.object([&] {
           json_.member(axis, point.bytes);
-          share(point.share);
+          share(point.share, point.of_bytes, point.of_objects);
         });
       }
     });

@@ -169,6 +169,7 @@ class LifetimesText {
 
   static void curves(const lt::Report& report) {
     constexpr std::size_t most_rows = 10;
+    const auto& nurseries = report.nurseries;
     const auto& ages = report.survival;
     if (ages.empty()) return;
     print_heading("Survival, as a share of bytes");
@@ -178,10 +179,9 @@ class LifetimesText {
                 2);
     const std::size_t stride = (ages.size() + most_rows - 1) / most_rows;
     for (std::size_t i = (ages.size() - 1) % stride; i < ages.size(); i += stride) {
-      const auto nursery =
-          std::ranges::find(report.nurseries, ages[i].bytes, &lt::CurvePoint::bytes);
-      table.add({format_size(ages[i].bytes), format_share(ages[i].share.of_bytes()),
-                 nursery == report.nurseries.end() ? "" : format_share(nursery->share.of_bytes())});
+      const auto nursery = std::ranges::find(nurseries, ages[i].bytes, &lt::CurvePoint::bytes);
+      table.add({format_size(ages[i].bytes), format_share(ages[i].of_bytes),
+                 nursery == nurseries.end() ? "" : format_share(nursery->of_bytes)});
     }
     table.print();
   }
@@ -208,10 +208,11 @@ class LifetimesText {
     const auto& sites = report.pretenure;
     if (sites.empty()) return;
     print_heading("Worth pretenuring, with a nursery of " + format_size(report.nursery_size));
-    Table table({{"site"}, {"survives", Align::right}, {"copying saved", Align::right}}, 2);
+    Table table({{"site"}, {"type"}, {"survives", Align::right}, {"copying saved", Align::right}},
+                2);
     for (const lt::Group& site : std::span(sites).first(std::min(top, sites.size()))) {
-      table.add({site.name.value_or(""), format_share(site.nursery.of_bytes()),
-                 format_size(site.nursery.lasted.bytes)});
+      table.add({site.name.value_or(""), site.type.value_or(""),
+                 format_share(site.nursery.of_bytes()), format_size(site.nursery.lasted.bytes)});
     }
     table.print();
   }

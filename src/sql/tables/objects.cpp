@@ -20,7 +20,8 @@ class ObjectRows final : public lifetimes::Observer {
                bytes_at(lifetime.reclaimed), names_.type(birth), names_.site(birth),
                names_.label(lifetime), spaces[static_cast<std::size_t>(birth.space)], birth.address,
                birth.time, died_in_time ? time_at(lifetime.died) : std::nullopt,
-               time_at(lifetime.reclaimed), name_of(survey_.basis), survey_.process});
+               time_at(lifetime.reclaimed),
+               survey_.lacks_events() ? "incomplete" : name_of(survey_.basis), survey_.process});
   }
 
  private:
