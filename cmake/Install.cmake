@@ -11,6 +11,7 @@ function(telltale_install_pkg_config name description libraries)
 endfunction()
 
 install(DIRECTORY include/telltale TYPE INCLUDE)
+install(FILES share/telltale-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/telltale)
 install(TARGETS telltale_static telltale_shared EXPORT telltale_targets)
 # The run path lets a program find the shared library under any prefix.
 telltale_install_pkg_config(telltale "${PROJECT_DESCRIPTION}" "-Wl,-rpath,\${libdir} -ltelltale")

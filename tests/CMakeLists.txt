@@ -28,6 +28,8 @@ endfunction()
 
 if(TELLTALE_TOOL)
   file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+  list(PREPEND folders support)
+  list(REMOVE_DUPLICATES folders)
 else()
   set(folders support format recorder)
 endif()

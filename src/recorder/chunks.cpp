@@ -37,14 +37,21 @@ void count_overwritten(Recording& recording, const ring::ChunkOwner& owner, Chun
   }
 }
 
-void open_chunk(Recording& recording, Slot& slot, std::uint64_t index, ChunkState claimed) {
+/// A stream in want of a chunk.
+struct Claimer {
+  Slot& slot;
+  std::uint64_t anchor;
+};
+
+void open_chunk(Recording& recording, Claimer claimer, std::uint64_t index, ChunkState claimed) {
+  Slot& slot = claimer.slot;
   ring::Chunk& chunk = recording.ring.chunk(index);
   const format::Buffer rows = recording.ring.rows(index);
   const std::uint64_t number = slot.chunks_opened.get();
   slot.chunks_opened.set(number + 1);
   chunk.owner.set({recording.ring.index_of(slot), slot.stream.get(), slot.flags.get(),
                    slot.thread.get(), number, slot.first_sequence.get(), slot.dropped.get(),
-                   recording.clock.anchor()});
+                   claimer.anchor});
   chunk.name.set(slot.name.get().view());
   chunk.flushed.set(claimed.word());
   // Both pair with the acquire loads in read_chunk.
@@ -61,7 +68,7 @@ bool is_available(const Recording& recording, ChunkState state) {
          (state.phase() == Phase::full && recording.config.ring_mode);
 }
 
-bool try_claim(Recording& recording, Slot& slot, std::uint64_t index) {
+bool try_claim(Recording& recording, Claimer claimer, std::uint64_t index) {
   ring::Chunk& chunk = recording.ring.chunk(index);
   const auto state = ChunkState::of(chunk.state.get());
   const bool in_pool = index < recording.ring.pool_size();
@@ -85,7 +92,7 @@ bool try_claim(Recording& recording, Slot& slot, std::uint64_t index) {
   } else if (in_pool) {
     recording.pool.free.subtract(1);
   }
-  open_chunk(recording, slot, index, claimed);
+  open_chunk(recording, claimer, index, claimed);
   return true;
 }
 
@@ -104,21 +111,21 @@ bool is_spared(Recording& recording, const Slot& claimer, std::uint64_t index) {
          recording.pool.spared.add(1) < recording.ring.pool_size() / 4;
 }
 
-bool claim_from_pool(Recording& recording, Slot& slot) {
+bool claim_from_pool(Recording& recording, Claimer claimer) {
   const bool ring_mode = recording.config.ring_mode;
   const std::uint64_t size = recording.ring.pool_size();
   for (std::uint64_t tried = 0; tried < (ring_mode ? 2 * size : size); ++tried) {
     if (!ring_mode && recording.pool.free.get() <= 0) break;
     const std::uint64_t index = recording.ring.header().hand.add(1) % size;
-    if (ring_mode && is_spared(recording, slot, index) && tried < size) continue;
-    if (try_claim(recording, slot, index)) return true;
+    if (ring_mode && is_spared(recording, claimer.slot, index) && tried < size) continue;
+    if (try_claim(recording, claimer, index)) return true;
   }
   return false;
 }
 
 /// Writes out a full chunk and takes it. Another writer may take it first, and then has made
 /// progress, so this goes on to the next.
-bool drain_and_claim(Recording& recording, Slot& slot, ChunkChange& change) {
+bool drain_and_claim(Recording& recording, Claimer claimer, ChunkChange& change) {
   const std::uint64_t size = recording.ring.pool_size();
   // From the newest chunk back: the drain thread is at the other end, and these rows are in cache.
   const std::uint64_t hand = recording.ring.header().hand.get();
@@ -126,7 +133,7 @@ bool drain_and_claim(Recording& recording, Slot& slot, ChunkChange& change) {
     const std::uint64_t index = (hand + size - back) % size;
     if (!drain_chunk(recording, index)) continue;
     change.stalled = true;
-    if (try_claim(recording, slot, index)) return true;
+    if (try_claim(recording, claimer, index)) return true;
   }
   return false;
 }
@@ -170,7 +177,7 @@ void seal_chunk(Recording& recording, Slot& slot) {
   slot.first_sequence.release(slot.first_sequence.get() + (position >> 32));
 }
 
-ChunkChange change_chunk(Recording& recording, Slot& slot, std::size_t size) {
+ChunkChange change_chunk(Recording& recording, Slot& slot, std::size_t size, std::uint64_t anchor) {
   // A stream that did not fill its last chunk, or had none, is taken to be quiet.
   const bool quiet = !has_room(recording, slot, 0);
   seal_chunk(recording, slot);
@@ -178,14 +185,15 @@ ChunkChange change_chunk(Recording& recording, Slot& slot, std::size_t size) {
   const bool fits_home = size <= ring::home_size;
   const bool may_drain = recording.writer_may_drain();
 
+  const Claimer claimer{slot, anchor};
   ChunkChange change;
-  change.opened = (quiet && fits_home && try_claim(recording, slot, home)) ||
-                  claim_from_pool(recording, slot) ||
-                  (may_drain && drain_and_claim(recording, slot, change)) ||
-                  claim_from_pool(recording, slot);
+  change.opened = (quiet && fits_home && try_claim(recording, claimer, home)) ||
+                  claim_from_pool(recording, claimer) ||
+                  (may_drain && drain_and_claim(recording, claimer, change)) ||
+                  claim_from_pool(recording, claimer);
   if (!change.opened && fits_home) {
     if (may_drain && drain_chunk(recording, home)) change.stalled = true;
-    change.opened = try_claim(recording, slot, home);
+    change.opened = try_claim(recording, claimer, home);
   }
   return change;
 }

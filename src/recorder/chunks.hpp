@@ -21,7 +21,8 @@ struct ChunkChange {
   bool stalled = false;  ///< The writer had to drain for itself.
 };
 /// Seals the slot's chunk and opens one with room for `size` bytes, if one can be had.
-ChunkChange change_chunk(Recording& recording, ring::Slot& slot, std::size_t size);
+ChunkChange change_chunk(Recording& recording, ring::Slot& slot, std::size_t size,
+                         std::uint64_t anchor);
 void seal_chunk(Recording& recording, ring::Slot& slot);
 
 /// Seals the chunks of idle streams while they hold more than half the pool. For upkeep.

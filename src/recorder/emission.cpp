@@ -86,7 +86,7 @@ Admission admit_one(telltale_type& type) {
 
 void Emission::write(const Row& row) {
   const std::size_t size = row.size();
-  if (slot_ == nullptr || !(has_room(recording_, *slot_, size) || make_room(size))) {
+  if (slot_ == nullptr || !(has_room(recording_, *slot_, size) || make_room(row, size))) {
     if (slot_ == nullptr || !write_directly(row, size)) count_lost();
     return;
   }
@@ -110,11 +110,11 @@ void Emission::count_lost() {
   if (slot_ != nullptr) slot_->dropped.set(slot_->dropped.get() + 1);
 }
 
-bool Emission::make_room(std::size_t size) {
+bool Emission::make_room(const Row& row, std::size_t size) {
   if (size > recording_.ring.geometry().chunk_size || is_starved(recording_, *slot_)) return false;
   const Stamp start = recording_.clock.now();
   const ring::Shield shield;
-  const ChunkChange change = change_chunk(recording_, *slot_, size);
+  const ChunkChange change = change_chunk(recording_, *slot_, size, row.anchor(recording_.clock));
   changed_chunk_ = change.opened;
   if (change.stalled && !stalled_since_) stalled_since_ = start;
   return change.opened;
@@ -145,7 +145,7 @@ bool Emission::write_directly(const Row& row, std::size_t size) {
   const format::Encoded encoded = format::encode_events(
       recording_.id,
       {slot_->stream.get(), slot_->flags.get(), slot_->thread.get(), sequence, slot_->dropped.get(),
-       recording_.clock.anchor(), name.view()},
+       row.anchor(recording_.clock), name.view()},
       memory.memory().first(size), type_table().layouts, memory.memory().subspan(row_room));
   if (!out.write_catalogue() || !out.write(encoded.block)) return false;
   slot_->first_sequence.release(sequence + 1);

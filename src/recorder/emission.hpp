@@ -23,6 +23,10 @@ struct Row {
   }
   /// More than format::max_row_size if it is too large.
   [[nodiscard]] std::size_t size() const;
+  /// Ticks that are not after this event's: a reader holds no event before its block's anchor.
+  [[nodiscard]] std::uint64_t anchor(const RecordingClock& clock) const {
+    return layout().has_stamp(tag) && (tag & format::row_given) == 0 ? stamp : clock.anchor();
+  }
   /// `out` has `size()` bytes.
   void write(format::Buffer out) const;
 };
@@ -64,7 +68,7 @@ class Emission {
   void count_lost();
 
  private:
-  bool make_room(std::size_t size);
+  bool make_room(const Row& row, std::size_t size);
   bool write_directly(const Row& row, std::size_t size);
   void catch_up();
 

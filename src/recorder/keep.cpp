@@ -71,7 +71,7 @@ void keep_copy(Recording& recording, const ring::Slot& slot, const Row& row) {
   const std::uint64_t version = kept.version.get();
   if (version % 2 != 0 || !kept.version.replace(version, version + 1)) return;
   ring::before_overwriting();
-  kept.source.set({slot.stream.get(), slot.emitted() - 1, recording.clock.anchor(),
+  kept.source.set({slot.stream.get(), slot.emitted() - 1, row.anchor(recording.clock),
                    static_cast<std::uint32_t>(recording.ring.index_of(slot)),
                    static_cast<std::uint32_t>(slot.thread.get())});
   row.write(place.subspan(sizeof kept, size));

@@ -6,11 +6,11 @@
 #include "recorder/slots.hpp"
 #include "recorder/warnings.hpp"
 
-__attribute__((used)) __thread telltale_cursor* telltale_cursor_v1;
+__thread telltale_cursor* telltale_cursor_v1 __attribute__((used, tls_model("initial-exec")));
 
 namespace telltale::recorder {
 
-__thread ThreadState this_thread;
+__thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
 
 namespace {
 
