@@ -144,13 +144,11 @@ std::optional<ring::FoldResult> fold_ring_of(const std::string& trace) {
   // A ring that lay beside its trace may have been moved with it.
   const std::filesystem::path named = ring_named_by(trace);
   if (named.empty()) return std::nullopt;
-  for (const auto& path : {named, std::filesystem::path(trace).parent_path() / named.filename()}) {
-    if (const ring::File file(path.c_str());
-        !file.view() || !file.view()->drains_into(trace.c_str()))
-      continue;
-    return ring::fold(path.c_str(), trace.c_str());
-  }
-  return std::nullopt;
+  const auto beside = std::filesystem::path(trace).parent_path() / named.filename();
+  if (ring::File(beside.c_str()).view()) return ring::fold(beside.c_str(), trace.c_str());
+  const ring::File file(named.c_str());
+  if (!file.view() || !file.view()->drains_into(trace.c_str())) return std::nullopt;
+  return ring::fold(named.c_str(), trace.c_str());
 }
 
 std::string fold_failure(const std::string& path, const ring::FoldResult& result) {

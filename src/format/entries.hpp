@@ -119,6 +119,10 @@ struct PropertyEntry {
   void members(auto&& visit) { visit(serial, key, value); }
 };
 
+/// In place of the ticks of a sync point other than the first: the counter had jumped, and no stamp
+/// in ticks is from after this moment.
+constexpr std::uint64_t counter_given_up = 0;
+
 /// The three clocks at one moment. Ticks between two sync points are interpolated.
 struct SyncEntry {
   static constexpr EntryTag tag = EntryTag::sync;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace telltale::trace {
 namespace {
@@ -68,6 +69,10 @@ Clock::Clock(std::span<const SyncEntry> syncs, Time shift)
   while (!syncs.empty() && syncs.back().monotonic > clock_reach) {
     syncs = syncs.first(syncs.size() - 1);
   }
+  std::optional<Time> given_up;
+  if (syncs.size() > 1 && syncs.back().ticks == format::counter_given_up) {
+    given_up = syncs.back().monotonic;
+  }
   const double usual = usual_rate(syncs);
   std::vector<SyncEntry> points = sound_points(syncs, usual);
   calibrated_ = points.size() >= 2;
@@ -82,8 +87,11 @@ Clock::Clock(std::span<const SyncEntry> syncs, Time shift)
                ? rate_between(first, last)
                : static_cast<std::uint64_t>(std::ldexp(usual, fraction_bits));
   }
-  const auto reach = static_cast<std::uint64_t>(
-      std::min<__uint128_t>((__uint128_t{clock_reach} << fraction_bits) / rate, ~std::uint64_t{0}));
+  const auto ticks_in = [&](Time time) {
+    return static_cast<std::uint64_t>(std::min<__uint128_t>(
+        (static_cast<__uint128_t>(time) << fraction_bits) / rate, ~std::uint64_t{0}));
+  };
+  const std::uint64_t reach = ticks_in(clock_reach);
   const auto lasts = [&](std::uint64_t ticks) { return Segment{0, 0, 0, rate}.at(ticks); };
 
   const std::uint64_t before = std::min(first.ticks, reach);
@@ -94,7 +102,8 @@ Clock::Clock(std::span<const SyncEntry> syncs, Time shift)
     add_segment(points[i].ticks, from_monotonic(points[i].monotonic),
                 i + 1 < points.size() ? rate_between(points[i], points[i + 1]) : rate);
   }
-  const std::uint64_t after = std::min(~last.ticks, reach);
+  std::uint64_t after = std::min(~last.ticks, reach);
+  if (given_up) after = std::min(after, ticks_in(std::max<Time>(*given_up - last.monotonic, 0)));
   add_segment(last.ticks + after, from_monotonic(last.monotonic) + lasts(after), 0);
 }
 

@@ -101,6 +101,7 @@ void Emission::write(const Row& row) {
 }
 
 void Emission::count_lost() {
+  if (host.recording.load() != &recording_) return;  // It came after the end, and is no loss.
   ring::Header& header = recording_.ring.header();
   if (lane_ == Lane::labels) {
     header.refused.add(1);

@@ -21,6 +21,7 @@ std::uint32_t gate_for(std::uint32_t id, const format::TypeEntry& type, const Re
   if (recording == nullptr) {
     return host.intent.load() == Intent::nothing ? id : id | TELLTALE_GATE_ON | gate_unsettled;
   }
+  if (!recording->takes_events.load()) return id;
   const TypeInfo& info = type_table().info[id];
   return id | (ring::KindRules::allow(rules, type) ? TELLTALE_GATE_ON : 0) |
          (info.sample_every.load() > 1 ? gate_sampled : 0) |

@@ -77,6 +77,7 @@ struct Recording {
   std::uint32_t generation = 0;  ///< Counts the process's recordings.
   pid_t pid = 0;
   std::uint64_t catalogue_copied = 0;
+  ring::Shared<bool> takes_events{};
   PoolHints pool;
   DrainThread drain_thread;
   Upkeep upkeep;

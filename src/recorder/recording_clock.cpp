@@ -47,9 +47,7 @@ bool RecordingClock::check(ring::Header& header, bool keep) {
   if (!ring::keeps_rate(latest_, point, ring::tick_rate(first_, latest_))) {
     monotonic_.store(true);
     header.sync_points.add(latest_);
-    // After a leap forwards this point keeps the events since then from landing in the future.
-    // After a step back a reader holds them at the time of the last good one.
-    if (point.ticks > latest_.ticks) header.sync_points.add(point);
+    header.sync_points.add({format::counter_given_up, point.monotonic, point.wall});
     header.alive_monotonic.set(point.monotonic);
     return false;
   }

@@ -67,18 +67,18 @@ Failure begin_recording(const telltale_options& options, const Recording* parent
     return {error, Message::of(error == E2BIG ? "TELLTALE_KINDS: " : "", ring::error_text(error))};
   }
   if (parent == nullptr) read_setting_variables();
+  // One that was due all along must take other threads' events at once, and holds them in the ring
+  // until the output is open. One that the host starts takes none until then.
+  recording->takes_events.store(host.intent.load() != Intent::nothing);
   if (!host.recording.replace(nullptr, recording)) {
     recording->discard();
     return {};
   }
-  // From here other threads may emit. They fill the ring until the output is open.
   forget_troubles();
   copy_catalogue(*recording, recording->catalogue_copied);
   recording->ring.header().refused.add(take_early_refusals());
   carry_labels_in(*recording);
-  recording->storage.share_gates(type_table().gate_memory());
   host.intent.store(Intent::nothing);
-  refresh_gates();
   if (recording->storage.path().empty()) {
     store_warning(Message::of("its ring could not be a file (",
                               ring::error_text(recording->storage.error()),
@@ -94,6 +94,9 @@ Failure begin_recording(const telltale_options& options, const Recording* parent
   if (OutputLease lease(*recording); lease.ok() && !recording->config.ring_mode) {
     ring::write_live_labels(lease.blocks(), recording->ring);
   }
+  recording->takes_events.store(true);
+  recording->storage.share_gates(type_table().gate_memory());
+  refresh_gates();
   telltale_debug_v1 = {recording->ring.memory().data(), recording->ring.memory().size(),
                        recording->storage.path().c_str(), recording->output.path.c_str()};
   return {};

@@ -155,10 +155,10 @@ TEST_F(Steering, KindsAreSwitchedFromOutsideEvenWhileTheHostIsStopped) {
   begin({{"TELLTALE_KINDS", "test.note"}});
   EXPECT_NE(tool_output({"ps"}, options()).find(pid()), std::string::npos);
   host->kill(SIGSTOP);
-  tool_output({"ctl", pid(), "test.tick"}, options());
+  tool_output({"ctl", pid(), "--on", "test.tick"}, options());
   host->kill(SIGCONT);
   emit(1);
-  tool_output({"ctl", pid(), "--", "-test.note"}, options());
+  tool_output({"ctl", pid(), "--off", "test.note"}, options());
   emit(2);
   EXPECT_EQ(host->wait().status, 0);
   EXPECT_EQ(ticks_of(read())[0], (Numbers{1, 2}));
