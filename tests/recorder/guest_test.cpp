@@ -92,7 +92,7 @@ TEST_F(Recorder, SpansNestDeeperThanTheyAreListed) {
 }
 
 TEST_F(Recorder, AnAllocatorEmitsAndIsNeverCalledByAnEmit) {
-  EXPECT_EQ(play({}, {{"TELLTALE_BUFFER", "64K"}}, "malloc_host"), "done\n");
+  EXPECT_EQ(play({}, {{"TELLTALE_BUFFER", "64K"}}, "allocator_host"), "done\n");
   const auto reader = read();
   EXPECT_TRUE(is_whole(reader));
   std::uint64_t marked = 0;
@@ -121,7 +121,7 @@ TEST_F(Recorder, EmitsBeforeAndAfterMainAndInThreadDestructorsAreRecorded) {
 }
 
 TEST_F(Recorder, APluginIsFirstCalledFromAHandlerUnloadedAndReturnsWithAnExtraField) {
-  play({host_path("plugin1.so"), host_path("plugin2.so"), host_path("plugin1.so")}, {},
+  play({host_path("plugin_v1.so"), host_path("plugin_v2.so"), host_path("plugin_v1.so")}, {},
        "loader_host");
   const auto reader = read();
   EXPECT_TRUE(is_whole(reader));
@@ -145,7 +145,7 @@ TEST_F(Recorder, APluginWithItsOwnRecorderClosesItsTraceWhenUnloaded) {
 }
 
 TEST_F(Recorder, TwoRecordersInOneProcessEachHaveATrace) {
-  play({"--together", host_path("static_plugin.so"), host_path("plugin2.so")}, {}, "loader_host");
+  play({"--together", host_path("static_plugin.so"), host_path("plugin_v2.so")}, {}, "loader_host");
   EXPECT_EQ(traces().size(), 2U);
   EXPECT_TRUE(is_whole(read(".")));
   EXPECT_EQ(count_of(read("."), "plugin.call"), 4U);

@@ -1,0 +1,11 @@
+find_package(Threads REQUIRED)
+add_executable(killed_host killed_host.cpp)
+telltale_configure(killed_host)
+target_link_libraries(killed_host PRIVATE telltale::telltale Threads::Threads)
+
+add_executable(kills kills.cpp)
+telltale_configure(kills)
+target_link_libraries(kills PRIVATE telltale::trace)
+
+telltale_add_bench(kills COMMAND kills $<TARGET_FILE:killed_host> 1000 DEPENDS killed_host)
+telltale_add_soak(kills COMMAND kills $<TARGET_FILE:killed_host> 30000 DEPENDS killed_host)
