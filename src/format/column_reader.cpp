@@ -113,14 +113,13 @@ void ColumnReader::take_group(Values out) {
   const Bytes packed = in_.raw(packed_size(out.size(), coding_.width));
   if (!in_.ok()) return;
   if (in_.rest().size() >= kernel_slack) {
-    kernels_.unpack(packed.data(), out.size(), previous_, coding_, out.data());
+    previous_ = kernels_.unpack(packed.data(), out.size(), previous_, coding_, out.data());
   } else {
     std::array<std::uint8_t, packed_size(group_size, 64) + kernel_slack> padded;
     std::memcpy(padded.data(), packed.data(), packed.size());
     std::memset(padded.data() + packed.size(), 0, kernel_slack);
-    kernels_.unpack(padded.data(), out.size(), previous_, coding_, out.data());
+    previous_ = kernels_.unpack(padded.data(), out.size(), previous_, coding_, out.data());
   }
-  previous_ = out.back();
 }
 
 bool read_integers(const StoredColumn& column, Values out, Workspace& workspace,

@@ -67,7 +67,7 @@ inline void ColumnWriter::put_group_header(const Survey& survey, std::size_t cou
 
 inline void ColumnWriter::put_surveyed(const std::uint64_t* group, std::size_t count) {
   const Survey survey = kernels_.survey(group, count, previous_);
-  range_ = {std::min(range_.min, survey.values.min), std::max(range_.max, survey.values.max)};
+  range_.cover(survey.values);
   put_group_header(survey, count);
   if (coding_.width != 0) kernels_.pack(group, count, previous_, coding_, out_);
 }
@@ -85,8 +85,8 @@ inline bool ColumnWriter::put_as_before(const std::uint64_t* group, std::size_t 
     // The ends of a group are its bounds if it rises in steps too small to wrap around.
     const auto last = static_cast<std::int64_t>(group[count - 1]);
     const bool small_steps = coding_.delta && (bits | coding_.base) <= UINT32_MAX;
-    if (!small_steps || last < static_cast<std::int64_t>(previous_)) return false;
-    range_.cover(last);
+    const bool rises = small_steps && last >= static_cast<std::int64_t>(previous_);
+    range_.cover(rises ? Range{last, last} : kernels_.survey(group, count, previous_).values);
   }
   *out_++ = static_cast<std::uint8_t>(coding_.width);
   return true;

@@ -114,9 +114,7 @@ class BlockEncoder {
     const Offsets offsets = sorter_.offsets(run);
     const bool given = (run.tag & row_given) != 0;
     if (given) {
-      const Range range = put_stamps(gather<std::uint64_t>(run, row_header_size, values_));
-      given_.cover(range.min);
-      given_.cover(range.max);
+      given_.cover(put_stamps(gather<std::uint64_t>(run, row_header_size, values_)));
     }
     if (layout.is_span()) {
       const Values durations = gather<std::uint64_t>(run, row_header_size + 8, lengths_);

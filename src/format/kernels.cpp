@@ -23,9 +23,9 @@ std::uint64_t pack_portably(const std::uint64_t* values, std::size_t count, std:
   return portable::pack(values, count, previous, coding, out);
 }
 
-void unpack_portably(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                     const Coding& coding, std::uint64_t* values) {
-  portable::unpack(in, count, previous, coding, values);
+std::uint64_t unpack_portably(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
+                              const Coding& coding, std::uint64_t* values) {
+  return portable::unpack(in, count, previous, coding, values);
 }
 
 #if defined(__x86_64__)

@@ -33,10 +33,11 @@ struct Range {
   std::int64_t min = INT64_MAX;
   std::int64_t max = INT64_MIN;
 
-  constexpr void cover(std::int64_t value) {
-    min = value < min ? value : min;
-    max = value > max ? value : max;
+  constexpr void cover(const Range& other) {
+    min = other.min < min ? other.min : min;
+    max = other.max > max ? other.max : max;
   }
+  constexpr void cover(std::int64_t value) { cover({value, value}); }
 };
 
 struct Survey {
@@ -56,9 +57,9 @@ struct Kernels {
   /// coding, the packed bytes are meaningless.
   std::uint64_t (*pack)(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
                         const Coding& coding, std::uint8_t* out);
-  /// Writes exactly `count` values.
-  void (*unpack)(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                 const Coding& coding, std::uint64_t* values);
+  /// Writes exactly `count` values. Returns the last, which a load would have to wait for.
+  std::uint64_t (*unpack)(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
+                          const Coding& coding, std::uint64_t* values);
 };
 
 extern const Kernels portable_kernels;

@@ -95,9 +95,9 @@ constexpr unsigned max_quartet_width = max_unaligned_width / 4;
   return all_bits;
 }
 
-[[gnu::always_inline]] inline void unpack(const std::uint8_t* in, std::size_t count,
-                                          std::uint64_t previous, Coding coding,
-                                          std::uint64_t* values) {
+[[gnu::always_inline]] inline std::uint64_t unpack(const std::uint8_t* in, std::size_t count,
+                                                   std::uint64_t previous, Coding coding,
+                                                   std::uint64_t* values) {
   const unsigned width = coding.width;
   const std::uint64_t mask = low_bits(width);
   const std::uint64_t carried = coding.delta ? ~std::uint64_t{0} : 0;
@@ -117,6 +117,7 @@ constexpr unsigned max_quartet_width = max_unaligned_width / 4;
     put(i + 3, quartet >> width);
   }
   for (; i < count; ++i) put(i, fields_from(i));
+  return previous;
 }
 
 }  // namespace telltale::format::portable

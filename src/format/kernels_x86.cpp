@@ -121,12 +121,12 @@ TELLTALE_AVX2 std::uint64_t pack(const std::uint64_t* values, std::size_t count,
   return or_lanes(all_bits);
 }
 
-TELLTALE_AVX2 void unpack(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                          const Coding& coding, std::uint64_t* values) {
+TELLTALE_AVX2 std::uint64_t unpack(const std::uint8_t* in, std::size_t count,
+                                   std::uint64_t previous, const Coding& coding,
+                                   std::uint64_t* values) {
   const unsigned width = coding.width;
   if (count != group_size || width > portable::max_quartet_width) {
-    portable::unpack(in, count, previous, coding, values);
-    return;
+    return portable::unpack(in, count, previous, coding, values);
   }
   const bool delta = coding.delta;
   const __m256i base = _mm256_set1_epi64x(as_lane(coding.base));
@@ -134,11 +134,12 @@ TELLTALE_AVX2 void unpack(const std::uint8_t* in, std::size_t count, std::uint64
   const __m256i mask = _mm256_set1_epi64x(as_lane(low_bits(width)));
   const __m256i places = _mm256_set_epi64x(3LL * width, 2LL * width, width, 0);
   __m256i carry = _mm256_set1_epi64x(as_lane(previous));
+  __m256i four = carry;
   for (std::size_t i = 0; i < group_size; i += 4) {
     const std::size_t bit = i * width;
     const __m256i quartet =
         _mm256_set1_epi64x(as_lane(load<std::uint64_t>(in + bit / 8) >> (bit % 8)));
-    __m256i four =
+    four =
         _mm256_add_epi64(_mm256_sllv_epi64(_mm256_srlv_epi64(quartet, places) & mask, shift), base);
     if (delta) {
       four = _mm256_add_epi64(four, _mm256_slli_si256(four, 8));
@@ -150,6 +151,7 @@ TELLTALE_AVX2 void unpack(const std::uint8_t* in, std::size_t count, std::uint64
     }
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(values + i), four);
   }
+  return static_cast<std::uint64_t>(four[3]);
 }
 
 }  // namespace avx2
@@ -369,6 +371,7 @@ struct UnpackStep {
   __m512i shift;
   __m512i base;
   __m512i carry;
+  __m512i eight;
   const std::uint8_t* in;
   std::size_t width;
   std::uint64_t* values;
@@ -376,7 +379,7 @@ struct UnpackStep {
   TELLTALE_AVX512 [[gnu::always_inline]] void operator()(std::size_t i, __mmask8 lanes) {
     const __m512i spread = _mm512_permutexvar_epi8(picks, _mm512_loadu_si512(in));
     in += width;
-    __m512i eight =
+    eight =
         _mm512_add_epi64(_mm512_sllv_epi64(_mm512_srlv_epi64(spread, offsets) & mask, shift), base);
     if constexpr (Delta) {
       const __m512i zero = _mm512_setzero_si512();
@@ -392,8 +395,9 @@ struct UnpackStep {
 };
 
 template <bool Delta>
-TELLTALE_AVX512 void unpack_as(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                               const Coding& coding, std::uint64_t* values) {
+TELLTALE_AVX512 std::uint64_t unpack_as(const std::uint8_t* in, std::size_t count,
+                                        std::uint64_t previous, const Coding& coding,
+                                        std::uint64_t* values) {
   const Arrangement& arrangement = arrangement_of(coding.width);
   UnpackStep<Delta> step{_mm512_load_si512(arrangement.spread.data()),
                          bit_offsets_of(arrangement),
@@ -401,19 +405,20 @@ TELLTALE_AVX512 void unpack_as(const std::uint8_t* in, std::size_t count, std::u
                          _mm512_set1_epi64(coding.shift),
                          _mm512_set1_epi64(as_lane(coding.base)),
                          _mm512_set1_epi64(as_lane(previous)),
+                         _mm512_setzero_si512(),
                          in,
                          coding.width,
                          values};
   for_each_eight(count, step);
+  const __m512i last = _mm512_permutexvar_epi64(_mm512_set1_epi64(as_lane(count - 1)), step.eight);
+  return static_cast<std::uint64_t>(last[0]);
 }
 
-TELLTALE_AVX512 void unpack(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                            const Coding& coding, std::uint64_t* values) {
-  if (coding.delta) {
-    unpack_as<true>(in, count, previous, coding, values);
-  } else {
-    unpack_as<false>(in, count, previous, coding, values);
-  }
+TELLTALE_AVX512 std::uint64_t unpack(const std::uint8_t* in, std::size_t count,
+                                     std::uint64_t previous, const Coding& coding,
+                                     std::uint64_t* values) {
+  return coding.delta ? unpack_as<true>(in, count, previous, coding, values)
+                      : unpack_as<false>(in, count, previous, coding, values);
 }
 
 }  // namespace avx512

@@ -107,8 +107,8 @@ class Planes {
     for (std::size_t i = 0; i < values.size(); i += format::group_size) {
       const format::Survey group = format::best_kernels().survey(
           &values[i], std::min(format::group_size, values.size() - i), values[i == 0 ? 0 : i - 1]);
-      all.values.cover(group.values.min);
-      all.deltas.cover(group.deltas.min);
+      all.values.cover(group.values);
+      all.deltas.cover(group.deltas);
       all.delta_bits |= group.delta_bits;
     }
     return all;

@@ -130,9 +130,14 @@ const Clock::Segment& Clock::segment_of(std::uint64_t ticks) const {
 void Clock::from_ticks(std::span<const std::uint64_t> ticks, Time floor, Time* times) const {
   for (std::size_t i = 0; i < ticks.size();) {
     const Segment segment = segment_of(ticks[i]);
-    for (; i < ticks.size() && segment.holds(ticks[i]); ++i) {
-      floor = std::max(floor, segment.at(ticks[i]));
-      times[i] = floor;
+    floor = times[i] = std::max(floor, segment.at(ticks[i]));
+    // The same as `at` where the ticks can be scaled up first, which spares a 128-bit shift.
+    const std::uint64_t reach =
+        std::min(segment.last - segment.first, (std::uint64_t{1} << fraction_bits) - 1);
+    for (++i; i < ticks.size() && ticks[i] - segment.first <= reach; ++i) {
+      const __uint128_t scaled = (ticks[i] - segment.first) << (64 - fraction_bits);
+      floor = times[i] =
+          std::max(floor, segment.start + static_cast<Time>(scaled * segment.rate >> 64));
     }
   }
 }

@@ -60,7 +60,7 @@ class LineBuffer {
   void put_number(std::signed_integral auto number) { put_number(put_sign(number)); }
   void put_number(std::unsigned_integral auto number) {
     const std::uint64_t wide = number;
-    if (wide < eight_places) return put_digits(decimal_digits(wide), decimal_length(wide));
+    if (wide < four_places) return put_short_number(static_cast<std::uint32_t>(wide));
     put_long_number(wide);
   }
   void put_hex(std::uint64_t number) {
@@ -89,6 +89,7 @@ class LineBuffer {
 
  private:
   static constexpr std::size_t piece_size = std::size_t{64} << 10;
+  static constexpr std::uint32_t four_places = 10'000;
   static constexpr std::uint64_t eight_places = 100'000'000;
   static constexpr std::uint64_t each_byte = 0x0101010101010101;
   static_assert(std::endian::native == std::endian::little);
@@ -123,7 +124,15 @@ class LineBuffer {
     const std::uint64_t text = (digits + '0' * each_byte) >> 8 * (8 - count);
     put_prefix(&text, sizeof text, count);
   }
+  [[gnu::always_inline]] void put_short_number(std::uint32_t number) {
+    const std::uint32_t twos = number / 100 | number % 100 << 16;
+    const std::uint32_t tens = twos * 103 >> 10 & 0x000f000f;
+    const int length = 1 + int{number >= 10} + int{number >= 100} + int{number >= 1000};
+    put_digits(std::uint64_t{tens | (twos - 10 * tens) << 8} << 32,
+               static_cast<std::size_t>(length));
+  }
   void put_long_number(std::uint64_t number) {
+    if (number < eight_places) return put_digits(decimal_digits(number), decimal_length(number));
     put_number(number / eight_places);
     put_digits(decimal_digits(number % eight_places), 8);
   }

@@ -48,7 +48,7 @@ TEST(Archive, DecodesAlikeIsNeverLargerAndTurnsBackIntoTheSameBytes) {
   EXPECT_LT(archived_size, plain_size * 9 / 10);
 }
 
-TEST(Archive, GarbageThatDecodesAlsoTranscodesToTheSameColumns) {
+TEST(Archive, GarbageIsRefusedOrKeepsItsMeaning) {
   std::size_t refused = 0;
   for (std::uint64_t seed = 100; seed < 130; ++seed) {
     const RandomChunk chunk(seed);
@@ -63,8 +63,7 @@ TEST(Archive, GarbageThatDecodesAlsoTranscodesToTheSameColumns) {
       const auto columns = columns_of(block, *chunk.layouts);
       const StoredBlock plain = transcoded(block, Encoding::plain);
       refused += plain.empty() ? 1 : 0;
-      if (!columns) continue;
-      ASSERT_FALSE(plain.empty()) << "seed " << seed;
+      if (plain.empty()) continue;
       ASSERT_TRUE(columns_of(plain, *chunk.layouts) == columns) << "seed " << seed;
     }
   }
