@@ -16,9 +16,6 @@
 #include "probe.hpp"
 #include "telltale/gc.h"
 
-// The linker's names for the ends of this library's variables.
-extern "C" [[gnu::visibility("hidden")]] char __bss_start[], _end[];
-
 namespace telltale::probe {
 namespace {
 
@@ -28,7 +25,6 @@ struct Libgc {
   decltype(&GC_get_prof_stats_unsafe) get_statistics = nullptr;
   decltype(&GC_invoke_finalizers) invoke_finalizers = nullptr;
   decltype(&GC_should_invoke_finalizers) has_finalizers = nullptr;
-  decltype(&GC_exclude_static_roots) exclude_roots = nullptr;
   decltype(&GC_get_suspend_signal) suspend_signal = nullptr;
 };
 
@@ -170,7 +166,6 @@ bool bind_libgc(void* library) {
   if (!look_up(library, "GC_should_invoke_finalizers", libgc.has_finalizers)) return false;
   look_up(library, "GC_set_on_collection_event", libgc.set_callback);
   look_up(library, "GC_invoke_finalizers", libgc.invoke_finalizers);
-  look_up(library, "GC_exclude_static_roots", libgc.exclude_roots);
   look_up(library, "GC_get_suspend_signal", libgc.suspend_signal);
   // A libgc built without threads has only the plain form, which then takes no lock.
   if (!look_up(library, "GC_get_prof_stats_unsafe", libgc.get_statistics)) {
@@ -198,11 +193,15 @@ bool attached() { return libgc.set_callback != nullptr && libgc.get_statistics !
 /// collection however the program starts it, and like GC_init, on one thread.
 void attach() {
   if (libgc.init != nullptr || !find_libgc() || !attached()) return;
-  // Otherwise every collection would scan the recorder's tables for pointers.
-  if (libgc.exclude_roots != nullptr) libgc.exclude_roots(__bss_start, _end);
   libgc.set_callback(on_collection_event);
   pthread_atfork(nullptr, nullptr, [] { allocated_before_fork = read_statistics().allocated; });
   announce("boehm");
+}
+
+/// For a libgc that was linked to call its own functions directly.
+[[gnu::constructor]] void attach_early() {
+  if (dlsym(RTLD_NEXT, "GC_init") != nullptr) attach();
+  dlerror();  // The program must not find an error that it did not cause.
 }
 
 [[gnu::destructor]] void report_at_exit() {

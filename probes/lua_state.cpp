@@ -51,6 +51,12 @@ LuaState* finalizers_probe(lua_State* thread) {
   return static_cast<LuaState*>(lua_touserdata(thread, lua_upvalueindex(1)));
 }
 
+/// os.exit leaves without closing the state.
+[[gnu::destructor]] void report_lua_total() {
+  const std::uint64_t total = lua_allocated.load(std::memory_order_relaxed);
+  if (total != 0) telltale_gc_allocated(total);
+}
+
 }  // namespace
 
 LuaState::LuaState(lua_State* thread) : running_(thread), random_(TickClock::ticks()) {

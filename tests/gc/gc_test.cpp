@@ -102,6 +102,18 @@ TEST(GcCommand, ATraceWithoutTheDomainGivesZerosAndAWarning) {
   EXPECT_EQ(Json::parse(outcome.out)["mmu"][0]["utilization"], 1);
 }
 
+TEST(GcCommand, SurvivesNonsenseTimes) {
+  Script script(ms);
+  script.pause(500, 0);
+  script.pause(600, std::numeric_limits<Time>::max() - 600);
+  script.pause(std::numeric_limits<Time>::min() / 2, 5);
+  const Json json = gc_json(script);
+  EXPECT_EQ(json["pauses"]["count"], 3);
+  for (const Json& point : json["mmu"]) {
+    EXPECT_THAT(point["utilization"].get<double>(), testing::AllOf(testing::Ge(0), testing::Le(1)));
+  }
+}
+
 TEST(Pauses, HavePercentilesByNearestRankAndAHistogram) {
   Script script(2000 * ms);
   for (Time i = 1; i <= 1000; ++i) script.pause(i * ms, i * 7 % 1000 + 1);

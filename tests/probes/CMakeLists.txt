@@ -31,6 +31,10 @@ foreach(build IN ITEMS 1 2)
   add_subject(plugin${build})
 endforeach()
 
+add_library(boehm_plugin MODULE programs/boehm_host.c)
+add_subject(boehm_plugin ${GC_LIBRARY})
+
+add_subject_program(loader.c)
 add_subject_program(boehm_host.c ${GC_LIBRARY})
 add_subject_program(malloc_host.c lodger)
 add_subject_program(stack_host.cpp telltale_preloadable)

@@ -71,6 +71,12 @@ TEST(BoehmProbe, AgreesWithTheCollectorAndTheProgramsOwnCallbackStillRuns) {
   }
 }
 
+TEST(BoehmProbe, FindsALibgcThatIsLoadedLateAndPrivately) {
+  const Recorded run({"--probe", "boehm"}, {PROGRAMS "loader", PROGRAMS "libboehm_plugin.so"});
+  EXPECT_EQ(run.gc()["collections"], run.own_figures()["collections"]);
+  EXPECT_EQ(run.gc()["pauses"]["count"], run.own_figures()["world_stops"]);
+}
+
 TEST(BoehmProbe, AgreesWithGuile) {
   if (!on_path("guile-3.0")) GTEST_SKIP() << "Guile is not installed";
   const Recorded run({"--probe", "boehm"}, {"guile-3.0", "--no-auto-compile", "-c", R"(

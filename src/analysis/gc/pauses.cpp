@@ -77,7 +77,7 @@ std::vector<Pause> read_pauses(const trace::Reader& reader) {
   const Binding binding(reader, "gc.pause", {"scope", "cause", "estimated"});
   std::vector<Pause> pauses;
   for_each_event(reader, binding, [&](const trace::Event& event) {
-    pauses.push_back({.time = event.time(),
+    pauses.push_back({.time = period_of(event).from,
                       .duration = period_of(event).length(),
                       .process = event.process(),
                       .stream = event.stream(),

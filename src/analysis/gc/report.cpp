@@ -12,13 +12,14 @@ std::vector<ProcessReport> empty_reports(const trace::Reader& reader) {
   std::vector<std::vector<Period>> lost(reader.processes().size());
   for (const trace::Gap& gap : reader.gaps()) {
     // A gap may be known only by the moment at which it was noticed.
-    lost[gap.process].push_back({gap.from, std::max(gap.to, gap.from + 1)});
+    lost[gap.process].push_back(
+        {bounded(gap.from), std::max(bounded(gap.to), bounded(gap.from) + 1)});
   }
   std::vector<ProcessReport> processes(reader.processes().size());
   for (trace::ProcessId id = 0; id < processes.size(); ++id) {
     const trace::Process& process = reader.processes()[id];
     processes[id].id = id;
-    processes[id].bounds = {process.start, std::max(process.start, process.end)};
+    processes[id].bounds = {bounded(process.start), bounded(std::max(process.start, process.end))};
     processes[id].lost = Periods(std::move(lost[id]));
   }
   return processes;
@@ -84,8 +85,7 @@ void measure_time(ProcessReport& process) {
 
 bool says_nothing(const ProcessReport& process) {
   return process.pauses.empty() && process.collections.empty() && process.used_floor.empty() &&
-         !process.allocated && process.safepoints.count == 0 && process.finalizers.count == 0 &&
-         process.recorder_stalls.count == 0;
+         !process.allocated && process.safepoints.count == 0 && process.finalizers.count == 0;
 }
 
 void add_rates(Report& report) {

@@ -9,9 +9,12 @@
 
 namespace telltale::analysis::gc {
 
-/// Caller-supplied durations may be negative.
+/// Callers supply times, and may supply nonsense. Within these limits, of 73 years and 1 year, no
+/// difference of two moments overflows.
+inline Time bounded(Time time) { return std::clamp(time, -(Time{1} << 61), Time{1} << 61); }
 inline Period period_of(const trace::Event& event) {
-  return {event.time(), event.time() + std::max<Time>(0, event.duration())};
+  const Time start = bounded(event.time());
+  return {start, start + std::clamp<Time>(event.duration(), 0, Time{1} << 55)};
 }
 
 PauseStatistics summarise_pauses(std::span<const ProcessReport> processes);
