@@ -103,8 +103,13 @@ int TraceFile::append(format::Bytes block) {
 int TraceFile::place(format::Bytes block, std::uint64_t& offset) {
   writes_in_progress_.add(1);
   offset = end_.add(block.size());
-  const int descriptor = file_.descriptor();
-  const int error = descriptor < 0 ? errno : write_at(descriptor, block, offset);
+  int descriptor = -1;
+  int error = EBADF;
+  // The host may close the descriptor between its check and the write.
+  for (int attempt = 0; attempt < 3 && (error == EBADF || error == ESTALE); ++attempt) {
+    descriptor = file_.descriptor();
+    error = descriptor < 0 ? errno : write_at(descriptor, block, offset);
+  }
   if (error != 0) {
     error_.replace(0, error);
     // Unmark what part of it was written, and give the place back if it is still the last.
