@@ -15,6 +15,8 @@ namespace telltale::exports {
 struct Options {
   std::vector<std::string> omit = {};  ///< Some of the format's `omittable`.
   std::optional<std::uint64_t> process = {};
+  std::string duckdb = {};  ///< The library's path, for the formats that SQL writes.
+  std::function<std::string()> scratch_folder = {};
   std::function<void(double fraction)> progress = [](double) {};
   /// Told, a line at a time, what the format could not hold.
   std::function<void(std::string_view)> warn = [](std::string_view) {};

@@ -4,10 +4,14 @@
 namespace telltale::exports {
 
 extern const Format gctrace_format;
+extern const Format otf2_format;
+extern const Format parquet_format;
 
 std::span<const Format> formats() {
   static const std::vector<Format> all{
       gctrace_format,
+      otf2_format,
+      parquet_format,
   };
   return all;
 }

@@ -5,16 +5,17 @@
 #include "import/gctrace/gctrace.hpp"
 #include "import/import.hpp"
 #include "import/mps/mps.hpp"
+#include "import/otf2/otf2.hpp"
 #include "import/tuningfork/tuningfork.hpp"
 
 namespace telltale::import {
 
 std::span<const Format> formats() {
   static const std::vector<Format> all{
-      tuningfork::feed_format,   mps::binary_format,
+      tuningfork::feed_format,   otf2::archive_format, mps::binary_format,
       charm::tracecore_format,  // Before Projections, which has .sts files too.
-      charm::projections_format, mps::text_format,    gctrace::garcosim_format,
-      gctrace::et3_format,       gctrace::et1_format, gctrace::mmtk_format,
+      charm::projections_format, mps::text_format,     gctrace::garcosim_format,
+      gctrace::et3_format,       gctrace::et1_format,  gctrace::mmtk_format,
   };
   return all;
 }

@@ -101,6 +101,8 @@ Database::Database(const std::string& library, const Source& source) {
 
 Database::~Database() = default;
 
+const Tables& Database::tables() const { return state_->tables; }
+
 void Database::run(const std::string& statements, ResultSink& sink) {
   state_->execute("BEGIN;" + state_->names.views_for(statements) + "COMMIT");
 

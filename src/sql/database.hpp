@@ -53,6 +53,8 @@ class Database {
 
   /// Runs one or more statements. Throws QueryError at the first that fails.
   void run(const std::string& statements, ResultSink& sink);
+  /// A query can read the nth as `table_function_name(n)`, whatever its name.
+  [[nodiscard]] const std::vector<std::unique_ptr<Table>>& tables() const;
 
  private:
   struct State;

@@ -65,6 +65,9 @@ struct Source {
   std::function<void(double)> progress;
 };
 
+/// Takes an index into the tables.
+inline constexpr const char* table_function_name = "telltale_table";
+
 /// The standard tables, then one for each name of an event type.
 std::vector<std::unique_ptr<Table>> make_tables(const Source& source);
 

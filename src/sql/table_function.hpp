@@ -11,9 +11,6 @@ namespace telltale::sql {
 
 using Tables = std::vector<std::unique_ptr<Table>>;
 
-/// Takes an index into the tables.
-inline constexpr const char* table_function_name = "telltale_table";
-
 void register_table_function(duckdb_connection connection, Tables& tables);
 
 }  // namespace telltale::sql

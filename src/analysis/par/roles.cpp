@@ -31,6 +31,14 @@ Role role_of(const trace::EventType& type) {
 
 }  // namespace
 
+std::optional<NameField> NameField::of(const trace::EventType& type) {
+  const std::optional<std::size_t> place = type.find_field("name");
+  if (!place || type.shape != trace::Shape::span) return std::nullopt;
+  const trace::FieldType held = type.fields[*place].type;
+  if (held != trace::FieldType::symbol && held != trace::FieldType::string) return std::nullopt;
+  return NameField{*place, held == trace::FieldType::symbol};
+}
+
 Roles::Roles(const trace::Reader& reader) : reader_(reader) {
   for (const trace::EventType& type : reader.types()) roles_.push_back(role_of(type));
 }

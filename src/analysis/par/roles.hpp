@@ -62,6 +62,19 @@ enum : std::uint8_t { name, operation, communicator, number, root, sent, receive
 }
 }  // namespace field
 
+/// Where a span keeps its name.
+struct NameField {
+  std::size_t place = 0;
+  bool is_symbol = false;
+
+  static std::optional<NameField> of(const trace::EventType& type);
+  [[nodiscard]] std::string_view text(const trace::Reader& reader,
+                                      const trace::Event& event) const {
+    return is_symbol ? reader.symbol(event.process(), event.unsigned_at(place)).value_or("")
+                     : event.bytes_at(place);
+  }
+};
+
 class Roles {
  public:
   explicit Roles(const trace::Reader& reader);

@@ -5,24 +5,12 @@
 namespace telltale::analysis::par {
 namespace {
 
-std::vector<std::optional<std::size_t>> find_name_fields(const trace::Reader& reader) {
-  std::vector<std::optional<std::size_t>> fields;
-  for (const trace::EventType& type : reader.types()) {
-    const std::optional<std::size_t> field = type.find_field("name");
-    const bool is_text = field && (type.fields[*field].type == trace::FieldType::symbol ||
-                                   type.fields[*field].type == trace::FieldType::string);
-    fields.push_back(is_text && type.shape == trace::Shape::span ? field : std::nullopt);
-  }
-  return fields;
-}
-
-trace::Filter span_filter(const Roles& roles, std::span<const std::optional<std::size_t>> names,
-                          Time from, Time to) {
+trace::Filter span_filter(const trace::Reader& reader, const Roles& roles, Time from, Time to) {
   trace::Filter filter{.types = roles.span_types(), .fields = 0, .backwards = true};
   if (from > -time_limit) filter.from = from;
   if (to < time_limit) filter.to = to;
-  for (const std::optional<std::size_t>& field : names) {
-    if (field) filter.fields |= std::uint64_t{1} << *field;
+  for (const trace::EventType& type : reader.types()) {
+    if (const auto field = NameField::of(type)) filter.fields |= std::uint64_t{1} << field->place;
   }
   return filter;
 }
@@ -34,8 +22,7 @@ SpanSource::SpanSource(const trace::Reader& reader, Time from, Time to)
       roles_(reader),
       from_(from),
       to_(to),
-      name_fields_(find_name_fields(reader)),
-      cursor_(reader.batches(span_filter(roles_, name_fields_, from, to))),
+      cursor_(reader.batches(span_filter(reader, roles_, from, to))),
       batch_(cursor_.next()) {}
 
 std::optional<std::span<const Span>> SpanSource::next() {
@@ -70,18 +57,16 @@ void SpanSource::take(const trace::Batch& batch) {
     symbols_.clear();
     symbol_names_.clear();
   }
-  const std::optional<std::size_t> field = name_fields_[batch.type];
+  const std::optional<NameField> field = NameField::of(reader_.types()[batch.type]);
   if (!field) {
     const std::uint32_t name = name_of_symbol(batch, 0);
     for (Span& span : spans) span.name = name;
     return;
   }
-  const trace::Column& column = batch.columns[*field];
-  const bool is_symbol =
-      reader_.types()[batch.type].fields[*field].type == trace::FieldType::symbol;
+  const trace::Column& column = batch.columns[field->place];
   for (std::size_t i = 0; i < batch.size; ++i) {
-    spans[i].name = is_symbol ? name_of_symbol(batch, column.unsigned_at(i))
-                              : name_of(batch.type, column.bytes_at(i));
+    spans[i].name = field->is_symbol ? name_of_symbol(batch, column.unsigned_at(i))
+                                     : name_of(batch.type, column.bytes_at(i));
   }
 }
 

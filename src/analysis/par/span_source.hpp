@@ -47,7 +47,6 @@ class SpanSource {
   Roles roles_;
   Time from_;
   Time to_;
-  std::vector<std::optional<std::size_t>> name_fields_;  ///< By type.
   trace::BatchCursor cursor_;
   const trace::Batch* batch_;  ///< The first not yet taken.
   StreamId stream_ = no_stream;

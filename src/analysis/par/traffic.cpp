@@ -16,12 +16,21 @@ struct Enclosure {
   std::uint64_t sequence;
   Time start;
   Time end;
+  bool transfers = false;  ///< A send or receive lies in it.
+  Time waiting_since = 0;
 };
+
+/// A wait is often a run of calls: tests that fail, or a probe, and then the receive.
+bool wait_goes_on(const Enclosure& before, const Enclosure& next) {
+  constexpr Time moment = 2000;
+  const Time gap = next.start - before.end;
+  return !before.transfers && gap >= 0 && gap <= std::max(moment, (before.end - before.start) / 16);
+}
 
 /// Calls `enclosed(i, span)` for each event whose next span in the stream is around it, and forgets
 /// the events that have a next span. The events are the last of those numbered below `end`.
-void enclose(std::vector<std::uint64_t>& sequences, std::size_t end,
-             std::span<const Enclosure> spans, auto enclosed) {
+void enclose(std::vector<std::uint64_t>& sequences, std::size_t end, std::span<Enclosure> spans,
+             auto enclosed) {
   const std::size_t first = end - sequences.size();
   std::size_t done = 0;
   for (std::size_t next = 0; done < sequences.size(); ++done) {
@@ -83,6 +92,7 @@ class TrafficReader {
     stream_ = batch.stream;
     process_ = batch.process;
     last_task_end_ = -time_limit;
+    last_enclosure_.transfers = true;
     transfers_before_ = transfers();
   }
 
@@ -207,18 +217,30 @@ class TrafficReader {
 
   void end_block() {
     if (enclosures_.empty()) return;
-    enclose(loose_sends_, ends_.sends.size(), enclosures_,
-            [&](std::size_t i, const Enclosure& span) {
-              End& send = ends_.sends[i];
-              if (span.start > send.order) return;
-              send.detail = static_cast<std::uint32_t>(std::clamp<Time>(
-                  (span.end - send.order) / Arrival::blocked_unit, 0, Arrival::max_blocked));
-            });
+    enclose(loose_sends_, ends_.sends.size(), enclosures_, [&](std::size_t i, Enclosure& span) {
+      End& send = ends_.sends[i];
+      if (span.start > send.order) return;
+      span.transfers = true;
+      const Time blocked = (span.end - send.order) / Arrival::blocked_unit;
+      send.detail = static_cast<std::uint32_t>(std::clamp<Time>(blocked, 0, Arrival::max_blocked));
+    });
+    Enclosure* dated = enclosures_.data();
+    const auto date_up_to = [&](const Enclosure& span) {
+      for (; dated <= &span; ++dated) {
+        const Enclosure& before = dated == enclosures_.data() ? last_enclosure_ : dated[-1];
+        dated->waiting_since = wait_goes_on(before, *dated) ? before.waiting_since : dated->start;
+      }
+    };
     enclose(loose_receives_, ends_.receives.size(), enclosures_,
-            [&](std::size_t i, const Enclosure& span) {
+            [&](std::size_t i, Enclosure& span) {
               Arrival& arrival = arrivals_[ends_.receives[i].detail];
-              arrival.since = std::min(arrival.time, span.start);
+              if (span.start > arrival.time) return;
+              span.transfers = true;
+              date_up_to(span);
+              arrival.since = span.waiting_since;
             });
+    date_up_to(enclosures_.back());
+    last_enclosure_ = enclosures_.back();
     enclosures_.clear();
   }
 
@@ -299,6 +321,7 @@ class TrafficReader {
   std::vector<std::uint64_t> loose_sends_;
   std::vector<std::uint64_t> loose_receives_;
   std::vector<Enclosure> enclosures_;  ///< Of the current block.
+  Enclosure last_enclosure_ = {};      ///< Of those before it.
 };
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include <sstream>
 
 #include "cli/inputs.hpp"
+#include "cli/installation.hpp"
 #include "cli/output.hpp"
+#include "cli/scratch.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -39,6 +41,8 @@ class Export final : public Command {
     format.write(reader, path_,
                  {.omit = omitted_,
                   .process = process_,
+                  .duckdb = private_folder() + "/duckdb/libduckdb.so",
+                  .scratch_folder = scratch_folder,
                   .progress = [&](double fraction) { progress.update(fraction); },
                   .warn =
                       [&](std::string_view text) {
@@ -57,8 +61,8 @@ class Export final : public Command {
     for (const std::string& part : omitted_) {
       if (format.omittable.empty()) throw UsageError("--omit does not apply to " + format_);
       if (std::ranges::count(format.omittable, part) == 0) {
-        throw UsageError(fmt::format("--omit: '{}' is not one of {}", part,
-                                     fmt::join(format.omittable, ", ")));
+        throw UsageError(
+            fmt::format("--omit: '{}' is not one of {}", part, fmt::join(format.omittable, ", ")));
       }
     }
     if (process_ && !format.one_process) throw UsageError("--process does not apply to " + format_);
