@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "analysis/par/alignment.hpp"
 #include "cli/output.hpp"
 #include "cli/profile/clocks.hpp"
@@ -10,10 +13,31 @@
 namespace telltale::cli {
 namespace {
 
+// A launcher that ends a job kills each rank's `record`, perhaps before it has merged.
+std::vector<std::string> outputs_if_any_is_unmerged(const std::string& folder) {
+  std::set<std::string> outputs;
+  bool unmerged = false;
+  std::error_code not_a_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, not_a_folder)) {
+    const std::string output = std::filesystem::path(entry).replace_extension();
+    if (entry.path().extension() == ".tell") {
+      outputs.insert(entry.path());
+    } else if (entry.path() == parts_folder_of(output) && !output_and_parts(output).empty()) {
+      outputs.insert(output);
+      unmerged = true;
+    }
+  }
+  return unmerged ? std::vector(outputs.begin(), outputs.end()) : std::vector<std::string>();
+}
+
 // What `record` is still writing, or was killed before it could merge.
 std::vector<std::string> with_unmerged_parts(const std::vector<std::string>& paths) {
   std::vector<std::string> all;
   for (const std::string& path : paths) {
+    if (const auto outputs = outputs_if_any_is_unmerged(path); !outputs.empty()) {
+      std::ranges::copy(with_unmerged_parts(outputs), std::back_inserter(all));
+      continue;
+    }
     const std::vector<std::string> pieces = output_and_parts(path);
     if (pieces.empty()) {
       all.push_back(path);

@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "cli/record/output_name.hpp"
 #include "cli/record/parts.hpp"
 #include "cli/record/probes.hpp"
 #include "cli/record/program.hpp"
@@ -48,7 +49,8 @@ class RecordCommand final : public Command {
       options.custom(name, value, help,
                      [target](const std::string& text) { setenv(target, text.c_str(), 1); });
     };
-    options.text("-o,--output", "FILE", output_, "The trace; by default telltale.tell");
+    options.text("-o,--output", "FILE", output_,
+                 "The trace; by default telltale.tell. %r is the rank");
     options.text("-p,--probe", "NAME", probes_,
                  "Record an unmodified program through boehm, malloc, lua or another probe");
     declare_probe_options(options);
@@ -67,6 +69,7 @@ class RecordCommand final : public Command {
 
   int run() override {
     if (output_.empty() || output_ == "-") throw UsageError("--output must name a file");
+    output_ = own_output_name(output_);
     if (const auto status = std::filesystem::status(output_);
         exists(status) && !is_regular_file(status)) {
       throw std::runtime_error(output_ + ": is not a regular file");
