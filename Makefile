@@ -13,7 +13,7 @@ CTEST_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test bench soak fuzz install package setup lint format clean
+.PHONY: all demo test test-spark bench soak fuzz install package setup lint format clean
 
 # A shell leaves the tilde in PREFIX=~/x alone.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
@@ -24,7 +24,7 @@ first_flags = -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY)
 define build
 	@cmake -S . -B '$(BUILD)' --log-level=WARNING -DTELLTALE_TESTS=$(1) -DTELLTALE_BENCH=$(2) \
 	  $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(first_flags)) $(CMAKE_FLAGS)
-	@cmake --build '$(BUILD)' --parallel $(JOBS)
+	@cmake --build '$(BUILD)' --parallel $(JOBS) $(3)
 endef
 
 all:
@@ -42,6 +42,11 @@ test:
 	$(call setup,test)
 	$(call build,ON,OFF)
 	@ctest --test-dir '$(BUILD)' --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+test-spark:
+	$(call setup)
+	$(call build,OFF,ON,--target telltale_tool generate_job)
+	scripts/test-spark '$(BUILD)'
 
 bench soak:
 	$(call setup,bench)

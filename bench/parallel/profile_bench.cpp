@@ -1,0 +1,106 @@
+// Usage: profile_bench TOOL GENERATE_JOB rate|scale RANKS EVENTS
+//   rate:  `profile` on a trace converted from OTF2, beside libotf2 reading that archive.
+//   scale: `profile` on a folder with a trace for each rank, with sound and with skewed clocks.
+#include <filesystem>
+
+#include "../recorder/child.hpp"
+#include "import/otf2/definitions.hpp"
+#include "telltale/reader.hpp"
+
+namespace {
+
+using namespace telltale::bench;
+namespace otf2 = telltale::import::otf2;
+
+const std::string scratch = "parallel-bench";
+
+Usage run_quietly(const Command& command) {
+  return run(command, [](std::string_view) {});
+}
+
+template <class... Arguments>
+OTF2_CallbackCode do_nothing(Arguments...) {
+  return OTF2_CALLBACK_SUCCESS;
+}
+
+/// The library's quickest way: one location after another, with no merging by time.
+std::uint64_t read_bare(const std::string& anchor) {
+  OTF2_Reader* reader = OTF2_Reader_Open(anchor.c_str());
+  OTF2_Reader_SetSerialCollectiveCallbacks(reader);
+  otf2::Definitions definitions;
+  definitions.read(reader, anchor);
+  for (const auto& [id, location] : definitions.locations) OTF2_Reader_SelectLocation(reader, id);
+  OTF2_Reader_OpenEvtFiles(reader);
+  OTF2_EvtReaderCallbacks* callbacks = OTF2_EvtReaderCallbacks_New();
+  OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, do_nothing);
+  OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, do_nothing);
+  OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, do_nothing);
+  OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, do_nothing);
+  std::uint64_t records = 0;
+  for (const auto& [id, location] : definitions.locations) {
+    OTF2_EvtReader* events = OTF2_Reader_GetEvtReader(reader, id);
+    OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, nullptr);
+    std::uint64_t count = 0;
+    otf2::require(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), anchor);
+    OTF2_Reader_CloseEvtReader(reader, events);
+    records += count;
+  }
+  OTF2_EvtReaderCallbacks_Delete(callbacks);
+  OTF2_Reader_Close(reader);
+  return records;
+}
+
+double millions_of_events(const std::string& path) {
+  return static_cast<double>(telltale::trace::Reader(path).totals().events) / 1e6;
+}
+
+void measure_rate(const std::string& tool, const Command& generate) {
+  const std::string anchor = scratch + "/traces.otf2";
+  const std::string converted = scratch + "/converted.tell";
+  run_quietly(generate);
+  run_quietly({tool, "export", "--to", "otf2", "-o", anchor, generate[1]});
+  run_quietly({tool, "convert", "-o", converted, anchor});
+  std::uint64_t records = 0;
+  const double theirs = median_of(3, [&] {
+    return seconds_in(CLOCK_PROCESS_CPUTIME_ID, [&] { records = read_bare(anchor); });
+  });
+  const double ours = median_of(3, [&] {
+    return run_quietly({tool, "profile", "--json", converted}).cpu_seconds;
+  });
+  show("events in the converted trace", millions_of_events(converted), "M");
+  show("records in the archive (a span is two)", static_cast<double>(records) / 1e6, "M");
+  show("libotf2's bare read", static_cast<double>(records) / 1e6 / theirs, "M records/CPU-s");
+  show("profile", millions_of_events(converted) / ours, "M events/CPU-s", Bound::at_least, 20);
+  show("libotf2's time over profile's", theirs / ours, "times", Bound::at_least, 2);
+}
+
+void measure_scale(const std::string& tool, Command generate) {
+  for (const std::string clocks : {"sound", "skewed"}) {
+    generate.resize(4);
+    generate.push_back(clocks);
+    run_quietly(generate);
+    const Usage usage = run_quietly({tool, "profile", "--json", generate[1]});
+    show(generate[2] + " ranks with " + clocks + " clocks", millions_of_events(generate[1]),
+         "M events");
+    show("  time", usage.wall_seconds, "s", Bound::at_most, 60);
+    show("  CPU time", usage.cpu_seconds, "s");
+    show("  peak memory", usage.peak_mb / 1024, "GB", Bound::at_most, 2);
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  if (count != 6) {
+    std::fputs("usage: profile_bench TOOL GENERATE_JOB rate|scale RANKS EVENTS\n", stderr);
+    return 2;
+  }
+  const Command generate{arguments[2], scratch + "/ranks", arguments[4], arguments[5]};
+  std::filesystem::remove_all(scratch);
+  if (std::string_view(arguments[3]) == "rate") {
+    measure_rate(arguments[1], generate);
+  } else {
+    measure_scale(arguments[1], generate);
+  }
+  std::filesystem::remove_all(scratch);
+}
