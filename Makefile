@@ -20,7 +20,8 @@ prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 setup = $(if $(filter yes,$(SETUP)),@scripts/setup build $(1))
 
 # The first configuration of a folder chooses how it compiles; later ones only what it builds.
-first_flags = -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY)
+first_flags = -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_C_FLAGS_RELEASE=-O2 \
+  -DCMAKE_CXX_FLAGS_RELEASE=-O2
 define build
 	@cmake -S . -B '$(BUILD)' --log-level=WARNING -DTELLTALE_TESTS=$(1) -DTELLTALE_BENCH=$(2) \
 	  $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(first_flags)) $(CMAKE_FLAGS)
@@ -71,7 +72,7 @@ setup:
 
 lint:
 	$(call setup,test bench lint)
-	$(call build,ON,ON)
+	$(call build,ON,ON,--target telltale_tool)
 	scripts/lint '$(BUILD)'
 
 format:

@@ -15,6 +15,10 @@ function(telltale_configure target)
                                                ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  if(CMAKE_UNITY_BUILD)
+    # In a unity build g++ takes every source file for a header.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 # Code that runs inside the host: it must link with libc alone.
