@@ -29,9 +29,9 @@ struct Rank {
   Time key = latest_time;
   std::uint32_t block = UINT32_MAX;
 
-  bool operator<(const Rank& other) const {
-    return key < other.key || (key == other.key && block < other.block);
-  }
+  /// One comparison and no branch, since which of two lanes is next cannot be predicted.
+  bool operator<(const Rank& other) const { return wide() < other.wide(); }
+  [[nodiscard]] __int128_t wide() const { return __int128_t{key} << 64 | block; }
 };
 
 struct Lane {
@@ -39,6 +39,35 @@ struct Lane {
   std::uint32_t skipped = 0;  ///< With no slice: events of the block that have been delivered.
   std::unique_ptr<Slice> slice = nullptr;
 };
+
+/// With thousands of lanes, each link from a lane to its next event's values is a cache miss. A
+/// lane rises through the heap as its turn nears, so each level that it reaches fetches one more
+/// link.
+[[gnu::always_inline]] inline void prefetch_at(std::size_t heap_index, const Slice* slice) {
+  constexpr std::size_t line = 64;
+  const auto fetch = [](const void* start, std::size_t size) __attribute__((always_inline)) {
+    for (std::size_t at = 0; at < size + line; at += line) {
+      __builtin_prefetch(static_cast<const char*>(start) + std::min(at, size));
+    }
+  };
+  const auto level = std::bit_width(heap_index + 1);
+  if (slice == nullptr || level < 3 || level > 5) return;
+  if (level == 5) return fetch(slice, sizeof *slice);
+  if (slice->slots.empty()) return;
+  const Slot* slot = &slice->slots[slice->next];
+  const Rows& rows = slice->rows;
+  if (level == 4) {
+    fetch(slot, sizeof *slot);
+    fetch(rows.batches.data(), std::min(rows.batches.size() * sizeof(Batch), 4 * line));
+    fetch(rows.columns.data(), std::min(rows.columns.size() * sizeof(Column), 4 * line));
+    return;
+  }
+  const Batch& batch = rows.batches[slot->batch];
+  __builtin_prefetch(&batch.times[slot->row]);
+  for (const Column& column : batch.columns) {
+    if (!column.values.empty()) __builtin_prefetch(&column.values[slot->row]);
+  }
+}
 
 /// Spans that nest are nearly in order already, which suits an insertion sort.
 void sort_by_key(std::vector<Slot>& slots) {
@@ -282,14 +311,18 @@ void EventCursor::State::trim(Slice& slice, std::size_t share) {
 }
 
 void EventCursor::State::sift_down() {
-  Lane lane = std::move(heap_[0]);
-  std::size_t at = 0;
-  for (std::size_t child = 1; child < heap_.size(); at = child, child = 2 * at + 1) {
-    if (child + 1 < heap_.size() && heap_[child + 1].rank < heap_[child].rank) ++child;
-    if (!(heap_[child].rank < lane.rank)) break;
-    heap_[at] = std::move(heap_[child]);
+  constexpr std::size_t lanes_that_stay_cached = 64;
+  Lane* const heap = heap_.data();
+  const std::size_t size = heap_.size();
+  const Rank rank = heap[0].rank;
+  for (std::size_t at = 0, child = 1; child < size; at = child, child = 2 * at + 1) {
+    if (child + 1 < size) child += heap[child + 1].rank < heap[child].rank ? 1 : 0;
+    if (!(heap[child].rank < rank)) break;
+    std::swap(heap[at].rank, heap[child].rank);
+    std::swap(heap[at].skipped, heap[child].skipped);
+    heap[at].slice.swap(heap[child].slice);
+    if (size > lanes_that_stay_cached) prefetch_at(at, heap[at].slice.get());
   }
-  heap_[at] = std::move(lane);
 }
 
 void EventCursor::State::push(Rank rank) {
