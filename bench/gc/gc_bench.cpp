@@ -61,6 +61,7 @@ void time_gc(long count) {
     });
     show(command.size() == 3 ? "as text" : "as JSON, with every collection",
          seconds * 1e6 / static_cast<double>(count), "s a million", Bound::at_most, 2);
+    show("  CPU time", usage.cpu_seconds * 1e6 / static_cast<double>(count), "s a million");
     show("  peak memory", usage.peak_mb, "MB");
   }
 }

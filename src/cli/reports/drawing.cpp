@@ -46,9 +46,9 @@ std::string draw_sparkline(std::span<const std::uint64_t> values, std::size_t wi
   const std::size_t columns = std::min(width, values.size());
   std::string line;
   for (std::size_t i = 0; i < columns; ++i) {
-    const auto height =
-        static_cast<double>(*std::max_element(values.data() + values.size() * i / columns,
-                                              values.data() + values.size() * (i + 1) / columns));
+    const std::uint64_t* first = values.data() + values.size() * i / columns;
+    const std::uint64_t* last = values.data() + values.size() * (i + 1) / columns;
+    const auto height = static_cast<double>(*std::max_element(first, last));
     line += levels[std::lround(7 * height / std::max(top, 1.0))];
   }
   return line;
