@@ -31,14 +31,24 @@ struct Libgc {
 /// Written only in the callback, and so under libgc's lock.
 struct Cycle {
   std::int64_t start = 0;  ///< 0 between collections.
-  const char* cause = nullptr;
+  std::uint32_t cause = 0;
   std::uint64_t used_before = 0;
   telltale_span pause{};
   telltale_span phase{};
   std::uint32_t phase_name = 0;
+  std::int64_t resident_due = 0;
 };
 
+/// Symbols. They are interned once, because a collection leaves the caches cold.
+struct Names {
+  std::uint32_t full, incremental, mark, resume, reclaim;
+};
+
+/// Asking the kernel costs as much as all the rest of a collection's events.
+constexpr std::int64_t resident_interval = 100'000'000;
+
 constinit Libgc libgc;
+constinit Names names{};
 constinit Cycle cycle;
 constinit std::atomic<GC_on_collection_event_proc> program_callback{nullptr};
 constinit std::atomic<bool> stopping_world{false};
@@ -63,18 +73,17 @@ Statistics read_statistics() {
 void report_sizes(const Statistics& now) {
   telltale_gc_heap(0, now.used, now.committed, 0);
   telltale_gc_allocated(now.allocated - allocated_before_fork);
-  report_resident();
 }
 
 void end_phase() { telltale_gc_phase_end(&cycle.phase, cycle.phase_name); }
 
-void begin_phase(const char* name) {
+void begin_phase(std::uint32_t name) {
   end_phase();
-  cycle.phase_name = telltale_symbol(name);
+  cycle.phase_name = name;
   telltale_gc_phase_begin(&cycle.phase, cycle.phase_name);
 }
 
-void begin_collection(const char* cause) {
+void begin_collection(std::uint32_t cause) {
   if (cycle.start != 0) return;
   const Statistics before = read_statistics();
   telltale_gc_heap(0, before.used, before.committed, 0);
@@ -84,10 +93,14 @@ void begin_collection(const char* cause) {
 
 void end_collection() {
   const Statistics after = read_statistics();
-  telltale_gc_collection_at(cycle.start, telltale_now() - cycle.start, telltale_symbol(cycle.cause),
-                            TELLTALE_GC_FULL, cycle.used_before, after.used, 0);
+  const std::int64_t now = telltale_now();
+  telltale_gc_collection_at(cycle.start, now - cycle.start, cycle.cause, TELLTALE_GC_FULL,
+                            cycle.used_before, after.used, 0);
   cycle.start = 0;
   report_sizes(after);
+  if (now < cycle.resident_due) return;
+  cycle.resident_due = now + resident_interval;
+  report_resident();
 }
 
 // Incremental mode omits START and END, and a mark that runs out of time omits MARK_END. Every
@@ -95,10 +108,10 @@ void end_collection() {
 void record_event(GC_EventType event) {
   switch (event) {
     case GC_EVENT_START:
-      begin_collection("full");
+      begin_collection(names.full);
       break;
     case GC_EVENT_PRE_STOP_WORLD:
-      begin_collection("incremental");
+      begin_collection(names.incremental);
       telltale_gc_pause_begin(&cycle.pause, TELLTALE_GC_WORLD, 0, false);
       telltale_gc_safepoint(0);
       stopping_world.store(true, std::memory_order_relaxed);  // The signal orders it.
@@ -107,19 +120,19 @@ void record_event(GC_EventType event) {
       stopping_world.store(false, std::memory_order_relaxed);
       break;
     case GC_EVENT_MARK_START:
-      begin_phase("mark");
+      begin_phase(names.mark);
       break;
     case GC_EVENT_PRE_START_WORLD:
-      begin_phase("resume");
+      begin_phase(names.resume);
       break;
     case GC_EVENT_POST_START_WORLD:
       end_phase();
       telltale_gc_pause_end(&cycle.pause, TELLTALE_GC_WORLD, 0, false);
       break;
     case GC_EVENT_RECLAIM_START:
-      begin_collection("incremental");
+      begin_collection(names.incremental);
       cycle.used_before = read_statistics().used;
-      begin_phase("reclaim");
+      begin_phase(names.reclaim);
       break;
     case GC_EVENT_RECLAIM_END:
       end_phase();
@@ -193,6 +206,8 @@ bool attached() { return libgc.set_callback != nullptr && libgc.get_statistics !
 /// collection however the program starts it, and like GC_init, on one thread.
 void attach() {
   if (libgc.init != nullptr || !find_libgc() || !attached()) return;
+  names = {telltale_symbol("full"), telltale_symbol("incremental"), telltale_symbol("mark"),
+           telltale_symbol("resume"), telltale_symbol("reclaim")};
   libgc.set_callback(on_collection_event);
   pthread_atfork(nullptr, nullptr, [] { allocated_before_fork = read_statistics().allocated; });
   announce("boehm");
@@ -205,7 +220,9 @@ void attach() {
 }
 
 [[gnu::destructor]] void report_at_exit() {
-  if (attached()) report_sizes(read_statistics());
+  if (!attached()) return;
+  report_sizes(read_statistics());
+  report_resident();
 }
 
 }  // namespace
