@@ -27,9 +27,9 @@ constexpr std::array<Shape, 5> shapes{{
      .long_spans = true},
     {.name = "processes",
      .description = "10,000 processes that take turns",
-     .divisor = 4,
+     .divisor = 20,
      .processes = 10'000},
-    {.name = "shuffled", .description = "random times", .divisor = 10, .shuffled = true},
+    {.name = "shuffled", .description = "random times", .divisor = 40, .shuffled = true},
 }};
 
 /// The sum of all fields.

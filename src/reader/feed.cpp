@@ -170,14 +170,14 @@ void Feed::follow_rotation(std::vector<std::uint8_t>& buffer) {
 
 /// Starts to read another file, if it is new and holds the recording.
 bool Feed::adopt(const Input& input, std::uint64_t recording, std::vector<std::uint8_t>& buffer) {
-  constexpr std::size_t most_pinned = 32;
+  constexpr std::size_t most_open_parts = 32;
   std::unique_ptr<Source> source;
   try {
     source = std::make_unique<Source>(input.path, input.name);
   } catch (const Error&) {
     return false;  // Rotation renames and removes files at any moment.
   }
-  if (files_.size() < most_pinned) source->pin();
+  if (files_.size() < most_open_parts) source->pin();
   const auto first = FileWalk(*source, buffer).block_at(0);
   const bool known = std::any_of(files_.begin(), files_.end(), [&](const File& file) {
     return file.source->identity() == source->identity();

@@ -159,6 +159,7 @@ void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlo
 void Follower::State::settle_recording(Recording& recording, const Outlook& outlook) {
   recording.growing = outlook.growing;
   if (recording.growing) recording.ending = Ending::running;
+  recording.close.overwritten = 0;  // Most of those were followed first, so only gaps count.
   describe(state_, recording);
   for (auto& [id, track] : recording.tracks) {
     if (recording.growing) track.damaged.clear();  // They are being written.

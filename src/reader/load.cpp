@@ -54,6 +54,13 @@ class InputLoader {
     add_trace(keep(std::move(source)), std::move(ring));
   }
 
+  /// One file may hold what the ring had overwritten by the time of another, so only gaps count.
+  void distrust_overwritten_counts() {
+    for (const auto& [process, files] : file_counts_) {
+      if (files > 1) state_.recordings[process]->close.overwritten = 0;
+    }
+  }
+
  private:
   const Source& keep(std::unique_ptr<Source> source) {
     return *state_.sources.emplace_back(std::move(source));
@@ -71,6 +78,7 @@ class InputLoader {
     bool tail_missing = loader.parts().empty();
     for (const auto& [process, part] : loader.parts()) {
       Recording& recording = *state_.recordings[process];
+      ++file_counts_[process];
       const bool continued = &recording == with_ring && !part.closed();
       tail_missing = tail_missing || (!part.closed() && !continued);
       const Ending unclosed = continued ? ring_ending : Ending::missing;
@@ -94,7 +102,7 @@ class InputLoader {
     RingContents ring = read_ring_alone(input);
     const Source& blocks = *ring.blocks;
     state_.totals.bytes += blocks.size();
-    add_contents(std::move(ring), blocks);
+    ++file_counts_[add_contents(std::move(ring), blocks).process];
   }
 
   Recording& add_contents(RingContents ring, const Source& input) {
@@ -123,6 +131,7 @@ class InputLoader {
   bool verify_;
   std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
+  std::map<ProcessId, std::size_t> file_counts_;
   std::vector<std::uint8_t> buffer_;
 };
 
@@ -289,6 +298,7 @@ void load(Reader::State& state, const std::vector<Input>& inputs, bool verify) {
       }
     }
   }
+  loader.distrust_overwritten_counts();
 }
 
 }  // namespace telltale::trace

@@ -77,7 +77,7 @@ void warn_about(const Recording& recording, Warnings& warnings) {
     warn(Sort::incomplete, count_of(missing, "event is", "events are") + " missing");
   if (recording.missing_labels != 0) {
     warn(Sort::incomplete, count_of(recording.missing_labels, "change", "changes") +
-                               " of label went missing, so labels may be wrong");
+                               " of label went missing, so some labels are withheld");
   }
   if (!recording.catalogue.process) {
     warn(Sort::incomplete, "the entry that describes the process is missing");

@@ -1,4 +1,3 @@
-#include "reader/block_decoder.hpp"
 #include "reader/load.hpp"
 #include "reader/rings.hpp"
 #include "reader/settle.hpp"
@@ -44,22 +43,6 @@ std::optional<std::string_view> Reader::symbol(ProcessId process, std::uint64_t 
 const Stack* Reader::stack(ProcessId process, std::uint64_t id) const {
   const Stack* const* found = state_->recordings.at(process)->catalogue.stacks.find(id);
   return found != nullptr ? *found : nullptr;
-}
-
-const Labels& Reader::State::labels_of(const Recording& recording) const {
-  // Pairs with the release below: whoever sees the flag sees the labels whole.
-  if (!recording.labels_ready.load(std::memory_order_acquire)) {
-    const std::lock_guard lock(recording.labels_mutex);
-    if (!recording.labels_ready.load(std::memory_order_relaxed)) {
-      BlockDecoder decoder(*this);
-      for (const Place& place : recording.label_blocks) {
-        decoder.decode_labels(place, recording.labels);
-      }
-      recording.labels.resolve(recording.clock, processes[recording.process].correction);
-      recording.labels_ready.store(true, std::memory_order_release);
-    }
-  }
-  return recording.labels;
 }
 
 bool Reader::has_labels(ProcessId process) const {

@@ -38,6 +38,16 @@ class ScratchFile {
   std::string path_;
 };
 
+inline void repair_checksums(format::Buffer bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += format::block_alignment) {
+    const format::Buffer rest = bytes.subspan(at);
+    const auto frame = format::peek_frame(rest);
+    if (!frame || frame->block_size() > rest.size()) continue;
+    format::seal_block(rest, frame->kind, frame->recording, frame->head_size, frame->body_size);
+    at += frame->block_size() - format::block_alignment;
+  }
+}
+
 /// The number of events, and a sum of all that they hold which no order changes.
 struct Digest {
   std::uint64_t events = 0;
@@ -96,6 +106,7 @@ inline void read_through(const std::string& path, std::uint8_t choice) {
   if (choice % 5 == 0) trace::check(path);
   if (choice % 7 == 0) trace::Follower({{path}}).next({});
   if (choice % 4 < 2 && !reader.processes().empty()) {
+    unlink(copied.path().c_str());
     trace::copy(reader, copied.path(), {choice % 16 == 0, window.from, window.to});
     digest_of_batches(trace::Reader(copied.path()), {});
   }

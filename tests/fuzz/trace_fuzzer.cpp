@@ -55,16 +55,6 @@ std::string written_seed(bool archive) {
   return {std::istreambuf_iterator<char>(in), {}};
 }
 
-void repair_checksums(format::Buffer bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += format::block_alignment) {
-    const format::Buffer rest = bytes.subspan(at);
-    const auto frame = format::peek_frame(rest);
-    if (!frame || frame->block_size() > rest.size()) continue;
-    format::seal_block(rest, frame->kind, frame->recording, frame->head_size, frame->body_size);
-    at += frame->block_size() - format::block_alignment;
-  }
-}
-
 }  // namespace
 }  // namespace telltale::test
 

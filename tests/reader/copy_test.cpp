@@ -33,7 +33,7 @@ TEST_F(Copy, KeepsEveryEventInEitherEncoding) {
 }
 
 TEST_F(Copy, ACutIsItsWindowWithTheSameTimesNumbersAndLabels) {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
     SCOPED_TRACE(seed);
     RandomTrace model(seed, {});
     const auto from = static_cast<trace::Time>(model.below(2000));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "format/checksum.hpp"
+#include "fuzz/read_through.hpp"
 #include "reader/model.hpp"
 
 namespace telltale::test {
@@ -143,6 +144,22 @@ TEST_F(Damage, ARepeatMakesUpForADamagedBlock) {
   forge.close();
   flip_body(blocks[1]);
   expect_damage(all, 0, blocks[1].offset);
+}
+
+TEST_F(Damage, ALabelThatALostChangeMayHaveReplacedIsWithheld) {
+  forge.entry(format::SymbolEntry{1, "dead"}, format::SymbolEntry{2, "tenant"});
+  forge.labels(0, {{1, 1010, 1, 0, 0, 0, 1, 0}, {2, 1020, 3, 0, 0, 0, 1, 0}});
+  const Forge::Extent lost = forge.labels(2, {{3, 1030, 1, 0, 0, 0, 2, 0}});
+  forge.labels(3, {{4, 1040, 2, 0, 0, 0, 2, 0}});
+  forge.close();
+  flip_body(lost);
+  expect_damage(all, 0, lost.offset);
+  trace::copy(open(), folder / "copy");
+  for (const trace::Reader& reader : {open(), trace::Reader(folder / "copy")}) {
+    EXPECT_EQ(reader.label(0, 1, 15), "dead");
+    EXPECT_EQ(reader.label(0, 1, 50), std::nullopt);
+    EXPECT_EQ(reader.label(0, 2, 50), "tenant");
+  }
 }
 
 TEST_F(Damage, EventsOfAnUndefinedTypeAreLost) {
@@ -290,9 +307,38 @@ TEST_F(DamageAnywhere, AFlippedByteCostsOnlyItsBlockAndGivesAWarning) {
     if (expected.size() == 2 * events) {
       ASSERT_EQ(each(read_events(reader), &Seen::time), each(model.by_time(), &Seen::time));
     }
+    for (const Seen& event : read_events(reader)) {
+      const Seen& original = model.by_stream[(event.thread - 1) * events + event.sequence];
+      const bool same_time = event.time == original.time;
+      ASSERT_TRUE(event.label.empty() || !same_time || event.label == original.label) << offset;
+    }
     ASSERT_LE(trace::check(folder / "t.tell").at(0).offset, offset);
     ASSERT_TRUE(trace::looks_like_trace(bytes)) << offset;
   }
+}
+
+// What the fuzzer does, briefly. With --gtest_repeat it goes on to further seeds.
+TEST_F(DamageAnywhere, ChangesUnderRightChecksumsAreReadConsistently) {
+  static std::uint64_t seed = 0;
+  RandomTrace random(++seed, {.streams = 2, .events = 30});
+  // With no close block there is no index to contradict a change.
+  const std::string sound =
+      random.forge.bytes.substr(0, random.forge.bytes.size() - format::close_block_size);
+  std::size_t with_events = 0;
+  constexpr std::size_t trials = 300;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    std::string bytes = sound;
+    for (std::uint64_t changes = 1 + random.below(12); changes != 0; --changes) {
+      const std::uint64_t size = random.below(8) == 0 ? 9 : 1;
+      bytes.replace(
+          48 + random.below(bytes.size() - 64), size, size,
+          static_cast<char>(random.below(2) == 0 ? random.below(256) : random.below(4) - 1));
+    }
+    repair_checksums({reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()});
+    with_events += open(bytes).totals().events != 0 ? 1 : 0;
+    read_through(folder / "t.tell", static_cast<std::uint8_t>(random.below(256)));
+  }
+  EXPECT_GT(with_events, trials / 2);
 }
 
 }  // namespace

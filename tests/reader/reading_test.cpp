@@ -274,6 +274,19 @@ TEST_F(Reading, PartsAndSnapshotsOfOneRecordingAreOneProcess) {
   EXPECT_EQ(reader.warnings(), Texts{});
 }
 
+TEST_F(Reading, WhatASnapshotSavedIsNotOverwritten) {
+  forge.begin({.flags = format::process_ring_mode});
+  forge.events(10, 4);
+  forge.close({.overwritten = 13});
+  EXPECT_EQ(open().totals().overwritten, 13);  // Three were in a stream that is gone.
+  Forge snapshot;
+  snapshot.begin({.flags = format::process_ring_mode | format::process_excerpt});
+  snapshot.events(2, 8);
+  snapshot.close({.ending = static_cast<std::uint64_t>(format::Ending::excerpt)});
+  folder.write("t.snapshot-000001.tell", snapshot.bytes);
+  EXPECT_EQ(Reader(folder.path()).totals().overwritten, 2);
+}
+
 TEST_F(Reading, ProcessesAreAlignedByBootOrElseByWallClock) {
   const std::vector<format::ProcessEntry> processes{
       {.monotonic_start = 7000, .wall_start = 1'000'999, .boot = "a"},
