@@ -115,12 +115,12 @@ class Bench {
   void peers() {
     std::printf("Printing, and LTTng-UST\n");
     record("print", {"timed"});
-    const double ours = print_rate({tool_path, "print", trace_path});
+    const double ours = print_rate({tool_path, "print", trace_path}, events_);
     show("telltale print", ours, "M/CPU-second");
     if (!has_barectf)
       return void(std::printf("  skipped: barectf or babeltrace2 is not installed\n"));
     record_with_barectf();
-    const double theirs = print_rate({"babeltrace2", "barectf"});
+    const double theirs = print_rate({"babeltrace2", "barectf"}, events_);
     show("babeltrace2, of barectf's trace", theirs, "M/CPU-second");
     show("print / babeltrace2", ours / theirs, "times", at_least, 10);
     lttng();
@@ -276,19 +276,21 @@ class Bench {
     return usages[run_count / 2];
   }
 
-  [[nodiscard]] double print_rate(const Command& command) const {
+  static double print_rate(const Command& command, std::size_t events) {
     PrintoutCheck check;
     const Usage usage = run(command, check);
-    check.finish(events_);
-    return rate(events_, usage);
+    check.finish(events);
+    return rate(events, usage);
   }
 
   void lttng() {
     if (!has_lttng) return void(std::printf("  skipped: LTTng-UST is not installed\n"));
+    const std::size_t events = events_ / 4;  // Checking them all would take most of a minute.
+    const auto each = [&](double amount) { return amount / static_cast<double>(events); };
     try {
       for (int run = 0; run < 3; ++run) {
         fs::remove_all("lttng");
-        sample("lttng", {"sh", lttng_script, program("emit_lttng"), std::to_string(events_)});
+        sample("lttng", {"sh", lttng_script, program("emit_lttng"), std::to_string(events)});
       }
     } catch (const std::runtime_error&) {
       return void(std::printf("  skipped: LTTng-UST did not run; it needs user namespaces\n"));
@@ -299,10 +301,10 @@ class Bench {
     }
     const Samples& samples = cases_["lttng"];
     show("LTTng-UST, calling thread", samples["thread_ns"], "ns");
-    show("LTTng-UST, all CPU", samples["all_ns"] + per_event(1e9 * samples["consumer_seconds"]),
-         "ns");
-    show("LTTng-UST, size", per_event(bytes), "bytes");
-    show("babeltrace2, of LTTng's trace", print_rate({"babeltrace2", "lttng"}), "M/CPU-second");
+    show("LTTng-UST, all CPU", samples["all_ns"] + each(1e9 * samples["consumer_seconds"]), "ns");
+    show("LTTng-UST, size", each(bytes), "bytes");
+    show("babeltrace2, of LTTng's trace", print_rate({"babeltrace2", "lttng"}, events),
+         "M/CPU-second");
   }
 
   static std::string program(const char* name) { return std::string(programs_folder) + "/" + name; }
