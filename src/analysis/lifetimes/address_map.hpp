@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/integer_map.hpp"
 
 namespace telltale::lifetimes {
@@ -15,8 +16,12 @@ namespace telltale::lifetimes {
 class AddressMap {
  public:
   /// 0 if `address` is absent.
-  [[nodiscard]] std::uint32_t find(std::uint64_t address) const {
-    return pages_[directory_.find(page_key(address))][place_in_page(address)];
+  [[nodiscard]] std::uint32_t find(std::uint64_t address) const { return *locate(address); }
+
+  /// The two steps of `find`, for a caller that overlaps the cache misses of many.
+  [[gnu::always_inline]] void prefetch(std::uint64_t address) const { directory_.prefetch(page_key(address)); }
+  [[nodiscard]] const std::uint32_t* locate(std::uint64_t address) const {
+    return &pages_[directory_.find(page_key(address))][place_in_page(address)];
   }
 
   /// Returns the value that `address` had. `value` is not 0.
@@ -46,7 +51,7 @@ class AddressMap {
       const std::uint32_t page = directory_.find(key);
       for (std::uint64_t place = 0; place < page_size; ++place) {
         std::uint32_t& value = pages_[page][place];
-        const std::uint64_t address = key + (place << word_bits);
+        const std::uint64_t address = first_address(key) + (place << word_bits);
         if (value == 0 || address < start || address > last) continue;
         visit(std::exchange(value, 0));
         --used_[page];
@@ -59,12 +64,15 @@ class AddressMap {
   // A page holds addresses a word apart. Unaligned ones, and a file's consecutive ids, go to the
   // page for their remainder.
   static constexpr int word_bits = 3;
-  static constexpr std::uint64_t page_size = 32;
-  static constexpr std::uint64_t page_span = page_size << word_bits;
+  static constexpr int span_bits = 8;
+  static constexpr std::uint64_t page_span = 1U << span_bits;
+  static constexpr std::uint64_t page_size = page_span >> word_bits;
 
+  /// Neighbouring pages have consecutive keys, which the directory spreads most evenly.
   static std::uint64_t page_key(std::uint64_t address) {
-    return address & ~((page_size - 1) << word_bits);
+    return std::rotr(address & ~((page_size - 1) << word_bits), span_bits);
   }
+  static std::uint64_t first_address(std::uint64_t key) { return std::rotl(key, span_bits); }
   static std::size_t place_in_page(std::uint64_t address) {
     return (address >> word_bits) % page_size;
   }
@@ -77,6 +85,11 @@ class AddressMap {
     }
     const std::uint32_t page = spare_.back();
     spare_.pop_back();
+    if (constexpr std::size_t ahead = 4; spare_.size() >= ahead) {
+      const auto& soon = pages_[spare_[spare_.size() - ahead]];
+      __builtin_prefetch(&soon.front());
+      __builtin_prefetch(&soon.back());
+    }
     directory_.exchange(page_key(address), page);
     remainders_ |= 1U << (address % (1U << word_bits));
     return page;
@@ -95,13 +108,14 @@ class AddressMap {
     std::vector<std::uint64_t> keys;
     if (high - low > 4 * pages_.size()) {
       directory_.each([&](std::uint64_t key, std::uint32_t /*page*/) {
-        if (key / page_span >= low && key / page_span <= high) keys.push_back(key);
+        const std::uint64_t span = first_address(key) / page_span;
+        if (span >= low && span <= high) keys.push_back(key);
       });
       return keys;
     }
     for (std::uint64_t span = low; span <= high; ++span) {
       for (unsigned rest = remainders_; rest != 0; rest &= rest - 1) {
-        const std::uint64_t key = span * page_span + std::countr_zero(rest);
+        const std::uint64_t key = page_key(span * page_span + std::countr_zero(rest));
         if (directory_.find(key) != 0) keys.push_back(key);
       }
     }
@@ -110,7 +124,7 @@ class AddressMap {
 
   IntegerMap<std::uint64_t> directory_;
   /// Page 0 stays empty and stands for every absent one.
-  std::vector<std::array<std::uint32_t, page_size>> pages_{1};
+  BigVector<std::array<std::uint32_t, page_size>> pages_{1};
   std::vector<std::uint8_t> used_{0};
   std::vector<std::uint32_t> spare_;
   unsigned remainders_ = 0;  ///< A bit for each remainder that has had a page.

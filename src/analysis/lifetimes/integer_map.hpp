@@ -19,6 +19,11 @@ class IntegerMap {
     return size_ == 0 ? 0 : entries_[place_of(key)].value;
   }
 
+  /// Inlined by force, or GCC drops the call as having no effect.
+  [[gnu::always_inline]] void prefetch(Key key) const {
+    if (size_ != 0) __builtin_prefetch(&entries_[home_of(key)]);
+  }
+
   /// Returns the value that `key` had. Storing 0 removes it.
   std::uint32_t exchange(Key key, std::uint32_t value) {
     if (value == 0) return remove(key);

@@ -6,7 +6,9 @@ namespace telltale::lifetimes {
 
 void LiveSize::born(const Birth& birth) {
   if (birth.space == Space::boot || birth.size == 0) return;
-  open_.push_back({birth.bytes + birth.size, birth.time});
+  Allocation& allocation = open_.emplace_back();
+  allocation.end = birth.bytes + birth.size;
+  allocation.time = birth.time;
 }
 
 void LiveSize::died(const Birth& birth, const Moment& moment) {

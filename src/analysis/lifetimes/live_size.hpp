@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/lifetime.hpp"
 
 namespace telltale::lifetimes {
@@ -36,7 +37,7 @@ class LiveSize final : public Observer {
   };
 
   std::uint64_t step_;
-  std::vector<Allocation> open_;
+  BigVector<Allocation> open_;
   std::size_t first_open_ = 0;
   std::size_t last_found_ = 0;
   std::uint64_t allocated_ = 0;  ///< These two as of the allocation before `first_open_`.

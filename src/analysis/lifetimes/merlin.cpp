@@ -1,4 +1,4 @@
-// How the shadow heap finds and dates deaths. Every traversal keeps its own stack, so the depth of
+// How the shadow heap finds and dates deaths. Every traversal keeps its own list, so the depth of
 // the host's structures does not matter.
 #include <algorithm>
 
@@ -36,6 +36,7 @@ void ShadowHeap::housekeep() {
   while (kept_dead_.size() > tuning_.dead_kept) {
     const Handle handle = kept_dead_.front();
     kept_dead_.pop_front();
+    if (kept_dead_.size() > lookahead) prefetch(kept_dead_[lookahead]);
     if (!is(handle, dead)) continue;  // Its address was used again.
     addresses_.remove(at(handle).address);
     tell_finished(handle, at(handle).stamp, std::nullopt);
@@ -66,42 +67,63 @@ void ShadowHeap::collect() {
   undecided_ = false;
   statics_.each([this](std::uint64_t /*slot*/, Handle handle) { reach(handle); });
   for (const Handle handle : scanned_) reach(handle);
-  for (Handle handle = 1; handle < flags_.size(); ++handle) {
-    if (is(handle, rooted | fresh | permanent)) reach(handle);
+  for (std::size_t handle = 1, end = flags_.size(); handle < end; ++handle) {
+    if (is(handle, rooted | fresh | permanent)) [[unlikely]] reach(handle);
   }
-  trace_from_stack([this](Handle handle) {
+  trace_reached([this](Handle handle) {
     if (is(handle, freed) && !is(handle, told)) tell_freed(handle, still_reachable);
   });
   caught_up_ = std::max(caught_up_, spare_revivable());
 
-  std::vector<std::pair<std::uint64_t, Handle>> by_stamp;
-  for (Handle handle = 1; handle < flags_.size(); ++handle) {
-    if ((flags_[handle] & (alive | reached)) == alive) {
-      set(handle, condemned);
-      by_stamp.emplace_back(at(handle).stamp.position, handle);
+  condemn_unreached();
+  std::sort(by_stamp_.begin(), by_stamp_.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  for (std::size_t i = 0; i < by_stamp_.size(); ++i) {
+    if (i + lookahead < by_stamp_.size()) {
+      const Handle soon = by_stamp_[i + lookahead].second;
+      prefetch(soon);
+      if (soon < frees_.size()) __builtin_prefetch(&frees_[soon]);
     }
+    if (is(by_stamp_[i].second, condemned)) propagate(by_stamp_[i].second);
+  }
+}
+
+void ShadowHeap::condemn_unreached() {
+  // Garbage is scattered, so a branch here would be mispredicted for most of it.
+  work_.resize(living_ + 1);
+  std::size_t count = 0;
+  for (Handle handle = 1; handle < flags_.size(); ++handle) {
+    work_[count] = handle;
+    count += (flags_[handle] & (alive | reached)) == alive ? 1 : 0;
     clear(handle, reached);
   }
-  std::sort(by_stamp.begin(), by_stamp.end(), std::greater<>());
-  for (const auto& [position, handle] : by_stamp) {
-    if (is(handle, condemned)) propagate(handle);
+  by_stamp_.resize(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    set(work_[i], condemned);
+    by_stamp_[i] = {at(work_[i]).stamp.position, work_[i]};
   }
+  work_.clear();
 }
 
 void ShadowHeap::reach(Handle handle) {
   if (is(handle, reached)) return;
   set(handle, reached);
-  stack_.push_back(handle);
+  work_.push_back(handle);
 }
 
 template <class Visit>
-void ShadowHeap::trace_from_stack(const Visit& visit) {
-  while (!stack_.empty()) {
-    const Handle handle = stack_.back();
-    stack_.pop_back();
+void ShadowHeap::trace_reached(const Visit& visit) {
+  // Breadth first, so that objects can be fetched ahead.
+  for (std::size_t next = 0; next < work_.size(); ++next) {
+    if (next + lookahead < work_.size()) {
+      const Object& soon = at(work_[next + lookahead]);
+      __builtin_prefetch(&soon.slots);
+      __builtin_prefetch(&soon.stamp);
+    }
+    const Handle handle = work_[next];
     visit(handle);
     at(handle).slots.each([this](Slot /*slot*/, Handle held) { reach(held); });
   }
+  work_.clear();
 }
 
 /// Puts off judging what only a weak reference could bring back. Returns the bytes before which
@@ -112,8 +134,8 @@ std::uint64_t ShadowHeap::spare_revivable() {
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, revivable)) reach(handle);
   }
-  sparing_ = !stack_.empty();
-  trace_from_stack([&](Handle handle) {
+  sparing_ = !work_.empty();
+  trace_reached([&](Handle handle) {
     earliest = std::min(earliest, at(handle).stamp.bytes);
     if (is(handle, freed)) earliest = std::min(earliest, frees_[handle].moment.bytes);
   });
@@ -125,15 +147,15 @@ std::uint64_t ShadowHeap::spare_revivable() {
 void ShadowHeap::propagate(Handle latest) {
   const Moment death = at(latest).stamp;
   clear(latest, condemned | alive);
-  stack_.push_back(latest);
-  while (!stack_.empty()) {
-    const Handle handle = stack_.back();
-    stack_.pop_back();
+  work_.push_back(latest);
+  while (!work_.empty()) {
+    const Handle handle = work_.back();
+    work_.pop_back();
     at(handle).stamp = death;
     at(handle).slots.each([&](Slot /*slot*/, Handle held) {
       if (is(held, condemned)) {
         clear(held, condemned | alive);
-        stack_.push_back(held);
+        work_.push_back(held);
       } else if (is(held, alive)) {
         // It may be only spared, and then this can be what kept it longest.
         Object& survivor = at(held);

@@ -133,7 +133,7 @@ class Statistics final : public Observer {
     std::map<Name, Group> sites;
     std::map<std::pair<Name, Name>, Group> origins;
     for (const auto& [origin, group] : groups_) {
-      const Birth birth{.type = origin[0], .site = origin[1], .stack = origin[2]};
+      const Birth birth{.type = origin.type, .site = origin.site, .stack = origin.stack};
       report_.all.merge(group);
       types[names.type(birth)].merge(group);
       sites[names.site(birth)].merge(group);
@@ -149,10 +149,15 @@ class Statistics final : public Observer {
   }
 
  private:
-  using Origin = std::array<std::uint32_t, 3>;
+  struct Origin {
+ std::uint32_t type;
+ std::uint32_t site;
+ std::uint32_t stack;
+ bool operator==(const Origin&) const = default;
+};
   struct OriginHash {
     std::size_t operator()(const Origin& origin) const {
-      return (origin[0] * std::size_t{0x9e3779b1} + origin[1]) * 0x85ebca6b + origin[2];
+      return (origin.type * std::size_t{0x9e3779b1} + origin.site) * 0x85ebca6b + origin.stack;
     }
   };
 
@@ -204,7 +209,7 @@ class Statistics final : public Observer {
   Steps survival_;
   Steps nurseries_;
   std::unordered_map<Origin, Group, OriginHash> groups_;
-  std::array<std::pair<const Origin, Group>*, 256> recent_{};
+  std::array<std::pair<const Origin, Group>*, 1021> recent_{};
 };
 
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {

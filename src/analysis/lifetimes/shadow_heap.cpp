@@ -38,7 +38,7 @@ ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& t
       scans_(survey.basis == Basis::granular),
       forgets_dead_(survey.count(Op::free) + survey.count(Op::reclaim) == 0),
       next_interval_(tuning.collection_interval) {
-  chunks_.push_back(std::make_unique<std::array<Object, chunk_size>>());
+  add_handle();  // No object.
 }
 
 void ShadowHeap::apply(const HeapEvent& event) {
@@ -50,8 +50,7 @@ void ShadowHeap::apply(const HeapEvent& event) {
     case Op::free:
       return free(event.object);
     case Op::reclaim:
-      return addresses_.remove_range(event.object, event.size,
-                                     [this](Handle handle) { reclaim(handle); });
+      return reclaim_range(event.object, event.size);
     case Op::move:
       return move(event.target, event.object);
     case Op::death:
@@ -107,6 +106,37 @@ void ShadowHeap::apply(const HeapEvent& event) {
   if (survey_.basis == Basis::exact && atomic_depth_ == 0) checkpoint();
 }
 
+void ShadowHeap::apply(std::span<const HeapEvent> events) {
+  constexpr std::size_t at_a_time = 64;
+  while (!events.empty()) {
+    const auto some = events.first(std::min(events.size(), at_a_time));
+    events = events.subspan(some.size());
+    prefetch(some);
+    for (const HeapEvent& event : some) apply(event);
+  }
+}
+
+/// From an address to its object is three cache misses in a row. Taking each step for many events
+/// at once lets their misses overlap.
+void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
+  // A target is nearly always new or just used.
+  const auto address_in = [](const HeapEvent& event) {
+    return event.op == Op::move || event.object == 0 ? event.target : event.object;
+  };
+  for (const HeapEvent& event : events) addresses_.prefetch(address_in(event));
+  located_.resize(events.size());
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    __builtin_prefetch(located_[i] = addresses_.locate(address_in(events[i])));
+  }
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const Handle handle = *located_[i];
+    if (handle == 0) continue;
+    prefetch(handle);
+    __builtin_prefetch(&flags_[handle]);
+    if (events[i].op == Op::free && handle < frees_.size()) __builtin_prefetch(&frees_[handle]);
+  }
+}
+
 Findings ShadowHeap::finish() {
   if (survey_.basis == Basis::exact) {
     if (!at_checkpoint_) checkpoint();
@@ -132,17 +162,23 @@ Findings ShadowHeap::finish() {
 
 // ---- Objects ----
 
-Handle ShadowHeap::take_handle() {
-  if (!spare_.empty()) {
-    const Handle handle = spare_.back();
-    spare_.pop_back();
-    return handle;
-  }
-  if (flags_.size() % chunk_size == 0) {
-    chunks_.push_back(std::make_unique<std::array<Object, chunk_size>>());
-  }
+Handle ShadowHeap::add_handle() {
+  if (flags_.size() % chunk_size == 0) chunks_.emplace_back().reserve(chunk_size);
+  chunks_.back().emplace_back();
   flags_.push_back(0);
   return static_cast<Handle>(flags_.size() - 1);
+}
+
+/// The next unused one in a circle, so that objects born together lie together. The search is
+/// short because at least an eighth are unused.
+Handle ShadowHeap::take_handle() {
+  if (unused_handles_ <= flags_.size() / 8) return add_handle();
+  do {
+    if (++last_taken_ == flags_.size()) last_taken_ = 1;
+  } while (flags_[last_taken_] != 0);
+  --unused_handles_;
+  if (last_taken_ + lookahead < flags_.size()) prefetch(last_taken_ + lookahead);
+  return last_taken_;
 }
 
 void ShadowHeap::allocate(const HeapEvent& event) {
@@ -208,6 +244,15 @@ void ShadowHeap::free(std::uint64_t address) {
   } else if (address != 0) {
     ++findings_.unknown_objects;
   }
+}
+
+void ShadowHeap::reclaim_range(std::uint64_t start, std::uint64_t size) {
+  addresses_.remove_range(start, size, [this](Handle handle) { work_.push_back(handle); });
+  for (std::size_t i = 0; i < work_.size(); ++i) {
+    if (i + lookahead < work_.size()) prefetch(work_[i + lookahead]);
+    reclaim(work_[i]);
+  }
+  work_.clear();
 }
 
 void ShadowHeap::reclaim(Handle handle) {
@@ -301,7 +346,7 @@ void ShadowHeap::tell_finished(Handle handle, const std::optional<Moment>& died,
 
 void ShadowHeap::recycle(Handle handle) {
   flags_[handle] = 0;
-  spare_.push_back(handle);
+  ++unused_handles_;
 }
 
 void ShadowHeap::add_fault(Handle handle, Fault::Kind kind, std::uint64_t first,
@@ -426,7 +471,7 @@ Findings find_lifetimes(const trace::Reader& reader, const Survey& survey, Obser
   HeapEvents events(reader, survey.process);
   std::uint64_t rounds = 0;
   for (auto some = events.next(); !some.empty(); some = events.next()) {
-    for (const HeapEvent& event : some) heap.apply(event);
+    heap.apply(some);
     if (progress && ++rounds % 256 == 0) progress(events.progress());
   }
   return heap.finish();

@@ -14,11 +14,9 @@
 //   - A living object's stamp is no later than its death.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "analysis/lifetimes/address_map.hpp"
@@ -30,7 +28,7 @@ namespace telltale::lifetimes {
 /// None of these changes a lifetime in a trace that has no fault.
 struct Tuning {
   /// Allocations between shadow collections, unless more objects than this are alive.
-  std::uint64_t collection_interval = std::uint64_t{1} << 16;
+  std::uint64_t collection_interval = std::uint64_t{1} << 14;
   /// Objects to visit in extra collections, one at every checkpoint for as long as this lasts. A
   /// dead cycle that comes back to life is noticed only if a collection falls in between.
   std::uint64_t eager_work = std::uint64_t{1} << 20;
@@ -59,6 +57,8 @@ class ShadowHeap {
   ShadowHeap(const Survey& survey, Observer& observer, const Tuning& tuning = {});
 
   void apply(const HeapEvent& event);
+  /// The same, and faster.
+  void apply(std::span<const HeapEvent> events);
   /// After the last event.
   Findings finish();
 
@@ -112,13 +112,14 @@ class ShadowHeap {
     std::uint64_t end = 0;
   };
 
-  static constexpr std::size_t chunk_size = 1024;
+  static constexpr std::size_t chunk_size = std::size_t{1} << 17;
+  static constexpr std::size_t lookahead = 12;  ///< Objects fetched before they are needed.
   static constexpr std::uint64_t no_deadline = ~std::uint64_t{0};
   static constexpr std::uint64_t still_reachable = ~std::uint64_t{0};
 
-  Object& at(Handle handle) { return (*chunks_[handle / chunk_size])[handle % chunk_size]; }
+  Object& at(Handle handle) { return chunks_[handle / chunk_size][handle % chunk_size]; }
   [[nodiscard]] const Object& at(Handle handle) const {
-    return (*chunks_[handle / chunk_size])[handle % chunk_size];
+    return chunks_[handle / chunk_size][handle % chunk_size];
   }
   [[nodiscard]] bool is(Handle handle, unsigned flags) const {
     return (flags_[handle] & flags) != 0;
@@ -126,12 +127,22 @@ class ShadowHeap {
   void set(Handle handle, unsigned flags) { flags_[handle] |= flags; }
   void clear(Handle handle, unsigned flags) { flags_[handle] &= ~flags; }
 
+  [[gnu::always_inline]] void prefetch(Handle handle) const {
+    const auto* bytes = reinterpret_cast<const char*>(&at(handle));
+    __builtin_prefetch(bytes);
+    __builtin_prefetch(bytes + sizeof(Object) / 2);
+    __builtin_prefetch(bytes + sizeof(Object) - 1);
+  }
+  void prefetch(std::span<const HeapEvent> events);
+
   // Objects (shadow_heap.cpp).
+  Handle add_handle();
   Handle take_handle();
   void allocate(const HeapEvent& event);
   void place(Handle handle, std::uint64_t address);
   void move(std::uint64_t source, std::uint64_t address);
   void free(std::uint64_t address);
+  void reclaim_range(std::uint64_t start, std::uint64_t size);
   void reclaim(Handle handle);
   void report_death(std::uint64_t address, std::int64_t late);
   void end_collection(bool complete);
@@ -161,8 +172,9 @@ class ShadowHeap {
   void collect();
   void reach(Handle handle);
   template <class Visit>
-  void trace_from_stack(const Visit& visit);
+  void trace_reached(const Visit& visit);
   std::uint64_t spare_revivable();
+  void condemn_unreached();
   void propagate(Handle latest);
   void end_revival();
 
@@ -177,10 +189,11 @@ class ShadowHeap {
   std::uint64_t serial_ = 0;
   Findings findings_;
 
-  std::vector<std::unique_ptr<std::array<Object, chunk_size>>> chunks_;
-  std::vector<std::uint16_t> flags_{0};  ///< By handle; apart, so that a sweep reads only these.
-  std::vector<Free> frees_;              ///< By handle.
-  std::vector<Handle> spare_;
+  std::vector<BigVector<Object>> chunks_;  ///< In parts, so that growing copies nothing.
+  BigVector<std::uint16_t> flags_;  ///< By handle; apart, so that a sweep reads only these.
+  BigVector<Free> frees_;              ///< By handle.
+  std::size_t unused_handles_ = 0;
+  Handle last_taken_ = 0;
   std::deque<Handle> kept_dead_;
   AddressMap addresses_;
   std::uint64_t living_ = 0;
@@ -206,7 +219,9 @@ class ShadowHeap {
   std::uint64_t collection_began_ = 0;
   std::vector<Collection> complete_collections_;
 
-  std::vector<Handle> stack_;
+  std::vector<Handle> work_;
+  std::vector<std::pair<std::uint64_t, Handle>> by_stamp_;
+  std::vector<const Handle*> located_;
   std::vector<std::pair<Slot, Handle>> copied_;
   std::vector<std::pair<Slot, Handle>> overwritten_;
 };
