@@ -6,4 +6,6 @@ target_compile_definitions(lifetimes_bench PRIVATE
   LISP_UNTRACED="$<TARGET_FILE:lisp_untraced>"
   LISP_PROGRAMS="${PROJECT_SOURCE_DIR}/examples/lisp/programs")
 add_dependencies(lifetimes_bench telltale_tool lisp lisp_untraced)
-telltale_add_bench(lifetimes COMMAND lifetimes_bench)
+telltale_add_bench(lifetimes COMMAND lifetimes_bench 1 lisp rate list)
+# These two take minutes.
+telltale_add_soak(lifetimes COMMAND lifetimes_bench 1 memory brute)

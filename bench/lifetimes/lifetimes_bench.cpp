@@ -1,6 +1,6 @@
-// lifetimes_bench [SCALE [PART]]
+// lifetimes_bench [SCALE [PART...]]
 //
-// SCALE multiplies every size, and is 1 by default. PART is lisp, rate, brute, memory or list.
+// SCALE multiplies every size, and is 1 by default. A PART is lisp, rate, brute, memory or list.
 #include <cmath>
 #include <filesystem>
 
@@ -30,12 +30,12 @@ void show_rate(const std::string& what, double cpu_seconds) {
 
 void measure_lisp(double scale) {
   std::puts("The example Lisp, scanning roots every 4 KiB, against tracing compiled out");
-  for (const auto& [name, size] : {std::pair{"trees", 2e3}, {"cache", 5e5}, {"cycles", 2e4}}) {
+  for (const auto& [name, size] : {std::pair{"trees", 1e3}, {"cache", 3e5}, {"cycles", 1e4}}) {
     const std::string program = std::string(LISP_PROGRAMS "/") + name + ".lisp";
     const std::string count = std::to_string(scaled(size, scale));
     std::vector<double> wall;
     std::vector<double> cpu;
-    for (int round = 0; round < 5; ++round) {
+    for (int round = 0; round < 3; ++round) {
       std::filesystem::remove(heap_trace);
       const Usage plain = run_quietly({LISP_UNTRACED, program, count});
       const Usage traced =
@@ -53,8 +53,10 @@ void measure_rate(double scale) {
   std::puts("`telltale lifetimes` on 10 million objects");
   for (const double live : {1e4, 1e6}) {
     HeapWorkload(heap_trace).write_churn(scaled(1e7, scale), scaled(live, scale), true);
-    show_rate(std::to_string(scaled(live, scale)) + " live",
-              median_of(3, [] { return run_lifetimes().cpu_seconds; }));
+    const Usage usage = run_lifetimes();
+    const std::string what = std::to_string(scaled(live, scale)) + " live";
+    show_rate(what, usage.cpu_seconds);
+    show(what + ": peak memory", usage.peak_mb, "MiB");
   }
 }
 
@@ -113,7 +115,7 @@ int main(int argc, char** argv) {
                                                                  {"list", measure_list},
                                                                  {"brute", measure_brute_force}};
   for (const auto& [name, measure] : parts) {
-    if (argc <= 2 || name == argv[2]) measure(scale);
+    if (argc <= 2 || std::find(argv + 2, argv + argc, name) != argv + argc) measure(scale);
     std::fflush(stdout);
   }
   std::filesystem::remove(heap_trace);

@@ -42,13 +42,13 @@ enum { MAX_SYMBOLS = 1024, STACK_SIZE = 20000 };
  * stack and read from there again. */
 extern Symbol symbols[MAX_SYMBOLS];
 extern size_t symbol_count;
-extern Value stack[STACK_SIZE];
+extern Value stack_base[STACK_SIZE];
 extern Value* stack_top;
 
 __attribute__((noreturn)) void fail(const char* what, const char* detail);
 
 static inline Value* push(Value value) {
-  if (stack_top == stack + STACK_SIZE) fail("the stack is full", "");
+  if (stack_top == stack_base + STACK_SIZE) fail("the stack is full", "");
   *stack_top = value;
   return stack_top++;
 }

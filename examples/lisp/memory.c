@@ -9,8 +9,8 @@
 
 #include "lisp.h"
 
-Value stack[STACK_SIZE];
-Value* stack_top = stack;
+Value stack_base[STACK_SIZE];
+Value* stack_top = stack_base;
 
 typedef struct Space {
   char* start;
@@ -60,7 +60,7 @@ void start_memory(size_t nursery_size, size_t granularity) {
 static void record_roots(void) {
   next_scan = allocated + scan_interval;
   if (!telltale_heap_exact_enabled()) return;
-  for (const Value* root = stack; root != stack_top; ++root) {
+  for (const Value* root = stack_base; root != stack_top; ++root) {
     if (object_of(*root) != NULL) telltale_heap_root(object_of(*root));
   }
   telltale_heap_exact();
@@ -129,7 +129,7 @@ static void forward_roots(void) {
   telltale_span phase;
   const uint32_t name = telltale_symbol("roots");
   telltale_gc_phase_begin(&phase, name);
-  for (Value* root = stack; root != stack_top; ++root) forward(root);
+  for (Value* root = stack_base; root != stack_top; ++root) forward(root);
   for (size_t i = 0; i < symbol_count; ++i) forward(&symbols[i].global);
   while (remembered_count != 0) {
     Object* object = remembered[--remembered_count];

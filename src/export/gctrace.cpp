@@ -19,7 +19,7 @@ using lifetimes::Birth;
 using lifetimes::HeapEvent;
 using lifetimes::Op;
 
-enum class Part : std::uint8_t { allocs, updates, boot, deaths, others };
+enum class GcTracePart : std::uint8_t { allocs, updates, boot, deaths, others };
 constexpr std::array<std::string_view, 5> gctrace_parts{"allocs", "updates", "boot", "deaths",
                                                         "others"};
 
@@ -49,7 +49,7 @@ class GcTraceWriter final : public lifetimes::Observer {
       first_id_ += in_words(event.size) / word_;
     });
     for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
-      record(Part::boot, "B", {object->first, object->second});
+      record(GcTracePart::boot, "B", {object->first, object->second});
     }
   }
 
@@ -63,7 +63,7 @@ class GcTraceWriter final : public lifetimes::Observer {
 
   void died(const Birth& birth, const lifetimes::Moment& moment) override {
     const std::uint64_t id = id_of(birth);
-    record(Part::deaths, "D", {id, id + (moment.bytes - birth.bytes) / word_});
+    record(GcTracePart::deaths, "D", {id, id + (moment.bytes - birth.bytes) / word_});
     elements_.erase(id);
   }
 
@@ -74,22 +74,22 @@ class GcTraceWriter final : public lifetimes::Observer {
       case Op::permanent:
         return write_allocation(event);
       case Op::store:
-        return record(Part::updates, "U", {id_at(event.object), event.slot, id_at(event.target)});
+        return record(GcTracePart::updates, "U", {id_at(event.object), event.slot, id_at(event.target)});
       case Op::store_weak:
-        if (event.object != 0) record(Part::updates, "U", {id_at(event.object), event.slot, 0});
+        if (event.object != 0) record(GcTracePart::updates, "U", {id_at(event.object), event.slot, 0});
         return;
       case Op::store_element:
         return write_element(id_at(event.object), event.slot, id_at(event.target));
       case Op::copy:
         return write_copy(event);
       case Op::store_class:
-        return record(Part::updates, "T", {id_at(event.object), id_at(event.target)});
+        return record(GcTracePart::updates, "T", {id_at(event.object), id_at(event.target)});
       case Op::store_static:
-        return record(Part::updates, "S", {event.slot, id_at(event.target)});
+        return record(GcTracePart::updates, "S", {event.slot, id_at(event.target)});
       case Op::collection_begin:
-        return record(Part::others, "GCB", {});
+        return record(GcTracePart::others, "GCB", {});
       case Op::collection_end:
-        return record(Part::others, "GCE", {});
+        return record(GcTracePart::others, "GCE", {});
       default:
         return;
     }
@@ -99,11 +99,11 @@ class GcTraceWriter final : public lifetimes::Observer {
     if (is_boot(event)) return;
     const bool exact = heap_.at_checkpoint();
     const char* tag = event.op == Op::alloc ? (exact ? "A" : "a") : (exact ? "I" : "i");
-    record(Part::allocs, tag, {first_id_ + heap_.now().bytes / word_, event.size, 0, 0});
+    record(GcTracePart::allocs, tag, {first_id_ + heap_.now().bytes / word_, event.size, 0, 0});
   }
 
   void write_element(std::uint64_t array, std::uint64_t element, std::uint64_t target) {
-    record(Part::updates, "U", {array, element * word_, target});
+    record(GcTracePart::updates, "U", {array, element * word_, target});
     if (survey_.count(Op::copy) == 0) return;
     if (target != 0) {
       elements_[array][element] = target;
@@ -142,7 +142,7 @@ class GcTraceWriter final : public lifetimes::Observer {
     return strangers_.try_emplace(address, ~std::uint64_t{0} - strangers_.size()).first->second;
   }
 
-  void record(Part part, std::string_view tag, std::initializer_list<std::uint64_t> fields) {
+  void record(GcTracePart part, std::string_view tag, std::initializer_list<std::uint64_t> fields) {
     if (omitted_[static_cast<std::size_t>(part)]) return;
     std::array<char, 96> line{};
     char* out = std::ranges::copy(tag, line.data()).out;

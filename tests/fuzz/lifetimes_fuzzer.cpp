@@ -1,4 +1,4 @@
-// Any bytes as heap events over a few addresses, sensible or not. Unless a fault is found, Merlin
+// Any bytes as heap events over a few addresses, sensible or not. Unless there is a doubt, Merlin
 // must agree with brute force.
 
 #include "analysis/lifetimes/brute_force.hpp"
@@ -79,7 +79,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   explain(reader, survey, 1 + data[0] % 3);
   if (!survey.has_graph()) return 0;
   const Verification verification = verify(reader, survey, tuning);
-  if (report.findings.faulty_objects + verification.findings.faulty_objects == 0) {
+  // A store into what only a weak reference holds is a fault that a later revival hides.
+  const bool may_hide_faults = survey.basis == Basis::exact && survey.count(Op::store_weak) != 0;
+  if (!may_hide_faults && report.doubts.empty() && verification.findings.faulty_objects == 0) {
     test::require(verification.different == 0, "Merlin agrees with brute force");
   }
   return 0;

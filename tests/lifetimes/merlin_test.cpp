@@ -109,6 +109,21 @@ TEST_F(Merlin, AWeakReferenceKeepsNothingAliveButMayReviveIt) {
   EXPECT_EQ(replay.findings.faulty_objects, 0U);
 }
 
+TEST_F(Merlin, AWeakTargetThatIsUsedBetweenScansLivesUntilTheNext) {
+  out.alloc(a, 10);
+  out.alloc(b, 10);
+  out.store(a, 0, b);
+  out.emit(telltale_heap_store_weak_type, {0, 0, a});
+  out.scan({});
+  out.alloc(c, 10);
+  out.store(a, 8, 0);
+  out.scan({c});
+  const Replay replay(out.close());
+  EXPECT_EQ(replay.deaths(), (Deaths{30, 30, -1}));
+  EXPECT_EQ(replay.findings.faulty_objects, 0U);
+  EXPECT_EQ(verify(replay.reader, replay.survey).different, 0U);
+}
+
 TEST_F(Merlin, ALabelFollowsItsObjectAndNotItsAddress) {
   out.rooted(a, 8);
   out.label(a, "request");

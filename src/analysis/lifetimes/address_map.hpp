@@ -19,7 +19,9 @@ class AddressMap {
   [[nodiscard]] std::uint32_t find(std::uint64_t address) const { return *locate(address); }
 
   /// The two steps of `find`, for a caller that overlaps the cache misses of many.
-  [[gnu::always_inline]] void prefetch(std::uint64_t address) const { directory_.prefetch(page_key(address)); }
+  [[gnu::always_inline]] void prefetch(std::uint64_t address) const {
+    directory_.prefetch(page_key(address));
+  }
   [[nodiscard]] const std::uint32_t* locate(std::uint64_t address) const {
     return &pages_[directory_.find(page_key(address))][place_in_page(address)];
   }

@@ -140,6 +140,7 @@ class PlainHeap {
     if (!node.gone) {
       // A use of what lingers may be its revival.
       lost_ |= vertices_[found->second].lingering;
+      if (scans_ || depth_ != 0) revive(found->second);
       return found->second;
     }
     if (node.unreachable && !std::exchange(node.faulty, true)) {
@@ -147,6 +148,18 @@ class PlainHeap {
           {Fault::Kind::used_after_death, node.birth, node.unreachable->position, now_.position});
     }
     return 0;
+  }
+
+  /// It was in the program's hands after the last pass, and so was all that it holds.
+  void revive(Index start) {
+    stack_.push_back(start);
+    while (!stack_.empty()) {
+      const Index index = stack_.back();
+      stack_.pop_back();
+      if (!std::exchange(vertices_[index].lingering, false)) continue;
+      nodes_[index].unreachable.reset();
+      for (const auto& [slot, target] : vertices_[index].edges) stack_.push_back(target);
+    }
   }
 
   Index rooted(Index index) {

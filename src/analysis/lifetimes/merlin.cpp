@@ -68,7 +68,8 @@ void ShadowHeap::collect() {
   statics_.each([this](std::uint64_t /*slot*/, Handle handle) { reach(handle); });
   for (const Handle handle : scanned_) reach(handle);
   for (std::size_t handle = 1, end = flags_.size(); handle < end; ++handle) {
-    if (is(handle, rooted | fresh | permanent)) [[unlikely]] reach(handle);
+    if (is(handle, rooted | fresh | permanent)) [[unlikely]]
+      reach(handle);
   }
   trace_reached([this](Handle handle) {
     if (is(handle, freed) && !is(handle, told)) tell_freed(handle, still_reachable);
@@ -76,7 +77,8 @@ void ShadowHeap::collect() {
   caught_up_ = std::max(caught_up_, spare_revivable());
 
   condemn_unreached();
-  std::sort(by_stamp_.begin(), by_stamp_.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::sort(by_stamp_.begin(), by_stamp_.end(),
+            [](const auto& a, const auto& b) { return a.first > b.first; });
   for (std::size_t i = 0; i < by_stamp_.size(); ++i) {
     if (i + lookahead < by_stamp_.size()) {
       const Handle soon = by_stamp_[i + lookahead].second;
@@ -130,7 +132,7 @@ void ShadowHeap::trace_reached(const Visit& visit) {
 /// none of it can have died.
 std::uint64_t ShadowHeap::spare_revivable() {
   std::uint64_t earliest = now_.bytes;
-  if (survey_.count(Op::store_weak) == 0) return earliest;
+  if (!has_weak_) return earliest;
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, revivable)) reach(handle);
   }
@@ -167,11 +169,13 @@ void ShadowHeap::propagate(Handle latest) {
   }
 }
 
-/// At the last checkpoint, when nothing can come back any more.
-void ShadowHeap::end_revival() {
+/// Nothing can come back any more. But with no exact point to follow, whatever was touched since
+/// the last must be taken as held.
+void ShadowHeap::collect_at_end() {
   for (Handle handle = 1; handle < flags_.size(); ++handle) clear(handle, revivable);
+  scanned_.insert(scanned_.end(), scanning_.begin(), scanning_.end());
+  scanned_.insert(scanned_.end(), dropped_.begin(), dropped_.end());
   if (undecided_ || sparing_) collect();
-  revival_ended_ = survey_.count(Op::store_weak) != 0;
 }
 
 bool ShadowHeap::holds(const Root& root, Handle handle) const {

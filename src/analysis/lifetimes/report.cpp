@@ -150,11 +150,11 @@ class Statistics final : public Observer {
 
  private:
   struct Origin {
- std::uint32_t type;
- std::uint32_t site;
- std::uint32_t stack;
- bool operator==(const Origin&) const = default;
-};
+    std::uint32_t type;
+    std::uint32_t site;
+    std::uint32_t stack;
+    bool operator==(const Origin&) const = default;
+  };
   struct OriginHash {
     std::size_t operator()(const Origin& origin) const {
       return (origin.type * std::size_t{0x9e3779b1} + origin.site) * 0x85ebca6b + origin.stack;

@@ -36,6 +36,7 @@ ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& t
       tuning_(tuning),
       has_graph_(survey.has_graph()),
       scans_(survey.basis == Basis::granular),
+      has_weak_(has_graph_ && survey.count(Op::store_weak) != 0),
       forgets_dead_(survey.count(Op::free) + survey.count(Op::reclaim) == 0),
       next_interval_(tuning.collection_interval) {
   add_handle();  // No object.
@@ -138,10 +139,8 @@ void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
 }
 
 Findings ShadowHeap::finish() {
-  if (survey_.basis == Basis::exact) {
-    if (!at_checkpoint_) checkpoint();
-    end_revival();
-  }
+  if (survey_.basis == Basis::exact && !at_checkpoint_) checkpoint();
+  if (has_graph_) collect_at_end();
   if (scans_) findings_.after_last_exact_point = now_.bytes - bytes_at_exact_point_;
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, dead)) {
@@ -364,11 +363,13 @@ Handle ShadowHeap::use(std::uint64_t address) {
   const Handle handle = addresses_.find(address);
   if (is(handle, alive)) [[likely]] {
     at(handle).last_use = now_.position;
+    // Between checkpoints, a root that is never recorded may have got it from a weak reference.
+    if (has_weak_ && (scans_ || atomic_depth_ != 0)) stamp_soon(handle);
     return handle;
   }
   if (handle == 0) {
     ++findings_.unknown_objects;
-  } else if (!revival_ended_) {
+  } else {
     add_fault(handle, Fault::Kind::used_after_death, at(handle).stamp.position, now_.position);
   }
   return 0;
@@ -386,6 +387,10 @@ Handle ShadowHeap::acquire(std::uint64_t address, Handle holder) {
 void ShadowHeap::drop(Handle handle) {
   if (handle == 0) return;
   --at(handle).references;
+  stamp_soon(handle);
+}
+
+void ShadowHeap::stamp_soon(Handle handle) {
   if (is(handle, dropped)) return;
   set(handle, dropped);
   dropped_.push_back(handle);
@@ -399,6 +404,7 @@ void ShadowHeap::end_freshness(Handle handle) {
 
 void ShadowHeap::store(std::uint64_t object, Slot slot, std::uint64_t target) {
   const Handle holder = use(object);
+  if (object == 0) ++findings_.unknown_objects;
   const Handle held = acquire(target, holder);
   drop(holder != 0 ? at(holder).slots.exchange(slot, held) : held);
 }
@@ -461,8 +467,6 @@ void ShadowHeap::end_scan() {
   scanned_.swap(scanning_);
   scanning_.clear();
   checkpoint();
-  // What happens after the last exact point can date no death.
-  if (++exact_points_ == survey_.count(Op::exact)) end_revival();
 }
 
 Findings find_lifetimes(const trace::Reader& reader, const Survey& survey, Observer& observer,

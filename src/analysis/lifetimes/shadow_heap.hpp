@@ -157,6 +157,7 @@ class ShadowHeap {
   Handle use(std::uint64_t address);
   Handle acquire(std::uint64_t address, Handle holder = 0);
   void drop(Handle handle);
+  void stamp_soon(Handle handle);
   void end_freshness(Handle handle);
   void store(std::uint64_t object, Slot slot, std::uint64_t target);
   void store_weak(const HeapEvent& event);
@@ -176,13 +177,14 @@ class ShadowHeap {
   std::uint64_t spare_revivable();
   void condemn_unreached();
   void propagate(Handle latest);
-  void end_revival();
+  void collect_at_end();
 
   const Survey& survey_;
   Observer& observer_;
   Tuning tuning_;
   bool has_graph_;
   bool scans_;
+  bool has_weak_;
   bool forgets_dead_;
 
   Moment now_;
@@ -190,8 +192,8 @@ class ShadowHeap {
   Findings findings_;
 
   std::vector<BigVector<Object>> chunks_;  ///< In parts, so that growing copies nothing.
-  BigVector<std::uint16_t> flags_;  ///< By handle; apart, so that a sweep reads only these.
-  BigVector<Free> frees_;              ///< By handle.
+  BigVector<std::uint16_t> flags_;         ///< By handle; apart, so that a sweep reads only these.
+  BigVector<Free> frees_;                  ///< By handle.
   std::size_t unused_handles_ = 0;
   Handle last_taken_ = 0;
   std::deque<Handle> kept_dead_;
@@ -204,7 +206,6 @@ class ShadowHeap {
 
   bool at_checkpoint_ = true;
   std::uint64_t atomic_depth_ = 0;
-  std::uint64_t exact_points_ = 0;
   std::uint64_t bytes_at_exact_point_ = 0;
   std::uint64_t serial_at_exact_point_ = 0;
   std::vector<Handle> dropped_;      ///< Lost a reference since the last checkpoint.
@@ -212,7 +213,6 @@ class ShadowHeap {
 
   bool undecided_ = false;  ///< Some object may be dead, or wrongly freed, and not known to be.
   bool sparing_ = false;    ///< The last collection put off judging some object.
-  bool revival_ended_ = false;
   std::uint64_t next_interval_;
   std::uint64_t serial_at_housekeeping_ = 0;
   std::uint64_t caught_up_ = 0;

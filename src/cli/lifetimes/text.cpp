@@ -65,6 +65,8 @@ class LifetimesText {
     if (explanation.killer) {
       print_heading("Killed by");
       print("  {}\n", printable(event(*explanation.killer)));
+      if (explanation.killer->op == lt::Op::exact)
+        print("  This scan found no root that led to it.\n");
     }
   }
 
