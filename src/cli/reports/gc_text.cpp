@@ -107,7 +107,7 @@ class GcText {
   }
 
   /// Among many files, a time is given as that file alone would give it.
-  [[nodiscard]] std::string place_of(trace::ProcessId id, trace::Time time) const {
+  [[nodiscard]] trace::Time time_in_file(trace::ProcessId id, trace::Time time) const {
     trace::Time origin = 0;
     if (many_files_ && reader_.processes()[id].wall_start != 0) {
       origin = reader_.processes()[id].start;
@@ -115,8 +115,12 @@ class GcText {
         if (other.file == reader_.processes()[id].file) origin = std::min(origin, other.start);
       }
     }
+    return time - origin;
+  }
+
+  [[nodiscard]] std::string place_of(trace::ProcessId id, trace::Time time) const {
     Phrases place(" in ");
-    place.add(format_time(time - origin));
+    place.add(format_time(time_in_file(id, time)));
     place.add(name_of(id));
     return place.text();
   }
@@ -305,7 +309,8 @@ class GcText {
     print_heading("Findings");
     const auto& all = report_.findings;
     if (all.empty()) print("  None.\n");
-    for (const gc::Finding& finding : std::span(all).first(std::min(shown, all.size()))) {
+    for (gc::Finding finding : std::span(all).first(std::min(shown, all.size()))) {
+      finding.time = time_in_file(finding.process, finding.time);
       const FindingText words = describe(finding);
       Phrases text(": ");
       text.add(name_of(finding.process));
