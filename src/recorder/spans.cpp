@@ -99,6 +99,15 @@ std::size_t find_place(Emission& emission, const Recording& recording, const tel
   return free;
 }
 
+void publish(OpenSpans& spans, const OpenSpans::Row& listed, const telltale_span& span) {
+  const std::size_t place = place_of(span.token);
+  ring::before_overwriting();
+  spans.rows[place].set(listed);
+  spans.endings[place].set(0);
+  spans.handles[place].set(reinterpret_cast<std::uintptr_t>(&span));
+  spans.tokens[place].release(span.token);  // Pairs with the acquire in read_open_span.
+}
+
 void list_span(Emission& emission, const Recording& recording, telltale_span& span,
                const Row& row) {
   OpenSpans::Row listed;
@@ -111,12 +120,11 @@ void list_span(Emission& emission, const Recording& recording, telltale_span& sp
   slot.last_token.set(slot.last_token.get() + token_step);
   span.entry = &slot;
   span.token = slot.last_token.get() + place;
+  publish(slot.spans, listed, span);
+}
 
-  ring::before_overwriting();
-  slot.spans.rows[place].set(listed);
-  slot.spans.endings[place].set(0);
-  slot.spans.handles[place].set(reinterpret_cast<std::uintptr_t>(&span));
-  slot.spans.tokens[place].release(span.token);  // Pairs with the acquire in read_open_span.
+std::uint64_t ending_at(const Recording& recording, const ring::Slot& slot) {
+  return (recording.ring.index_of(slot) + 1) << 48 | slot.emitted();
 }
 
 /// The list that still has the span, if any.
@@ -142,6 +150,88 @@ void unlist_span(const Recording& recording, const telltale_span& span) {
   }
 }
 
+// Nearly every span has only fixed-size fields, and ends on the stream where it began, with room in
+// its chunk. These two do for it what the general code would, under the inline emit's own guard.
+// Each returns false, having changed nothing, for any other span.
+
+constexpr std::size_t span_stamps_size = 16;
+
+void put_span(unsigned char* out, std::uint64_t stamp, std::uint64_t duration, const void* fields,
+              std::size_t size) {
+  format::store(out, stamp);
+  format::store(out + sizeof stamp, duration);
+  telltale_put(out + span_stamps_size, fields, size);
+}
+
+bool begin_plainly(telltale_span& span, telltale_type& type, const void* fields) {
+  if (__atomic_load_n(&type.gate, __ATOMIC_RELAXED) == nullptr) return false;
+  const std::uint32_t gate = telltale_load_gate(&type.gate);
+  if (gate >> 16 != 1) return false;
+  const format::Layout& layout = type_table().layouts[type_id_of(gate)];
+  const std::size_t size = span_stamps_size + layout.fields_size;
+  OpenSpans::Row listed;
+  telltale_row row{};
+  if (layout.variable_count != 0 || !layout.is_span() ||
+      format::row_header_size + size > listed.size() ||
+      telltale_row_open(&row, gate, size, 0) == 0) {
+    return false;
+  }
+  auto& slot = *reinterpret_cast<ring::Slot*>(row.cursor);
+  OpenSpans& spans = slot.spans;
+  const Recording* const recording = current_recording();
+  std::size_t free = OpenSpans::capacity;
+  bool plain = recording != nullptr && main_slot(recording, this_thread.stream()) == &slot;
+  for (std::size_t place = spans.used.get(); place-- != 0;) {
+    // As in find_place.
+    if (spans.tokens[place].acquire() == 0) {
+      free = place;
+    } else if (spans.handles[place].get() == reinterpret_cast<std::uintptr_t>(&span)) {
+      plain = false;
+    }
+  }
+  plain = plain && free != OpenSpans::capacity;
+  if (plain) {
+    slot.last_token.set(slot.last_token.get() + token_step);
+    span = {type_id_of(gate), recording->generation, TELLTALE_TICKS(), slot.last_token.get() + free,
+            &slot};
+    std::memcpy(listed.data(), row.fields - format::row_header_size, format::row_header_size);
+    put_span(listed.data() + format::row_header_size, span.start, 0, fields, layout.fields_size);
+    publish(spans, listed, span);
+  }
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);  // As in telltale_row_commit.
+  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELAXED);
+  return plain;
+}
+
+bool end_plainly(const Recording& recording, const telltale_span& span, std::uint16_t tag,
+                 const void* fields) {
+  const std::uint16_t id = type_id_of(tag);
+  const format::Layout& layout = type_table().layouts[id];
+  telltale_row row{};
+  if (tag != id || layout.variable_count != 0 || type_table().info[id].threshold.get() != 0 ||
+      span.entry != telltale_thread_cursor() ||
+      telltale_row_open(&row, type_table().gates[id].get(), span_stamps_size + layout.fields_size,
+                        0) == 0) {
+    return false;
+  }
+  auto& slot = *static_cast<ring::Slot*>(span.entry);
+  const std::size_t place = place_of(span.token);
+  const bool listed = slot.spans.tokens[place].get() == span.token;
+  if (listed) {
+    const std::uint64_t end = std::max<std::uint64_t>(TELLTALE_TICKS(), span.start);
+    slot.spans.endings[place].set(ending_at(recording, slot));
+    put_span(row.fields, end, end - span.start, fields, layout.fields_size);
+    __atomic_store_n(&row.cursor->position, row.next_position,
+                     __ATOMIC_RELEASE);  // As in telltale_row_commit.
+    // Only the slot's writer takes a place from a span, and that is this thread: so no exchange.
+    // Pairs with the load in read_open_span, which must not miss both the row and the listing.
+    slot.spans.tokens[place].release(0);
+  }
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELAXED);
+  return listed;
+}
+
 }  // namespace
 
 void abandon_span(telltale_span& span) {
@@ -160,6 +250,7 @@ namespace format = telltale::format;
 void telltale_packed_begin(telltale_span* span, telltale_type* type, const void* fields,
                            const telltale_part* parts) {
   span->tag = 0;
+  if (recorder::begin_plainly(*span, *type, fields)) return;
   const recorder::Admission admission = recorder::admit_one(*type);
   if (!admission) return;
   recorder::Recording& recording = *admission.recording;
@@ -173,7 +264,7 @@ void telltale_packed_begin(telltale_span* span, telltale_type* type, const void*
 void telltale_packed_end(telltale_span* span, const void* fields, const telltale_part* parts) {
   recorder::Recording* const recording = recorder::recording_of(*span);
   const auto tag = static_cast<uint16_t>(std::exchange(span->tag, 0));
-  if (recording == nullptr) return;
+  if (recording == nullptr || recorder::end_plainly(*recording, *span, tag, fields)) return;
   // A counter that stepped back, or another core's, must not make the duration negative.
   const uint64_t end = std::max(recorder::stamp_in(tag & format::row_given).value, span->start);
   const recorder::Row row{tag, end, end - span->start, fields, parts};
@@ -183,7 +274,7 @@ void telltale_packed_end(telltale_span* span, const void* fields, const telltale
     telltale::ring::OpenSpans* const spans = recorder::list_of(*span);
     if (spans != nullptr && emission.slot() != nullptr) {
       spans->endings[recorder::place_of(span->token)].set(
-          (recording->ring.index_of(*emission.slot()) + 1) << 48 | emission.slot()->emitted());
+          recorder::ending_at(*recording, *emission.slot()));
     }
     emission.write(row);
   }
