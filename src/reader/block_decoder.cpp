@@ -70,6 +70,9 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
       all_ticked && runs_.size() == 1 ? times_ : room_for(tick_times_, ticks.size()).data());
   if (all_ticked || !needs.times) {
     place_ticked(block, needs);
+  } else if (ticked_count_ == 0 && !has_untimed_) {
+    if (needs.sequences) place_ticked(block, {.times = false, .sequences = true});
+    place_given(clock);
   } else {
     place_mixed(block, clock);
   }
@@ -209,6 +212,18 @@ void BlockDecoder::place_ticked(const Block& block, Needs needs) {
     const std::uint32_t at = next[order[i]]++;
     sequences[at] = first + i;
     if (needs.times) times[at] = in_order[i];
+  }
+}
+
+/// For a block in which every event has a time that its writer gave.
+void BlockDecoder::place_given(const Clock& clock) {
+  const Time shift = clock.from_monotonic(0);
+  const std::uint64_t* const stamps = stamps_.data();
+  Time* const times = times_;
+  for (const Run& run : runs_) {
+    const std::size_t end = run.wanted ? run.first + run.count : 0;
+    for (std::size_t i = run.first; i < end; ++i)
+      times[i] = plus(static_cast<Time>(stamps[i]), shift);
   }
 }
 

@@ -98,6 +98,7 @@ class BlockDecoder {
   void lay_out(const Block& block, const Selection& selection, Needs needs, Rows& rows);
   void read_columns(format::EventsDecoder& decoder, Needs needs, Rows& rows);
   void place_ticked(const Block& block, Needs needs);
+  void place_given(const Clock& clock);
   void place_mixed(const Block& block, const Clock& clock);
   void finish_spans(const Block& block, const Clock& clock, bool all_stamps);
   void correct_times(const Correction& correction);

@@ -20,10 +20,12 @@ constexpr std::uint64_t pair_of(std::uint32_t high, std::uint32_t low) {
 class KeyIndex {
  public:
   /// A new key gets `size()`.
-  std::uint32_t operator[](const Key& key) {
+  [[gnu::always_inline]] std::uint32_t operator[](const Key& key) {
     const std::size_t slot = slot_of(key);
     return slots_[slot] != vacant ? slots_[slot] : add(key, slot);
   }
+  /// Not below `size()` for an unknown key.
+  [[nodiscard]] std::uint32_t find(const Key& key) const { return slots_[slot_of(key)]; }
   [[nodiscard]] bool contains(const Key& key) const { return slots_[slot_of(key)] != vacant; }
 
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
@@ -38,11 +40,10 @@ class KeyIndex {
   static constexpr int first_bits = 8;
 
   [[nodiscard]] std::size_t home(const Key& key) const {
-    const std::uint64_t mixed = key.first * 0x9e3779b97f4a7c15 + key.second;
-    return ((mixed ^ mixed >> 29) * 0xd6e8feb86659fd93) >> (64 - bits_);
+    return (key.first * 0x9e3779b97f4a7c15 + key.second * 0xd6e8feb86659fd93) >> (64 - bits_);
   }
 
-  [[nodiscard]] std::size_t slot_of(const Key& key) const {
+  [[nodiscard, gnu::always_inline]] std::size_t slot_of(const Key& key) const {
     std::size_t slot = home(key);
     while (slots_[slot] != vacant && keys_[slots_[slot]] != key) {
       slot = (slot + 1) & (slots_.size() - 1);
@@ -50,7 +51,7 @@ class KeyIndex {
     return slot;
   }
 
-  [[gnu::noinline]] std::uint32_t add(const Key& key, std::size_t slot) {
+  [[gnu::noinline]] std::uint32_t add(Key key, std::size_t slot) {
     const auto index = slots_[slot] = static_cast<std::uint32_t>(keys_.size());
     keys_.push_back(key);
     if (keys_.size() * 3 > slots_.size()) resize(bits_ + 1);

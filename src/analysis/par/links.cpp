@@ -37,7 +37,7 @@ class LinkFinder {
         incoming_(reader.processes().size()),
         incoming_limit_(std::max(min_links_each, max_links / incoming_.size())) {}
 
-  void add_arrivals(StreamId stream, const std::vector<Arrival>& arrivals) {
+  void add_arrivals(StreamId stream, std::span<const Arrival> arrivals) {
     const ProcessId to = streams_[stream].process;
     for (const Arrival& arrival : arrivals) {
       if (arrival.trusted == 0) continue;

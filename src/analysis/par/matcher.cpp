@@ -1,5 +1,7 @@
 #include "analysis/par/matcher.hpp"
 
+#include <array>
+
 #include "analysis/par/nearly_sorted.hpp"
 
 namespace telltale::analysis::par {
@@ -35,9 +37,8 @@ Matcher::Matcher(const trace::Reader& reader, Ranks& ranks, Traffic& traffic,
       ranks_(ranks),
       traffic_(traffic),
       visit_(visit),
-      mail_(reader.processes().size()) {
-  messages_.reserve(messages_at_once);
-}
+      mail_(reader.processes().size()),
+      messages_(messages_at_once) {}
 
 void Matcher::add(ProcessId process, Ends& ends, Time sound_until) {
   if (sound_until < time_limit) set_aside_unsound(ends, sound_until);
@@ -45,8 +46,8 @@ void Matcher::add(ProcessId process, Ends& ends, Time sound_until) {
   Ends& mail = mail_[process];
   match(mail.sends, ends.receives);
   match(ends.sends, mail.receives);
-  release(mail.sends);
-  release(mail.receives);
+  recycle(mail.sends);
+  recycle(mail.receives);
   ends.sends.clear();
   ends.receives.clear();
   match_tasks(process, ends);
@@ -62,56 +63,64 @@ void Matcher::finish() {
     }
     mail = {};
   }
-  if (visit_) visit_(messages_);
-}
-
-void Matcher::set_aside_unsound(Ends& ends, Time sound_until) {
-  std::size_t count = std::erase_if(ends.sends, [&](const End& send) {
-    if (send.order <= sound_until) return false;
-    report(&send, nullptr, std::nullopt);
-    return true;
-  });
-  count += std::erase_if(ends.receives, [&](const End& receive) {
-    if (traffic_.streams[receive.stream].arrivals[receive.detail].time <= sound_until) return false;
-    report(nullptr, &receive, std::nullopt);
-    return true;
-  });
-  traffic_.interrupted += count != 0 ? 1 : 0;
+  if (visit_) visit_(std::span(messages_).first(reported_));
 }
 
 /// Moves out the ends whose peers are yet to come. A send to oneself is among them.
 void Matcher::forward(ProcessId process, Ends& ends) {
-  std::erase_if(ends.sends, [&](const End& send) {
-    const ProcessId peer = ranks_.peer(process, send.receiver);
-    if (peer < process || peer == Ranks::absent) return false;
-    mail_[peer].sends.push_back(send);
-    return true;
-  });
-  std::erase_if(ends.receives, [&](const End& receive) {
-    const ProcessId peer = ranks_.peer(process, receive.sender);
-    if (peer <= process || peer == Ranks::absent) return false;
-    mail_[peer].receives.push_back(receive);
-    return true;
-  });
+  forward(process, process, &End::receiver, ends, &Ends::sends);
+  forward(process, process + 1, &End::sender, ends, &Ends::receives);
 }
 
-inline Matcher::Queue& Matcher::queue_of(const End& end) {
+void Matcher::forward(ProcessId process, ProcessId first_to_come, Rank End::*peer, Ends& ends,
+                      std::vector<End> Ends::*list) {
+  // A process has few peers, as a rule.
+  struct Box {
+    std::optional<Rank> rank;
+    std::vector<End>* ends = nullptr;
+  };
+  std::array<Box, 64> boxes;
+  std::vector<End>& own = ends.*list;
+  End* kept = own.data();
+  for (const End& end : own) {
+    Box& box = boxes[static_cast<std::uint32_t>(end.*peer) * 0x9e3779b9U >> 26];
+    if (box.rank != end.*peer) [[unlikely]] {
+      const ProcessId other = ranks_.peer(process, end.*peer);
+      const bool to_come = other >= first_to_come && other != Ranks::absent;
+      box = {end.*peer, to_come ? &(mail_[other].*list) : nullptr};
+      if (to_come && box.ends->capacity() == 0 && !spare_.empty()) {
+        box.ends->swap(spare_.back());
+        spare_.pop_back();
+      }
+    }
+    box.ends != nullptr ? box.ends->push_back(end) : void(*kept++ = end);
+  }
+  own.resize(static_cast<std::size_t>(kept - own.data()));
+}
+
+/// Memory that has been touched is cheaper than fresh.
+void Matcher::recycle(std::vector<End>& ends) {
+  constexpr std::size_t most_spare = 4;
+  ends.clear();
+  if (spare_.size() < most_spare && ends.capacity() != 0) spare_.push_back(std::move(ends));
+  release(ends);
+}
+
+[[gnu::always_inline]] inline Matcher::Queue& Matcher::queue_of(const End& end) {
   const std::uint32_t index =
       channels_[{pair_of(end.sender, end.receiver), pair_of(end.communicator, end.tag)}];
   if (index == queues_.size()) queues_.emplace_back();
   return queues_[index];
 }
 
-inline Message& Matcher::next_message() {
-  if (messages_.size() == messages_at_once) {
-    visit_(messages_);
-    messages_.clear();
-  }
-  return messages_.emplace_back();
+[[gnu::always_inline]] inline Message& Matcher::next_message() {
+  if (reported_ == messages_.size()) [[unlikely]]
+    visit_(std::span(messages_).first(std::exchange(reported_, 0)));
+  return messages_[reported_++];
 }
 
-inline void Matcher::report(const End* send, const End* receive,
-                            std::optional<std::uint64_t> number) {
+[[gnu::always_inline]] inline void Matcher::report(const End* send, const End* receive,
+                                                   std::optional<std::uint64_t> number) {
   Arrival* arrival =
       receive != nullptr ? &traffic_.streams[receive->stream].arrivals[receive->detail] : nullptr;
   const bool certain = send != nullptr && receive != nullptr && send->bytes == receive->bytes;
@@ -135,6 +144,20 @@ inline void Matcher::report(const End* send, const End* receive,
                     .tag = either.tag,
                     .numbered = number.has_value(),
                     .certain = certain};
+}
+
+void Matcher::set_aside_unsound(Ends& ends, Time sound_until) {
+  std::size_t count = std::erase_if(ends.sends, [&](const End& send) {
+    if (send.order <= sound_until) return false;
+    report(&send, nullptr, std::nullopt);
+    return true;
+  });
+  count += std::erase_if(ends.receives, [&](const End& receive) {
+    if (traffic_.streams[receive.stream].arrivals[receive.detail].time <= sound_until) return false;
+    report(nullptr, &receive, std::nullopt);
+    return true;
+  });
+  traffic_.interrupted += count != 0 ? 1 : 0;
 }
 
 void Matcher::match(const std::vector<End>& sends, const std::vector<End>& receives) {

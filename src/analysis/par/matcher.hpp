@@ -60,6 +60,9 @@ class Matcher {
 
   void set_aside_unsound(Ends& ends, Time sound_until);
   void forward(ProcessId process, Ends& ends);
+  void forward(ProcessId process, ProcessId first_to_come, Rank End::*peer, Ends& ends,
+               std::vector<End> Ends::*list);
+  void recycle(std::vector<End>& ends);
   void match(const std::vector<End>& sends, const std::vector<End>& receives);
   Queue& queue_of(const End& end);
   void report(const End* send, const End* receive, std::optional<std::uint64_t> number);
@@ -76,10 +79,12 @@ class Matcher {
   KeyIndex communicators_;
   /// By process: the ends that earlier processes left for it. Its own spawns stay here for good.
   std::vector<Ends> mail_;
+  std::vector<std::vector<End>> spare_;
   KeyIndex channels_;
   std::vector<Queue> queues_;
   std::vector<std::uint32_t> next_in_queue_;
   std::vector<Message> messages_;
+  std::size_t reported_ = 0;  ///< So many of them await the visitor.
 };
 
 }  // namespace telltale::analysis::par

@@ -20,7 +20,7 @@ class Ranks {
   /// Whether it has a rank that no other communicating process of its job claims.
   [[nodiscard]] bool addressable(ProcessId process) const { return members_[process].addressable; }
   /// The process that `from` means by `rank`.
-  ProcessId peer(ProcessId from, Rank rank);
+  [[nodiscard]] ProcessId peer(ProcessId from, Rank rank) const;
 
   /// Ranks that several communicating processes of one job claim.
   [[nodiscard]] const std::vector<Rank>& contested() const { return contested_; }
@@ -38,9 +38,9 @@ class Ranks {
   std::vector<Rank> contested_;
 };
 
-inline ProcessId Ranks::peer(ProcessId from, Rank rank) {
+inline ProcessId Ranks::peer(ProcessId from, Rank rank) const {
   if (!addressable(from)) return absent;
-  const std::uint32_t index = index_[{job(from), static_cast<std::uint32_t>(rank)}];
+  const std::uint32_t index = index_.find({job(from), static_cast<std::uint32_t>(rank)});
   return index < holders_.size() ? holders_[index] : absent;
 }
 

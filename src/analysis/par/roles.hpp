@@ -23,9 +23,8 @@ constexpr StreamId no_stream = ~StreamId{0};
 /// Times are brought within this of 0, so that no difference overflows. It is 73 years.
 constexpr Time time_limit = Time{1} << 61;
 constexpr Time bounded(Time time) { return std::clamp(time, -time_limit, time_limit); }
-constexpr Time end_of(Time start, Time duration) {
-  return bounded(bounded(start) + bounded(duration));
-}
+/// A reader's spans end within the range of a Time.
+constexpr Time end_of(Time start, Time duration) { return bounded(start + duration); }
 /// A sum over many streams, which only a senseless trace can make wrap.
 constexpr void add_time(Time& sum, Time more) {
   sum = static_cast<Time>(static_cast<std::uint64_t>(sum) + static_cast<std::uint64_t>(more));

@@ -1,6 +1,7 @@
 #include "analysis/par/span_source.hpp"
 
 #include "analysis/par/nearly_sorted.hpp"
+#include "analysis/par/store.hpp"
 
 namespace telltale::analysis::par {
 namespace {
@@ -42,16 +43,26 @@ std::optional<std::span<const Span>> SpanSource::next() {
   return std::span(ready, spans_.end());
 }
 
+[[gnu::always_inline]] inline std::uint32_t SpanSource::name_of_symbol(const trace::Batch& batch,
+                                                                       std::uint64_t symbol) {
+  const std::uint32_t index = symbols_[{batch.type, symbol}];
+  if (index == symbol_names_.size()) [[unlikely]] {
+    symbol_names_.push_back(
+        name_of(batch.type, reader_.symbol(batch.process, symbol).value_or("")));
+  }
+  return symbol_names_[index];
+}
+
 void SpanSource::take(const trace::Batch& batch) {
-  const std::size_t first = taken_.size();
-  taken_.resize(first + batch.size);
-  const std::span<Span> spans = std::span(taken_).subspan(first);
+  const std::span<Span> spans(grow(taken_, batch.size), batch.size);
   sequences_.insert(sequences_.end(), batch.sequences.begin(), batch.sequences.end());
-  const Role role = roles_[batch.type];
-  for (std::size_t i = 0; i < batch.size; ++i) {
-    spans[i] = {std::clamp(batch.times[i], from_, to_),
-                std::clamp(end_of(batch.times[i], batch.durations[i]), from_, to_), 0, role,
-                batch.open};
+  const Span model{from_, to_, 0, roles_[batch.type], batch.open};
+  const Time* const times = batch.times.data();
+  const Time* const durations = batch.durations.data();
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    spans[i] = model;
+    spans[i].start = std::min(std::max(times[i], model.start), model.end);
+    spans[i].end = std::min(std::max(times[i] + durations[i], model.start), model.end);
   }
   if (batch.process != std::exchange(process_, batch.process)) {
     symbols_.clear();
@@ -76,15 +87,16 @@ void SpanSource::put_in_order() {
     spans_.swap(taken_);
   } else {
     const auto [least, greatest] = std::ranges::minmax(sequences_);
-    by_sequence_.assign(greatest - least + 1, {});
-    for (std::size_t i = 0; i < taken_.size(); ++i) by_sequence_[sequences_[i] - least] = taken_[i];
-    spans_.resize(by_sequence_.size());
+    constexpr std::uint32_t no_span = ~std::uint32_t{0};
+    by_sequence_.assign(greatest - least + 1, no_span);
+    for (std::uint32_t i = 0; i < taken_.size(); ++i) by_sequence_[sequences_[i] - least] = i;
     std::size_t count = 0;
-    for (const Span& span : by_sequence_) {
-      spans_[count] = span;
-      count += span.role != Role::none ? 1 : 0;
+    for (const std::uint32_t place : by_sequence_) {
+      by_sequence_[count] = place;
+      count += place != no_span ? 1 : 0;
     }
     spans_.resize(count);
+    for (std::size_t i = 0; i < count; ++i) spans_[i] = taken_[by_sequence_[i]];
   }
   sort_nearly_sorted(std::span(spans_), &Span::end);
   const auto fresh = static_cast<std::ptrdiff_t>(spans_.size());
@@ -98,15 +110,6 @@ std::uint32_t SpanSource::name_of(trace::TypeId type, std::string_view text) {
       {type_name, text.empty() ? type_name : std::string(text)}, names_.size());
   if (is_new) names_.push_back(entry->first);
   return entry->second;
-}
-
-inline std::uint32_t SpanSource::name_of_symbol(const trace::Batch& batch, std::uint64_t symbol) {
-  const std::uint32_t index = symbols_[{batch.type, symbol}];
-  if (index == symbol_names_.size()) [[unlikely]] {
-    symbol_names_.push_back(
-        name_of(batch.type, reader_.symbol(batch.process, symbol).value_or("")));
-  }
-  return symbol_names_[index];
 }
 
 }  // namespace telltale::analysis::par

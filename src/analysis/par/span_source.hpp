@@ -57,7 +57,7 @@ class SpanSource {
   KeyIndex symbols_;  ///< Of `process_`, by type and symbol.
   std::vector<std::uint32_t> symbol_names_;
 
-  std::vector<Span> by_sequence_;  ///< One block; other events leave places with no role.
+  std::vector<std::uint32_t> by_sequence_;  ///< Places in `taken_`, which is one block.
   std::vector<Span> taken_;
   std::vector<std::uint64_t> sequences_;
   std::vector<Span> spans_;

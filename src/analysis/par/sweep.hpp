@@ -26,12 +26,19 @@ class Sweep {
   /// own.
   void begin(Time end, Activity outside, Activity inside) {
     now_ = end;
-    activity_ = outside_ = outside;
-    inside_ = inside;
+    for (unsigned roles = 0; roles < activities_.size(); ++roles)
+      activities_[roles] = activity_in(roles, outside, inside);
   }
 
-  void add(std::span<const Span> by_rising_end) {
-    for (std::size_t i = by_rising_end.size(); i-- > 0;) add(by_rising_end[i]);
+  [[gnu::flatten]] void add(std::span<const Span> by_rising_end) {
+    for (std::size_t i = by_rising_end.size(); i-- > 0;) {
+      const Span& span = by_rising_end[i];
+      make_way_for(span);
+      const bool is_innermost = open_.empty() || open_.back().span.start <= span.start;
+      const bool is_leaf =
+          span.start == span.end || (i > 0 && by_rising_end[i - 1].end < span.start);
+      is_leaf&& is_innermost ? pass_over(span) : open(span);
+    }
   }
 
   /// Goes back to `start`, or to that of the first span if it is earlier, which it returns.
@@ -48,69 +55,70 @@ class Sweep {
     std::uint32_t depth;
   };
 
-  void add(const Span& span) {
+  void make_way_for(const Span& span) {
     // A span that starts at this instant comes after this one, unless both are empty.
     while (!open_.empty() && open_.back().span.start >= span.end &&
            open_.back().span.start > span.start) {
       close_innermost();
     }
     go_back_to(span.end);
+  }
+
+  /// Most spans have no other inside them, and need not be kept.
+  void pass_over(const Span& span) {
+    if (span.start < span.end)
+      sink_.piece(span.start, span.end, &span, activities_[roles_ | bit(span.role)]);
+    sink_.span(span, span.end - span.start, open_.empty() ? 0 : open_.back().depth + 1);
+    now_ = span.start;
+  }
+
+  void open(const Span& span) {
     std::size_t place = open_.size();
-    while (place > 0 && open_[place - 1].span.start > span.start) --place;
-    const Open opened{span, 0, place == 0 ? 0 : open_[place - 1].depth + 1};
-    if (place == open_.size()) [[likely]] {
-      open_.push_back(opened);
-    } else {
-      open_.insert(open_.begin() + static_cast<std::ptrdiff_t>(place), opened);
-    }
-    if (span.start == span.end) return close_innermost_empty();
-    if (count(span.role)++ == 0) choose_activity();
+    open_.emplace_back();
+    for (; place > 0 && open_[place - 1].span.start > span.start; --place)
+      open_[place] = open_[place - 1];
+    open_[place].span = span;
+    open_[place].exclusive = 0;
+    open_[place].depth = place == 0 ? 0 : open_[place - 1].depth + 1;
+    ++count(span.role);
+    roles_ |= bit(span.role);
   }
 
   void go_back_to(Time time) {
     if (time >= now_) return;
     if (!open_.empty()) open_.back().exclusive += now_ - time;
-    sink_.piece(time, now_, open_.empty() ? nullptr : &open_.back().span, activity_);
+    sink_.piece(time, now_, open_.empty() ? nullptr : &open_.back().span, activities_[roles_]);
     now_ = time;
   }
 
   void close_innermost() {
-    const Role role = open_.back().span.role;
-    go_back_to(open_.back().span.start);
-    close_innermost_empty();
-    if (--count(role) == 0) choose_activity();
-  }
-
-  void close_innermost_empty() {
-    sink_.span(open_.back().span, open_.back().exclusive, open_.back().depth);
+    const Open& innermost = open_.back();
+    go_back_to(innermost.span.start);
+    sink_.span(innermost.span, innermost.exclusive, innermost.depth);
+    if (--count(innermost.span.role) == 0) roles_ &= ~bit(innermost.span.role);
     open_.pop_back();
   }
 
   std::uint32_t& count(Role role) { return counts_[static_cast<std::size_t>(role)]; }
+  static constexpr unsigned bit(Role role) { return 1U << static_cast<unsigned>(role); }
 
-  void choose_activity() {
-    if (count(Role::untraced) != 0) {
-      activity_ = Activity::other;
-    } else if (count(Role::call) != 0 || count(Role::collective) != 0) {
-      activity_ = Activity::communicating;
-    } else if (count(Role::idle) != 0) {
-      activity_ = Activity::idle;
-    } else if (count(Role::task) != 0) {
-      activity_ = Activity::busy;
-    } else if (count(Role::overhead) != 0) {
-      activity_ = Activity::other;
-    } else {
-      activity_ = count(Role::span) != 0 ? inside_ : outside_;
-    }
+  static Activity activity_in(unsigned roles, Activity outside, Activity inside) {
+    if ((roles & bit(Role::untraced)) != 0) return Activity::other;
+    if ((roles & (bit(Role::call) | bit(Role::collective))) != 0) return Activity::communicating;
+    if ((roles & bit(Role::idle)) != 0) return Activity::idle;
+    if ((roles & bit(Role::task)) != 0) return Activity::busy;
+    if ((roles & bit(Role::overhead)) != 0) return Activity::other;
+    return roles != 0 ? inside : outside;
   }
+
+  static constexpr std::size_t span_roles = static_cast<std::size_t>(Role::collective) + 1;
 
   Sink& sink_;
   std::vector<Open> open_;  ///< By start.
-  std::array<std::uint32_t, static_cast<std::size_t>(Role::collective) + 1> counts_ = {};
+  std::array<std::uint32_t, span_roles> counts_ = {};
+  unsigned roles_ = 0;  ///< A bit for each whose count is not 0.
+  std::array<Activity, 1U << span_roles> activities_ = {};  ///< For each value of `roles_`.
   Time now_ = 0;
-  Activity outside_ = Activity::other;
-  Activity inside_ = Activity::other;
-  Activity activity_ = Activity::other;
 };
 
 }  // namespace telltale::analysis::par

@@ -4,7 +4,8 @@
 
 namespace telltale::analysis::par {
 
-inline void Tally::add_route(Rank sender, Rank receiver, const Volume& volume) {
+[[gnu::always_inline]] inline void Tally::add_route(Rank sender, Rank receiver,
+                                                    const Volume& volume) {
   sender &= -counts_.ranks_per_route;
   receiver &= -counts_.ranks_per_route;
   const std::uint32_t index = routes_[{pair_of(sender, receiver), 0}];

@@ -31,13 +31,15 @@ bool wait_goes_on(const Enclosure& before, const Enclosure& next) {
 /// the events that have a next span. The events are the last of those numbered below `end`.
 void enclose(std::vector<std::uint64_t>& sequences, std::size_t end, std::span<Enclosure> spans,
              auto enclosed) {
-  const std::size_t first = end - sequences.size();
+  const std::size_t count = sequences.size();
+  const std::uint64_t* const numbers = sequences.data();
   std::size_t done = 0;
-  for (std::size_t next = 0; done < sequences.size(); ++done) {
-    while (next > 0 && spans[next - 1].sequence > sequences[done]) --next;
-    while (next < spans.size() && spans[next].sequence < sequences[done]) ++next;
-    if (next == spans.size()) break;
-    enclosed(first + done, spans[next]);
+  for (Enclosure* next = spans.data(); done < count; ++done) {
+    const std::uint64_t sequence = numbers[done];
+    if (sequence > spans.back().sequence) break;
+    if (done > 0 && sequence < numbers[done - 1]) next = spans.data();
+    while (next->sequence < sequence) ++next;
+    enclosed(end - count + done, *next);
   }
   sequences.erase(sequences.begin(), sequences.begin() + static_cast<std::ptrdiff_t>(done));
 }
@@ -63,6 +65,9 @@ class TrafficReader {
     traffic_.streams.resize(reader.streams().size());
     traffic_.contested_ranks = ranks_.contested();
     for (const trace::Gap& gap : reader.gaps()) gaps_.emplace(gap.process, &gap);
+    reserve_huge(ends_.sends, most_in_a_stream({Role::send}));
+    reserve_huge(ends_.receives, most_in_a_stream({Role::receive}));
+    reserve_huge(arrivals_, most_in_a_stream({Role::receive, Role::task}));
   }
 
   Traffic read(const Progress& progress) {
@@ -86,6 +91,17 @@ class TrafficReader {
   }
 
  private:
+  /// A guess for reserving room, kept low enough that a false count in a file cannot make it fail.
+  [[nodiscard]] std::size_t most_in_a_stream(std::initializer_list<Role> roles) const {
+    std::uint64_t in_all = 0;
+    std::uint64_t longest = 0;
+    for (const trace::TypeId type : roles_.types(roles))
+      in_all += reader_.totals().events_by_type[type];
+    for (const trace::Stream& stream : reader_.streams())
+      longest = std::max(longest, stream.events);
+    return std::min({in_all, longest, reader_.totals().bytes});
+  }
+
   void begin_stream(const Batch& batch) {
     end_stream();
     if (batch.process != process_) end_process();
@@ -110,12 +126,15 @@ class TrafficReader {
   void extend(const Batch& batch, Role role) {
     Time first = time_limit;
     Time last = -time_limit;
-    // Times that the clock gave are in order, but for the starts of nested spans.
-    for (const Time time : batch.times) first = std::min(first, time);
-    for (std::size_t i = batch.given || batch.open ? 0 : batch.size - 1; i < batch.size; ++i) {
-      last =
-          std::max(last, end_of(batch.times[i], batch.durations.empty() ? 0 : batch.durations[i]));
+    if (batch.durations.empty()) {
+      for (const Time time : batch.times)
+        std::tie(first, last) = std::pair(std::min(first, time), std::max(last, time));
     }
+    for (std::size_t i = 0; i < batch.durations.size(); ++i) {
+      first = std::min(first, batch.times[i]);
+      last = std::max(last, batch.times[i] + batch.durations[i]);
+    }
+    last = bounded(last);
     StreamTraffic& stream = traffic_.streams[stream_];
     stream.first = std::min(stream.first, bounded(first));
     stream.last = std::max(stream.last, last);
@@ -123,51 +142,58 @@ class TrafficReader {
     stream.has_tasks = stream.has_tasks || role == Role::task;
   }
 
-  std::uint32_t communicator(std::uint64_t id) {
-    if (last_communicator_ != id) {
-      last_communicator_ = id;
-      last_communicator_index_ = matcher_.communicator(id);
+  /// Fills in what sends and receives have in common.
+  End* add_ends(const Batch& batch, std::vector<End>& all, Rank End::*own, Rank End::*peer,
+                std::vector<std::uint64_t>& loose) {
+    namespace at = field::transfer;
+    const Rank rank = ranks_.of(process_);
+    const StreamId stream = stream_;
+    const std::uint64_t* const peers = batch.columns[at::peer].values.data();
+    const std::uint64_t* const communicators = batch.columns[at::communicator].values.data();
+    const std::uint64_t* const tags = batch.columns[at::tag].values.data();
+    const std::uint64_t* const sizes = batch.columns[at::size].values.data();
+    End* const ends = grow(all, batch.size);
+    std::uint32_t index = 0;
+    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
+      if (i == 0 || communicators[i] != communicators[i - 1])
+        index = matcher_.communicator(communicators[i]);
+      End& end = ends[i];
+      end.bytes = sizes[i];
+      end.*own = rank;
+      end.*peer = std::max(static_cast<Rank>(peers[i]), nobody);
+      end.communicator = index;
+      end.tag = static_cast<std::int32_t>(tags[i]);
+      end.stream = stream;
     }
-    return last_communicator_index_;
+    if (encloses_) loose.insert(loose.end(), batch.sequences.begin(), batch.sequences.end());
+    return ends;
   }
 
   void add_sends(const Batch& batch) {
-    namespace at = field::transfer;
-    const Rank own = ranks_.of(process_);
-    for (std::size_t i = 0; i < batch.size; ++i) {
-      const trace::Event event{&batch, i};
-      ends_.sends.push_back({bounded(event.time()), event.unsigned_at(at::size), own,
-                             as_rank(event.signed_at(at::peer)),
-                             communicator(event.unsigned_at(at::communicator)),
-                             static_cast<std::int32_t>(event.signed_at(at::tag)), stream_, 0});
-    }
-    if (encloses_)
-      loose_sends_.insert(loose_sends_.end(), batch.sequences.begin(), batch.sequences.end());
+    End* send = add_ends(batch, ends_.sends, &End::sender, &End::receiver, loose_sends_);
+    for (const Time time : batch.times) send++->order = bounded(time);
   }
 
   void add_receives(const Batch& batch) {
-    namespace at = field::transfer;
-    const Rank own = ranks_.of(process_);
-    for (std::size_t i = 0; i < batch.size; ++i) {
-      const trace::Event event{&batch, i};
-      const Time time = bounded(event.time());
-      ends_.receives.push_back({event.signed_at(at::posted), event.unsigned_at(at::size),
-                                as_rank(event.signed_at(at::peer)), own,
-                                communicator(event.unsigned_at(at::communicator)),
-                                static_cast<std::int32_t>(event.signed_at(at::tag)), stream_,
-                                static_cast<std::uint32_t>(arrivals_.size())});
-      arrivals_.push_back({.time = time, .since = time});
-    }
-    if (encloses_) {
-      loose_receives_.insert(loose_receives_.end(), batch.sequences.begin(), batch.sequences.end());
+    End* const receives =
+        add_ends(batch, ends_.receives, &End::receiver, &End::sender, loose_receives_);
+    const std::uint64_t* const posted = batch.columns[field::transfer::posted].values.data();
+    const std::size_t first = arrivals_.size();
+    Arrival* const arrivals = grow(arrivals_, batch.size);
+    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
+      receives[i].order = static_cast<Time>(posted[i]);
+      receives[i].detail = static_cast<std::uint32_t>(first + i);
+      arrivals[i].time = arrivals[i].since = bounded(batch.times[i]);
     }
   }
 
   void add_enclosures(const Batch& batch) {
     const auto before = static_cast<std::ptrdiff_t>(enclosures_.size());
-    for (std::size_t i = 0; i < batch.size; ++i) {
-      enclosures_.push_back({batch.sequences[i], bounded(batch.times[i]),
-                             end_of(batch.times[i], batch.durations[i])});
+    Enclosure* const spans = grow(enclosures_, batch.size);
+    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
+      spans[i].sequence = batch.sequences[i];
+      spans[i].start = bounded(batch.times[i]);
+      spans[i].end = end_of(batch.times[i], batch.durations[i]);
     }
     std::ranges::inplace_merge(enclosures_, enclosures_.begin() + before, {}, &Enclosure::sequence);
   }
@@ -177,7 +203,7 @@ class TrafficReader {
     for (std::size_t i = 0; i < batch.size; ++i) {
       const trace::Event event{&batch, i};
       const Key key{
-          pair_of(ranks_.job(process_), communicator(event.unsigned_at(at::communicator))),
+          pair_of(ranks_.job(process_), matcher_.communicator(event.unsigned_at(at::communicator))),
           event.unsigned_at(at::number)};
       Attendance attendance{bounded(event.time()), end_of(event.time(), event.duration()),
                             collectives_[key]};
@@ -244,20 +270,14 @@ class TrafficReader {
     enclosures_.clear();
   }
 
-  /// A small stream gets a copy that fits exactly; a large one takes the buffer itself.
-  template <class Item>
-  static std::vector<Item> hand_over(std::vector<Item>& items) {
-    std::vector<Item> taken = items.size() > (1U << 16) ? std::move(items) : items;
-    items.clear();
-    return taken;
-  }
-
   [[nodiscard]] std::size_t transfers() const { return ends_.sends.size() + ends_.receives.size(); }
 
   void end_stream() {
     if (stream_ == no_stream) return;
-    traffic_.streams[stream_].arrivals = hand_over(arrivals_);
-    traffic_.streams[stream_].attendances = hand_over(attendances_);
+    traffic_.streams[stream_].arrivals = store_.copy(arrivals_);
+    traffic_.streams[stream_].attendances = store_.copy(attendances_);
+    arrivals_.clear();
+    attendances_.clear();
     loose_sends_.clear();
     loose_receives_.clear();
     if (transfers() != transfers_before_) transferring_.push_back(stream_);
@@ -302,9 +322,8 @@ class TrafficReader {
   Matcher matcher_;
   const bool encloses_;
   std::unordered_multimap<ProcessId, const trace::Gap*> gaps_;
+  Store store_;
   KeyIndex collectives_;
-  std::optional<std::uint64_t> last_communicator_;
-  std::uint32_t last_communicator_index_ = 0;
 
   // Of the current process.
   ProcessId process_ = 0;

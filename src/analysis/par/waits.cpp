@@ -21,6 +21,25 @@ std::vector<LastComer> find_last_comers(const Traffic& traffic) {
   return lasts;
 }
 
+bool is_from_elsewhere(const Arrival& arrival, StreamId stream) {
+  return arrival.sender != no_stream && arrival.sender != stream && arrival.sent <= arrival.time;
+}
+
+/// By the sender's stream.
+std::vector<std::vector<Wait>> find_late_receivers(const Traffic& traffic) {
+  std::vector<std::vector<Wait>> waits(traffic.streams.size());
+  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
+    for (const Arrival& arrival : traffic.streams[stream].arrivals) {
+      // One comparison, which is seldom true, where two would each be hard to predict.
+      const auto late_by = static_cast<std::uint64_t>(arrival.since - arrival.sent - 1);
+      if (late_by >= static_cast<std::uint64_t>(arrival.blocked * Arrival::blocked_unit)) continue;
+      if (!is_from_elsewhere(arrival, stream)) continue;
+      waits[arrival.sender].push_back({arrival.sent, arrival.since, stream, Delay::late_receiver});
+    }
+  }
+  return waits;
+}
+
 /// `waits` is in order up to `middle`.
 void merge_in(std::vector<Wait>& waits, std::size_t middle) {
   sort_nearly_sorted(std::span(waits).subspan(middle), &Wait::until);
@@ -39,40 +58,32 @@ void separate(std::vector<Wait>& waits) {
 
 Waits find_waits(Traffic& traffic) {
   const std::vector<LastComer> lasts = find_last_comers(traffic);
-  Waits waits(traffic.streams.size());
-  Waits as_sender(traffic.streams.size());
+  std::vector<std::vector<Wait>> as_sender = find_late_receivers(traffic);
+  Store store;
+  Waits waits;
   std::vector<Wait> own;
-  for (StreamId stream = 0; stream < waits.size(); ++stream) {
+  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
     own.clear();
-    own.reserve(traffic.streams[stream].arrivals.size());
+    if (own.capacity() < traffic.streams[stream].arrivals.size())
+      reserve_huge(own, 2 * traffic.streams[stream].arrivals.size());
     for (const Arrival& arrival : std::exchange(traffic.streams[stream].arrivals, {})) {
-      if (arrival.sender == no_stream || arrival.sender == stream || arrival.sent > arrival.time)
-        continue;
-      if (arrival.since < arrival.sent) {
-        own.push_back({arrival.since, arrival.sent, arrival.sender, Delay::late_sender});
-      } else if (arrival.since < arrival.sent + arrival.blocked * Arrival::blocked_unit) {
-        as_sender[arrival.sender].push_back(
-            {arrival.sent, arrival.since, stream, Delay::late_receiver});
-      }
+      if (!is_from_elsewhere(arrival, stream) || arrival.since >= arrival.sent) continue;
+      own.emplace_back() = {arrival.since, arrival.sent, arrival.sender, Delay::late_sender};
     }
     merge_in(own, 0);
-    const std::size_t for_messages = own.size();
+    const std::size_t for_senders = own.size();
     for (const Attendance& attendance : std::exchange(traffic.streams[stream].attendances, {})) {
       const LastComer& last = lasts[attendance.collective];
       if (attendance.waits && attendance.begin < last.time && last.time <= attendance.end) {
         own.push_back({attendance.begin, last.time, last.stream, Delay::collective});
       }
     }
-    merge_in(own, for_messages);
-    waits[stream] = own.size() > (1U << 16) ? std::move(own) : own;
-  }
-  for (StreamId stream = 0; stream < waits.size(); ++stream) {
-    std::vector<Wait>& all = waits[stream];
-    const std::vector<Wait> more = std::move(as_sender[stream]);
-    all.reserve(all.size() + more.size());
-    all.insert(all.end(), more.begin(), more.end());
-    merge_in(all, all.size() - more.size());
-    separate(all);
+    merge_in(own, for_senders);
+    const std::vector<Wait> for_receivers = std::move(as_sender[stream]);
+    own.insert(own.end(), for_receivers.begin(), for_receivers.end());
+    merge_in(own, own.size() - for_receivers.size());
+    separate(own);
+    waits.push_back(store.copy(own));
   }
   return waits;
 }
@@ -80,7 +91,7 @@ Waits find_waits(Traffic& traffic) {
 std::vector<Segment> find_critical_path(const Waits& waits, StreamId stream, Time start, Time end) {
   // Each wait is followed at most once, so that waits which end at one instant cannot form a loop.
   std::vector<std::size_t> unused;
-  for (const std::vector<Wait>& own : waits) unused.push_back(own.size());
+  for (const Stored<Wait>& own : waits) unused.push_back(own.size());
   std::vector<Segment> path;
   for (Time now = end; now > start;) {
     std::size_t& left = unused[stream];
