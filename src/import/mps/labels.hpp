@@ -30,12 +30,17 @@ class Labels {
   [[nodiscard]] std::string_view of(std::uint64_t address) const;
 
  private:
+  struct Label {
+    std::uint64_t string = 0;
+    trace::Time since = 0;
+  };
+
   void remove_ended();
 
   trace::Writer& writer_;
   trace::Writer::Process process_;
   std::unordered_map<std::uint64_t, std::string> strings_;
-  std::unordered_map<std::uint64_t, std::uint64_t> live_;  ///< Address to string id.
+  std::unordered_map<std::uint64_t, Label> live_;  ///< By address.
   std::vector<std::uint64_t> ended_;
   trace::Time ended_at_ = 0;
 };

@@ -1,0 +1,86 @@
+// Times `telltale convert` on each foreign format, from the process's start to its exit.
+//
+//   import_bench [MEGABYTES [LARGE_MEGABYTES [MPS_LOG]]]
+//
+// MPS_LOG, a binary log of version 2.0.0, is repeated in place of the simulated one.
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <functional>
+
+#include "inputs.hpp"
+#include "recorder/measure.hpp"
+#include "support/process.hpp"
+
+namespace telltale::bench {
+namespace {
+
+struct Conversion {
+  double million_records_a_second = 0;
+  double megabytes_a_second = 0;
+  double size_ratio = 0;
+  double peak_megabytes = 0;
+};
+
+Conversion convert(int runs, const std::function<Made(const test::TempFolder&)>& make) {
+  const test::TempFolder folder;
+  const Made made = make(folder);
+  const std::string output = folder / "converted.tell";
+  long peak_kilobytes = 0;
+  const double seconds = median_of(runs, [&] {
+    std::filesystem::remove(output);
+    const test::Outcome outcome = test::run({TELLTALE_TOOL, "convert", "-o", output, made.path},
+                                            {.timeout = std::chrono::minutes(10)});
+    if (outcome.status != 0 || outcome.err.find("warning") != std::string::npos) {
+      throw std::runtime_error(outcome.err);
+    }
+    peak_kilobytes = std::max(peak_kilobytes, outcome.peak_kilobytes);
+    return outcome.cpu_seconds;
+  });
+  const auto bytes = static_cast<double>(made.bytes);
+  return {static_cast<double>(made.records) / seconds / 1e6, bytes / seconds / 1e6,
+          static_cast<double>(std::filesystem::file_size(output)) / bytes,
+          static_cast<double>(peak_kilobytes) * 1024 / 1e6};
+}
+
+void run_all(std::uint64_t bytes, std::uint64_t large_bytes, const std::string& mps_log) {
+  constexpr int runs = 3;
+  const auto mps = [&](std::uint64_t size, bool as_text) {
+    return [=](const auto& folder) { return repeat_mps_log(folder, mps_log, size, as_text); };
+  };
+  const auto sized = [=](auto make) {
+    return [=](const auto& folder) { return make(folder, bytes); };
+  };
+
+  fmt::print("Importing, {} MB of each format\n", bytes / 1'000'000);
+  const Conversion binary = convert(runs, mps(bytes, false));
+  show("MPS binary log", binary.million_records_a_second, "M events/CPU-s", Bound::at_least, 10);
+  show("  size of the trace", binary.size_ratio, "of the log's", Bound::at_most, 0.2);
+  if (large_bytes > 0) {
+    show(fmt::format("  peak memory on {} MB", large_bytes / 1'000'000),
+         convert(1, mps(large_bytes, false)).peak_megabytes, "MB", Bound::at_most, 256);
+  }
+  const auto show_text = [](const char* what, const Conversion& conversion) {
+    show(what, conversion.megabytes_a_second, "MB/CPU-s", Bound::at_least, 100);
+  };
+  show_text("MPS text", convert(runs, mps(bytes, true)));
+  show_text("Projections", convert(runs, sized(make_projections)));
+  show_text("TraceCore", convert(runs, sized(make_tracecore)));
+  show("TuningFork", convert(runs, sized(make_feed)).million_records_a_second, "M events/CPU-s");
+}
+
+}  // namespace
+}  // namespace telltale::bench
+
+int main(int argc, char** argv) {
+  using namespace telltale;
+  try {
+    bench::run_all((argc > 1 ? std::stoull(argv[1]) : 200) * 1'000'000,
+                   (argc > 2 ? std::stoull(argv[2]) : 4000) * 1'000'000,
+                   argc > 3 ? test::read_file(argv[3]) : bench::simulated_mps_log());
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "import_bench: {}\n", error.what());
+    return 1;
+  }
+  return 0;
+}

@@ -1,0 +1,61 @@
+// What the importers' fuzzers share. An importer may refuse its input, but what it does write must
+// be a sound trace, and the writer must never be the one to object.
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <initializer_list>
+#include <string>
+
+#include "import/import.hpp"
+#include "telltale/reader.hpp"
+
+namespace telltale::fuzz {
+
+class ImportHarness {
+ public:
+  ImportHarness() { std::filesystem::create_directory(folder_); }
+  ImportHarness(const ImportHarness&) = delete;
+  ImportHarness& operator=(const ImportHarness&) = delete;
+  ~ImportHarness() {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
+  }
+
+  /// Deals the input out to the files, parting it at form feeds, and imports the first.
+  int run(const char* format, std::initializer_list<const char*> names, const std::uint8_t* data,
+          std::size_t size) const {
+    std::string_view rest(reinterpret_cast<const char*>(data), size);
+    for (const char* const& name : names) {
+      const std::string_view part =
+          &name + 1 == names.end() ? rest : rest.substr(0, rest.find('\f'));
+      std::filesystem::remove(folder_ / name);
+      std::ofstream(folder_ / name, std::ios::binary) << part;
+      rest.remove_prefix(std::min(part.size() + 1, rest.size()));
+    }
+    const std::string output = folder_ / "output.tell";
+    std::filesystem::remove(output);
+    try {
+      const import::File file = import::open_file(folder_ / *names.begin());
+      import::recognise(file);
+      trace::Writer writer(output);
+      import::plan({&file, 1}, format).front().run({}, writer);
+      writer.close();
+    } catch (const trace::Error& error) {
+      if (std::string_view(error.what()).starts_with(output)) throw;
+      return 0;
+    }
+    if (!trace::check(output).empty()) std::abort();
+    return 0;
+  }
+
+ private:
+  std::filesystem::path folder_ =
+      std::filesystem::temp_directory_path() / ("telltale-fuzz-" + std::to_string(getpid()));
+};
+
+}  // namespace telltale::fuzz

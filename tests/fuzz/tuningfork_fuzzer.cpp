@@ -1,0 +1,7 @@
+// A TuningFork feed.
+#include "fuzz/import_harness.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const telltale::fuzz::ImportHarness harness;
+  return harness.run("tuningfork", {"run.trace"}, data, size);
+}
