@@ -105,11 +105,11 @@ TEST_F(Projections, ExecutionsAreFlatAndEndWithTheRun) {
   EXPECT_THAT(
       run.events("par."),
       ElementsAre(
-          "2000+0 par.receive source=0 message=8 communicator=0 tag=5 size=64",
-          "3000+1000 par.send destination=-1 message=9 communicator=0 tag=6 size=32 receivers=4",
-          "2000+3000 par.task name='Cell::step(int n, int m)' tag=5 source=0 message=8",
-          "5000+2000 par.task name='Main::done()' tag=6 source=-1 message=-1", "8000+2000 par.idle",
-          "90000+10000 par.task name='Main::done()' tag=6 source=-1 message=-1"));
+          "3000 par.spawn receiver=-1 tag=6 message=9 size=32 receivers=4",
+          "2000+3000 par.task name='Cell::step(int n, int m)' tag=5 sender=0 message=8 size=64",
+          "5000+2000 par.task name='Main::done()' tag=6 sender=-1 message=0 size=0",
+          "8000+2000 par.idle",
+          "90000+10000 par.task name='Main::done()' tag=6 sender=-1 message=0 size=0"));
 }
 
 TEST_F(Projections, UserIntervalsFlushesAndUntracedTimeAreSpans) {
@@ -283,10 +283,9 @@ TEST_F(TraceCore, StringsAndShortRecordsAreKeptAsTheyAre) {
               ElementsAre("1000 app.app1 ints=[-2147483648] text=' 1 two '",
                           "2000 app.app1 ints=[] text=''", "3000 app.app1 ints=[]",
                           "4000 charm.begin_processing message_type=0 entry=5 serial=6 source_pe=0",
-                          "4000+0 par.receive source=0 message=6 communicator=0 tag=5 size=0",
                           "9000 charm.end_processing message_type=0 entry=5 serial=6 source_pe=0 "
                           "ints=[77] text='more'",
-                          "4000+5000 par.task name='entry 5' tag=5 source=0 message=6"));
+                          "4000+5000 par.task name='entry 5' tag=5 sender=0 message=6 size=0"));
 }
 
 TEST_F(TraceCore, ANewlineInAStringCostsOnlyTheRestOfIt) {

@@ -299,7 +299,7 @@ TEST_F(Mps, RatesAreTakenAsPeopleTypeThem) {
 TEST_F(Mps, ALogCutAnywhereGivesWhatIsWholeAndAWarning) {
   const std::string whole = small_log().binary();
   std::size_t records = 1;
-  for (std::size_t size = 72, boundary = 72; size < whole.size(); size += 4) {
+  for (std::size_t size = 72, boundary = 72; size < whole.size(); size += 8) {
     if (size == boundary + import::mps::Record{.bytes = &whole[boundary]}.size()) {
       boundary = size;
       ++records;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "telltale/model.hpp"
@@ -23,7 +24,10 @@ std::size_t Lines::read_to_newline(std::string_view& window) {
                                      source_.name(), number_ + 1, max_line_size >> 20));
     }
     window = source_.peek(searched + 1);
-    if (window.size() == searched) return searched;
+    if (window.size() == searched) {
+      if (number_ > 0 || std::ranges::count(window, '\r') < 2) return searched;
+      throw trace::Error(source_.name() + ": its lines end in a bare CR; change that to LF");
+    }
     const std::size_t size = window.find('\n', searched);
     if (size != std::string_view::npos) return size;
   }

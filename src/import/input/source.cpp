@@ -29,13 +29,14 @@ Source::Source(const File& file, Wait wait)
 
 void Source::fill(std::size_t size) {
   if (ended_) return;
-  if (begin_ > 0) {
+  // Moving no more than was consumed keeps the cost linear, however wide a window is asked for.
+  if (begin_ > 0 && begin_ >= end_ - begin_) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     buffer_offset_ += begin_;
     end_ -= begin_;
     begin_ = 0;
   }
-  while (end_ < size && !ended_) {
+  while (end_ - begin_ < size && !ended_) {
     // The buffer grows with the data that is there, never with a size that a file merely claims.
     if (buffer_.size() < end_ + read_size) buffer_.resize(end_ + read_size);
     const std::span<char> room(buffer_.data() + end_, read_size);

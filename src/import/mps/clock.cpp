@@ -25,8 +25,8 @@ constexpr bool is_plausible_rate(double rate) { return rate >= 1e3 && rate <= 1e
 // a rate, so the median serves where first-to-last would not.
 std::optional<Rate> estimate_rate(std::vector<Sync> syncs, double clocks_per_second) {
   std::ranges::stable_sort(syncs, {}, &Sync::ticks);
-  const auto repeats = std::ranges::unique(syncs, {}, &Sync::clock);
-  syncs.erase(repeats.begin(), repeats.end());
+  const auto same_clock = [](const Sync& a, const Sync& b) { return a.clock == b.clock; };
+  syncs.erase(std::unique(syncs.begin(), syncs.end(), same_clock), syncs.end());
   std::vector<double> rates;
   for (std::size_t i = 1; i < syncs.size(); ++i) {
     if (syncs[i].clock < syncs[i - 1].clock) continue;  // A 32-bit clock() wrapped.

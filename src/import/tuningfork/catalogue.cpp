@@ -64,7 +64,7 @@ void write_properties(const Metadata& metadata, trace::Writer& writer,
   }
   for (const auto& [id, feedlet] : metadata.feedlets) {
     for (const auto& [key, value] : feedlet.properties) {
-      if (key != "name" && key != "tid") set(fmt::format("feedlet.{}.{}", id, key), value);
+      set(fmt::format("feedlet.{}.{}", id, key), value);
     }
     if (feedlet.retired) set(fmt::format("feedlet.{}.retired", id), true);
   }

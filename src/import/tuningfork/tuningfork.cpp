@@ -32,7 +32,6 @@ class FeedImport {
     for (const auto& [id, feedlet] : metadata_.feedlets) {
       feedlets_[id].stream = add_feedlet(id, feedlet, writer_, process_);
     }
-    writer_.flush();  // A reader numbers streams as it meets them.
     for (const auto& [id, definition] : metadata_.types) {
       types_[id] = {&definition, writer_.define(event_type_of(definition, !timebase_.lossless())),
                     timers_.edge_for(definition.name), Jikes::role_of(definition)};
