@@ -1,15 +1,22 @@
 # The format and the ring are compiled once, for the recorder and the reader alike.
-file(GLOB shared_sources CONFIGURE_DEPENDS ../format/*.cpp ../ring/*.cpp)
-add_library(telltale_format OBJECT ${shared_sources})
+add_library(telltale_format OBJECT)
 telltale_configure_guest(telltale_format)
+set_target_properties(telltale_format PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(part format ring)
+  file(GLOB sources CONFIGURE_DEPENDS ../${part}/*.cpp)
+  target_sources(telltale_format PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${part})
+endforeach()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(../format/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
-                                                                     SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(../format/checksum_avx2.cpp PROPERTIES
+                              COMPILE_OPTIONS -mavx2 SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 file(GLOB recorder_sources CONFIGURE_DEPENDS *.cpp)
 add_library(telltale_recorder OBJECT ${recorder_sources})
 telltale_configure_guest(telltale_recorder)
+# One batch, so that the out-of-line emit is inlined across its files.
+set_target_properties(telltale_recorder PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 set(objects $<TARGET_OBJECTS:telltale_format> $<TARGET_OBJECTS:telltale_recorder>)
 add_library(telltale_static STATIC ${objects})

@@ -161,14 +161,27 @@ void drain_backlog(Recording& recording, format::Buffer memory) {
   }
 }
 
+bool flush_chunks(Recording& recording, std::uint64_t flags) {
+  bool ok = true;
+  recording.ring.for_each_chunk(
+      [&](std::uint64_t index) { ok = flush_chunk(recording, index, flags) && ok; });
+  return ok;
+}
+
 bool flush_chunks(Recording& recording) {
   // Labels last, so that the file has every label that its events could need.
-  bool ok = true;
-  for (const std::uint64_t flags : {std::uint64_t{0}, format::stream_labels}) {
-    recording.ring.for_each_chunk(
-        [&](std::uint64_t index) { ok = flush_chunk(recording, index, flags) && ok; });
-  }
-  return ok;
+  const bool events_written = flush_chunks(recording, 0);
+  return flush_chunks(recording, format::stream_labels) && events_written;
+}
+
+void copy_label_changes(const Recording& recording, OutputLease& out) {
+  recording.ring.for_each_chunk([&](std::uint64_t index) {
+    const auto reading = ring::read_chunk(recording.ring, index);
+    if (reading && reading->owner.flags == format::stream_labels &&
+        reading->state.phase() != Phase::drained) {
+      write_copy(recording, out, *reading);
+    }
+  });
 }
 
 }  // namespace telltale::recorder

@@ -17,5 +17,10 @@ constexpr std::size_t drain_batch_size = std::size_t{256} << 10;
 
 /// Writes all that is committed, in full and open chunks alike. False if a write failed.
 bool flush_chunks(Recording& recording);
+/// Only for the streams with these flags.
+bool flush_chunks(Recording& recording, std::uint64_t flags);
+
+/// Writes the label changes that are in no file yet, and leaves them to be written again.
+void copy_label_changes(const Recording& recording, OutputLease& out);
 
 }  // namespace telltale::recorder

@@ -44,6 +44,8 @@ void finish_part(Recording& recording, OutputPart& part) {
   {
     OutputLease lease(recording, part);
     if (!lease.ok()) return;
+    copy_label_changes(recording, lease);
+    ring::write_live_labels(lease.blocks(), recording.ring);
     lease.write_catalogue();
     lease.write_sync_points();
     lease.write_essentials();
@@ -64,7 +66,8 @@ int rotate(Recording& recording, OutputPart& old_part, std::int64_t now) {
   int error =
       draft.overflowed() ? ENAMETOOLONG : open_draft(recording, new_part, draft.c_str(), now);
   if (error == 0) {
-    flush_chunks(recording);
+    // Events only: the label changes since then may be needed on either side, so both get them.
+    flush_chunks(recording, 0);
     error = swap_names(output, draft.c_str());
   }
   if (error != 0) {

@@ -46,6 +46,7 @@ TEST_F(Recorder, AHandlerMayJumpOutOfAnEmit) {
 }
 
 TEST_F(Recorder, AStormOfSignalsLosesNothingAndKeepsErrno) {
+  if (hosts_sanitizer() == "thread") GTEST_SKIP() << "it calls handlers late, with no signal frame";
   std::istringstream counts(play({"timer_storm"}, {{"TELLTALE_BUFFER", "16K"}}));
   std::uint64_t emitted = 0;
   std::uint64_t handled = 0;

@@ -161,12 +161,12 @@ EmitsWhenDestroyed static_object{"static destructor"};
 
 bool wants_edges() { return std::getenv("EMIT_AT_EDGES") != nullptr; }
 
+#ifndef __SANITIZE_THREAD__
 void before_libraries(int /*count*/, char** /*words*/, char** variables) {
   // The C library sets this only after these functions have run.
   if (environ == nullptr) environ = variables;
   if (wants_edges()) note("before the library's constructor");
 }
-#ifndef __SANITIZE_THREAD__
 [[gnu::section(".preinit_array"), gnu::used]] constexpr auto run_first = before_libraries;
 #endif
 
