@@ -26,6 +26,8 @@ foreach(library telltale_static telltale_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME telltale LINKER_LANGUAGE C)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # For telltale.hpp. A project in C alone would refuse the feature.
+  target_compile_features(${library} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 endforeach()
 
 # `nodelete` lets a recording outlast the plug-in that loaded the library; `now` keeps the dynamic

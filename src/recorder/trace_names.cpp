@@ -11,6 +11,11 @@
 namespace telltale::recorder {
 namespace {
 
+// Unless it is optimised, std::string_view::starts_with needs the C++ runtime.
+bool begins_with(std::string_view text, std::string_view start) {
+  return ring::before(text, start.size()) == start;
+}
+
 constexpr std::string_view trace_suffix = ".tell";
 
 ring::Shared<std::uint64_t> given_rank_plus_one;
@@ -36,8 +41,8 @@ void move_companions_aside(std::string_view path) {
   ring::FolderReader reader(opened.get());
   while (const auto entry = reader.next()) {
     const std::string_view rest = ring::from(entry->name, stem.size());
-    if (entry->name.starts_with(stem) && rest.ends_with(trace_suffix) &&
-        (rest.starts_with(".part-") || rest.starts_with(".snapshot-"))) {
+    if (begins_with(entry->name, stem) && rest.ends_with(trace_suffix) &&
+        (begins_with(rest, ".part-") || begins_with(rest, ".snapshot-"))) {
       move_aside(ring::Path::of(folder, '/', entry->name).c_str());
     }
   }

@@ -28,7 +28,7 @@ bool counter_is_trusted() {
   const std::string_view sources =
       read_small_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", buffer);
   if (!sources.empty()) {
-    return sources.starts_with("tsc ") || sources.find(" tsc ") != std::string_view::npos;
+    return before(sources, 4) == "tsc " || sources.find(" tsc ") != std::string_view::npos;
   }
   constexpr unsigned power_leaf = 0x80000007;
   constexpr unsigned invariant_counter = 1U << 8;
