@@ -41,6 +41,7 @@ TEST_F(Summary, CountsEventsAndLosses) {
   EXPECT_EQ(summary["lost"], 5);
   EXPECT_EQ(summary["complete"], true);
   EXPECT_EQ(summary["types"], Json({{"vm.alloc", 3}, {"vm.note", 2}, {"heap.collect", 2}}));
+  EXPECT_TRUE(contains(run_tool({"print", input()}).err, "5 events lost"));
   EXPECT_EQ(summary["processes"][0]["command"], "vm main.js");
   EXPECT_TRUE(contains(tool_output({"summary", input()}), "vm.alloc           3  42.9%"));
 }

@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "cli/losses.hpp"
 #include "cli/output.hpp"
 #include "cli/print/event_printer.hpp"
 #include "cli/print/selection.hpp"
@@ -80,6 +81,7 @@ class PrintCommand final : public Command {
       trace::Filter filter{.from = range_.from, .to = range_.to};
       selection_.apply(reader, filter);
       selection_.warn_of_unmatched();
+      warn_of_losses(reader);
       last_ ? print_last(reader, filter, printer) : print_all(reader, filter, printer);
     }
     printer.flush();

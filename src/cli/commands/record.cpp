@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/command.hpp"
+#include "cli/losses.hpp"
 #include "cli/output.hpp"
 #include "cli/record/output_name.hpp"
 #include "cli/record/parts.hpp"
@@ -160,6 +161,7 @@ class RecordCommand final : public Command {
     const trace::Reader reader(output_);
     const trace::Totals& totals = reader.totals();
     for (const std::string& warning : reader.warnings()) warn(warning);
+    warn_of_losses(reader);
     warn_of_silent_probes(probes_, reader);
     if (totals.events == 0 && totals.lost == 0) {
       warn(probes_.empty()

@@ -10,6 +10,7 @@
 #include "cli/inputs.hpp"
 #include "cli/installation.hpp"
 #include "cli/json.hpp"
+#include "cli/losses.hpp"
 #include "cli/output.hpp"
 #include "cli/scratch.hpp"
 #include "cli/sql/result_printers.hpp"
@@ -124,6 +125,7 @@ class SqlCommand final : public Command {
     if (file_) query_ = read_query_file(*file_);
     if (csv_ && !query_) throw UsageError("--csv needs a query");
     sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}};
+    warn_of_losses(source.reader);
     if (query_) return run_query(source);
     (json_ ? list_tables_as_json : list_tables)(sql::make_tables(source));
     return 0;
