@@ -177,7 +177,6 @@ class Copier {
 
   /// Each unbroken series of kept events becomes a block, so that they keep their numbers.
   void copy_part(const Block& block) {
-    using Stamps = BlockDecoder::Run::Stamps;
     const auto stored = decoder_.stored(block);
     if (!stored) return lose(block);
     const Recording& recording = state_.recording_of(block);
@@ -200,7 +199,7 @@ class Copier {
       in_series = keep || (in_series && open_spans);
       if (keep) {
         std::uint16_t tag = run.tag;
-        const bool borrows = run.stamps == Stamps::none;
+        const bool borrows = run.stamps == BlockDecoder::Run::Stamps::none;
         if (borrows && !timed_in_series &&
             (state.anchor == 0 ||
              recording.clock.from_ticks(state.anchor) != recorded(recording, event.time()))) {
@@ -212,7 +211,8 @@ class Copier {
         rows_.add(tag, *run.layout, stamp, stored->lengths[run.first + event.row], event);
         note_kept(block, event.time(), event.sequence() + 1);
       }
-      if (run.stamps == Stamps::ticks) state.anchor = std::max(state.anchor, stamp);
+      if (run.stamps == BlockDecoder::Run::Stamps::ticks)
+        state.anchor = std::max(state.anchor, stamp);
     }
     if (in_series) rows_.finish();
   }
