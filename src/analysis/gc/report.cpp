@@ -25,6 +25,16 @@ std::vector<ProcessReport> empty_reports(const trace::Reader& reader) {
   return processes;
 }
 
+void share_out(const std::vector<Pause>& pauses, Report& report) {
+  auto first = pauses.begin();
+  for (ProcessReport& process : report.processes) {
+    const auto last = std::partition_point(
+        first, pauses.end(), [&](const Pause& pause) { return pause.process == process.id; });
+    process.pauses.assign(first, last);
+    first = last;
+  }
+}
+
 void read_collections(const trace::Reader& reader, Report& report) {
   const Binding collections(reader, "gc.collection",
                             {"cause", "generation", "condemned", "surviving", "promoted"});
@@ -136,9 +146,7 @@ std::vector<std::string_view> thinned_types(const trace::Reader& reader) {
 Report analyse(const trace::Reader& reader, const Request& request) {
   Report report;
   report.processes = empty_reports(reader);
-  for (const Pause& pause : read_pauses(reader)) {
-    report.processes[pause.process].pauses.push_back(pause);
-  }
+  share_out(read_pauses(reader), report);
   read_collections(reader, report);
   total_spans(reader, "gc.finalizers", report, &ProcessReport::finalizers);
   total_spans(reader, "telltale.stall", report, &ProcessReport::recorder_stalls);
