@@ -62,7 +62,7 @@ void measure_rate(double scale) {
 
 void measure_brute_force(double scale) {
   std::puts("Against brute force, with a tenth of the objects live");
-  const double wanted_seconds = 90 * scale;
+  const double wanted_seconds = 110 * scale;
   const auto time_brute_force = [](double objects) {
     HeapWorkload(heap_trace).write_churn(scaled(objects, 1), scaled(objects, 0.1), true);
     const trace::Reader reader(heap_trace);
@@ -72,7 +72,7 @@ void measure_brute_force(double scale) {
   // Its time grows a little faster than the square of the size.
   double objects = 1e4;
   double seconds = time_brute_force(objects);
-  while (seconds < wanted_seconds * 2 / 3) {
+  while (seconds < wanted_seconds * 0.7) {
     objects *= std::min(4.0, std::pow(wanted_seconds / seconds, 0.45));
     seconds = time_brute_force(objects);
   }

@@ -149,6 +149,7 @@ TEST_F(GcTraces, MmtkIsPickedOutOfTheProgramsOutput) {
   EXPECT_EQ(objects_in(path), "4 16 0 null\n256 24 0 40\n262 16 24 24\n266 8 40 null\n");
   const Json report = test::tool_json({"lifetimes", "--json", path});
   EXPECT_EQ(report["basis"], "reported");
+  EXPECT_EQ(report["granularity_bytes"], 40);
   EXPECT_EQ(report["doubts"].size(), 0U);
   EXPECT_EQ(report["peak"]["live_bytes"], 40);
   EXPECT_EQ(report["types"].at(0)["name"], "LCell;");
@@ -229,6 +230,12 @@ TEST_F(GcTraces, ExportWritesEachRecordAndOmitsByPart) {
   EXPECT_EQ(test::run_tool({"export", "--to", "gctrace", "--omit", "all", "-o", "-", path}).status,
             2);
   EXPECT_EQ(test::run_tool({"export", "--to", "gctrace", "-o", path, path}).status, 2);
+}
+
+TEST_F(GcTraces, AnExportOfFreesClaimsNoExactAllocation) {
+  HeapTrace out(folder / "frees.tell");
+  out.alloc(0x10, 8);
+  EXPECT_EQ(exported(out.close()).substr(0, 2), "a ");
 }
 
 TEST_F(GcTraces, AnExportReadsBackToTheSameLifetimes) {

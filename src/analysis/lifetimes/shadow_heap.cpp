@@ -40,6 +40,7 @@ ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& t
       forgets_dead_(survey.count(Op::free) + survey.count(Op::reclaim) == 0),
       next_interval_(tuning.collection_interval) {
   add_handle();  // No object.
+  at_checkpoint_ = has_graph_;
 }
 
 void ShadowHeap::apply(const HeapEvent& event) {
@@ -142,6 +143,7 @@ Findings ShadowHeap::finish() {
   if (survey_.basis == Basis::exact && !at_checkpoint_) checkpoint();
   if (has_graph_) collect_at_end();
   if (scans_) findings_.after_last_exact_point = now_.bytes - bytes_at_exact_point_;
+  if (!has_graph_) end_scan();  // Deaths may be reported to the very end.
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, dead)) {
       tell_finished(handle, at(handle).stamp, std::nullopt);

@@ -31,7 +31,7 @@ struct Tuning {
   std::uint64_t collection_interval = std::uint64_t{1} << 14;
   /// Objects to visit in extra collections, one at every checkpoint for as long as this lasts. A
   /// dead cycle that comes back to life is noticed only if a collection falls in between.
-  std::uint64_t eager_work = std::uint64_t{1} << 20;
+  std::uint64_t eager_work = std::uint64_t{1} << 18;
   /// Where the host reclaims nothing, only this many of the latest dead are kept to catch a use.
   std::size_t dead_kept = std::size_t{1} << 19;
 };
@@ -204,7 +204,7 @@ class ShadowHeap {
   std::vector<Handle> scanned_;   ///< By the last scan, and objects allocated since.
   std::vector<Handle> scanning_;  ///< By the scan under way.
 
-  bool at_checkpoint_ = true;
+  bool at_checkpoint_ = false;
   std::uint64_t atomic_depth_ = 0;
   std::uint64_t bytes_at_exact_point_ = 0;
   std::uint64_t serial_at_exact_point_ = 0;
