@@ -37,7 +37,7 @@ class Type {
       : type_(describe(name, options)) {
     static_assert(Count == sizeof...(Fields), "telltale: give exactly one name for each field");
     constexpr std::array<int, sizeof...(Fields)> types{field_type<Fields>...};
-    for (std::size_t i = 0; i < types.size() && i < Count; ++i) {
+    for (std::size_t i = 0; i < types.size(); ++i) {
       fields_[i] = {names[i].name, types[i], names[i].unit, names[i].enumerators.data(),
                     names[i].enumerators.size()};
     }

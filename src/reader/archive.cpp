@@ -140,7 +140,7 @@ void DecodeWorkspace::reset() {
   // Pieces are kept for the next block, unless an unusual one made them large.
   constexpr std::size_t most_kept = std::size_t{1} << 20;
   std::size_t kept = 0;
-  for (const ByteVector& piece : pieces_) kept += piece.size() + sizeof piece;
+  for (const ByteVector& piece : pieces_) kept += piece.size() + sizeof(ByteVector);
   if (kept > most_kept) pieces_ = {};
   used_ = 0;
 }

@@ -198,8 +198,7 @@ bool begin_plainly(telltale_span& span, telltale_type& type, const void* fields)
     put_span(listed.data() + format::row_header_size, span.start, 0, fields, layout.fields_size);
     publish(spans, listed, span);
   }
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);  // As in telltale_row_commit.
-  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELAXED);
+  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELEASE);  // As in telltale_row_commit.
   return plain;
 }
 
@@ -227,8 +226,7 @@ bool end_plainly(const Recording& recording, const telltale_span& span, std::uin
     // Pairs with the load in read_open_span, which must not miss both the row and the listing.
     slot.spans.tokens[place].release(0);
   }
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELAXED);
+  __atomic_store_n(&row.cursor->busy, 0, __ATOMIC_RELEASE);  // As in telltale_row_commit.
   return listed;
 }
 

@@ -23,10 +23,11 @@ Named* find_spawn(std::span<Named> spawns, const Named& task) {
     return i < spawns.size() && spawns[i].message == task.message;
   };
   if (has_id(guess) && !has_id(guess - 1) && !has_id(guess + 1)) return &spawns[guess];
-  const auto same = std::ranges::equal_range(spawns, task.message, {}, &Named::message);
-  if (same.empty()) return nullptr;
-  const auto after = std::ranges::upper_bound(same, task.time, {}, &Named::time);
-  return &*(after == same.begin() ? after : after - 1);
+  const auto first = std::ranges::lower_bound(spawns, task.message, {}, &Named::message);
+  const auto end = std::ranges::upper_bound(first, spawns.end(), task.message, {}, &Named::message);
+  if (first == end) return nullptr;
+  const auto after = std::ranges::upper_bound(first, end, task.time, {}, &Named::time);
+  return &*(after == first ? after : after - 1);
 }
 
 }  // namespace

@@ -152,8 +152,8 @@ class ArchiveReader {
 
 /// After a chunk header and the mark of the byte order.
 bool is_anchor(const File& /*file*/, std::string_view head) {
-  return head.starts_with('\3') && head.size() > 7 &&
-         head.substr(2, 5) == std::string_view("OTF2", 5);
+  return head.starts_with('\3') && head.size() > 7 && head.substr(2, 4) == "OTF2" &&
+         head[6] == '\0';
 }
 
 void read_archive(const File& file, const Options& /*options*/, trace::Writer& writer) {
