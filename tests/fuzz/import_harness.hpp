@@ -49,7 +49,10 @@ class ImportHarness {
       if (std::string_view(error.what()).starts_with(output)) throw;
       return 0;
     }
-    if (!trace::check(output).empty()) std::abort();
+    // An importer's own warnings count as faults too; each starts with the name of an input.
+    for (const trace::Fault& fault : trace::check(output)) {
+      if (!fault.what.starts_with(folder_.native())) std::abort();
+    }
     return 0;
   }
 
