@@ -23,14 +23,8 @@ OTF2_CallbackCode do_nothing(Arguments...) {
   return OTF2_CALLBACK_SUCCESS;
 }
 
-/// The library's quickest way: one location after another, with no merging by time.
-std::uint64_t read_bare(const std::string& anchor) {
-  OTF2_Reader* reader = OTF2_Reader_Open(anchor.c_str());
-  OTF2_Reader_SetSerialCollectiveCallbacks(reader);
-  otf2::Definitions definitions;
-  definitions.read(reader, anchor);
-  for (const auto& [id, location] : definitions.locations) OTF2_Reader_SelectLocation(reader, id);
-  OTF2_Reader_OpenEvtFiles(reader);
+/// The library's quickest way, with no merging by time.
+std::uint64_t read_each_location(OTF2_Reader* reader, const otf2::Definitions& definitions) {
   OTF2_EvtReaderCallbacks* callbacks = OTF2_EvtReaderCallbacks_New();
   OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, do_nothing);
   OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, do_nothing);
@@ -41,13 +35,48 @@ std::uint64_t read_bare(const std::string& anchor) {
     OTF2_EvtReader* events = OTF2_Reader_GetEvtReader(reader, id);
     OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, nullptr);
     std::uint64_t count = 0;
-    otf2::require(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), anchor);
+    otf2::require(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), scratch);
     OTF2_Reader_CloseEvtReader(reader, events);
     records += count;
   }
   OTF2_EvtReaderCallbacks_Delete(callbacks);
-  OTF2_Reader_Close(reader);
   return records;
+}
+
+/// Its global reader, which gives all locations' events in order of time.
+std::uint64_t read_merged(OTF2_Reader* reader, const otf2::Definitions& definitions) {
+  OTF2_GlobalEvtReaderCallbacks* callbacks = OTF2_GlobalEvtReaderCallbacks_New();
+  OTF2_GlobalEvtReaderCallbacks_SetEnterCallback(callbacks, do_nothing);
+  OTF2_GlobalEvtReaderCallbacks_SetLeaveCallback(callbacks, do_nothing);
+  OTF2_GlobalEvtReaderCallbacks_SetMpiSendCallback(callbacks, do_nothing);
+  OTF2_GlobalEvtReaderCallbacks_SetMpiRecvCallback(callbacks, do_nothing);
+  for (const auto& [id, location] : definitions.locations) OTF2_Reader_GetEvtReader(reader, id);
+  OTF2_GlobalEvtReader* events = OTF2_Reader_GetGlobalEvtReader(reader);
+  OTF2_Reader_RegisterGlobalEvtCallbacks(reader, events, callbacks, nullptr);
+  std::uint64_t records = 0;
+  otf2::require(OTF2_Reader_ReadAllGlobalEvents(reader, events, &records), scratch);
+  OTF2_GlobalEvtReaderCallbacks_Delete(callbacks);
+  return records;
+}
+
+void compare_with_bare_read(const std::string& how, const std::string& anchor, auto read,
+                            double ours) {
+  std::uint64_t records = 0;
+  const auto read_all = [&] {
+    OTF2_Reader* reader = OTF2_Reader_Open(anchor.c_str());
+    OTF2_Reader_SetSerialCollectiveCallbacks(reader);
+    otf2::Definitions definitions;
+    definitions.read(reader, anchor);
+    for (const auto& [id, location] : definitions.locations) OTF2_Reader_SelectLocation(reader, id);
+    OTF2_Reader_OpenEvtFiles(reader);
+    records = read(reader, definitions);
+    OTF2_Reader_Close(reader);
+  };
+  const double theirs =
+      median_of(3, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all); });
+  show("libotf2's bare read, " + how, static_cast<double>(records) / 1e6 / theirs,
+       "M records/CPU-s (a span is two)");
+  show("  its time over profile's", theirs / ours, "times", Bound::at_least, 2);
 }
 
 double millions_of_events(const std::string& path) {
@@ -60,18 +89,13 @@ void measure_rate(const std::string& tool, const Command& generate) {
   run_quietly(generate);
   run_quietly({tool, "export", "--to", "otf2", "-o", anchor, generate[1]});
   run_quietly({tool, "convert", "-o", converted, anchor});
-  std::uint64_t records = 0;
-  const double theirs = median_of(3, [&] {
-    return seconds_in(CLOCK_PROCESS_CPUTIME_ID, [&] { records = read_bare(anchor); });
-  });
   const double ours = median_of(3, [&] {
     return run_quietly({tool, "profile", "--json", converted}).cpu_seconds;
   });
   show("events in the converted trace", millions_of_events(converted), "M");
-  show("records in the archive (a span is two)", static_cast<double>(records) / 1e6, "M");
-  show("libotf2's bare read", static_cast<double>(records) / 1e6 / theirs, "M records/CPU-s");
   show("profile", millions_of_events(converted) / ours, "M events/CPU-s", Bound::at_least, 20);
-  show("libotf2's time over profile's", theirs / ours, "times", Bound::at_least, 2);
+  compare_with_bare_read("merged", anchor, read_merged, ours);
+  compare_with_bare_read("location by location", anchor, read_each_location, ours);
 }
 
 void measure_scale(const std::string& tool, Command generate) {
