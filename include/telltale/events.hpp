@@ -145,7 +145,7 @@ class [[nodiscard]] OpenSpan {
     const detail::Packed<Fields...> packed(values...);
     telltale_packed_begin(&span_, type, packed.fields.data(), packed.parts.data());
   }
-  OpenSpan(OpenSpan&& other) noexcept : values_(other.values_) {
+  OpenSpan(OpenSpan&& other) noexcept : values_(std::move(other.values_)) {
     span_.tag = 0;
     telltale_move_span(&span_, &other.span_);
   }

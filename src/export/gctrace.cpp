@@ -74,9 +74,11 @@ class GcTraceWriter final : public lifetimes::Observer {
       case Op::permanent:
         return write_allocation(event);
       case Op::store:
-        return record(GcTracePart::updates, "U", {id_at(event.object), event.slot, id_at(event.target)});
+        return record(GcTracePart::updates, "U",
+                      {id_at(event.object), event.slot, id_at(event.target)});
       case Op::store_weak:
-        if (event.object != 0) record(GcTracePart::updates, "U", {id_at(event.object), event.slot, 0});
+        if (event.object != 0)
+          record(GcTracePart::updates, "U", {id_at(event.object), event.slot, 0});
         return;
       case Op::store_element:
         return write_element(id_at(event.object), event.slot, id_at(event.target));

@@ -73,6 +73,7 @@ class JoinedFields {
   void append_to(std::vector<EventColumn>& columns) {
     std::vector<std::string> names;
     std::string repair;
+    names.reserve(columns.size() + fields_.size());
     for (const EventColumn& each : columns) names.push_back(each.column.name);
     for (const Joined& each : fields_) {
       names.emplace_back(utf8::repaired(each.values.column.name, repair));

@@ -272,16 +272,16 @@ TEST_F(Crash, GdbPrintsTheLatestEventsOfAProcessAndOfACore) {
     EXPECT_NE(printed.find("test.work (open"), std::string::npos) << outcome;
     EXPECT_EQ(printed.find("n=9990"), std::string::npos) << outcome;
   };
+  const std::string keep_shared_files =
+      "python open(f'/proc/{gdb.selected_inferior().pid}/coredump_filter', 'w').write('0x3b')";
   const Texts last{"-ex", "echo MARK\\n", "-ex", "telltale-last 3"};
   const auto with_last = [&](Texts words, const Texts& rest) {
     words.insert(words.end(), last.begin(), last.end());
     words.insert(words.end(), rest.begin(), rest.end());
     return words;
   };
-  gdb(with_last({"-ex", "run", "-ex", "gcore usual.core", "-ex",
-                 "python open(f'/proc/{gdb.selected_inferior().pid}/coredump_filter', 'w')"
-                 ".write('0x3b')",
-                 "-ex", "gcore whole.core"},
+  gdb(with_last({"-ex", "run", "-ex", "gcore usual.core", "-ex", keep_shared_files, "-ex",
+                 "gcore whole.core"},
                 {"--args", host_path("host"), "crash_with_dump"}));
   gdb(with_last({}, {host_path("host"), "usual.core"}));
   fold();

@@ -132,7 +132,7 @@ TEST_F(Recorder, StartsNestAndNamesOutliveRecordings) {
   EXPECT_TRUE(process.command.ends_with("host nested_starts")) << process.command;
   EXPECT_EQ(process.host + "\n", run({"uname", "-n"}).out);
   EXPECT_EQ(process.library_version, TELLTALE_VERSION);
-  EXPECT_NEAR(process.wall_start / 1'000'000'000, std::time(nullptr), 100);
+  EXPECT_NEAR(static_cast<double>(process.wall_start) / 1e9, std::time(nullptr), 100);
   EXPECT_EQ(read_file(folder / "second.tell").find("hunter2"), std::string::npos);
 }
 

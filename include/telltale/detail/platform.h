@@ -41,7 +41,7 @@ TELLTALE_INLINE void* telltale_thread_cursor(void) {
 
 /* For walking stacks: DWARF's register numbers, and where the caller is. */
 enum { TELLTALE_DWARF_FP = 6, TELLTALE_DWARF_SP = 7 };
-#define TELLTALE_READ_FRAME(pc, sp, fp)                                       \
+#define TELLTALE_READ_FRAME(pc, sp, fp)                                        \
   __asm__ __volatile__("movq %%rbp, %2\n\tmovq %%rsp, %1\n\tleaq 0(%%rip), %0" \
                        : "=a"(pc), "=c"(sp), "=d"(fp))
 
