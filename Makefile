@@ -38,6 +38,9 @@ demo:
 	@rm -f '$(BUILD)/demo.tell'
 	$(BUILD)/bin/telltale record -o $(BUILD)/demo.tell --probe boehm -- guile-3.0 --no-auto-compile examples/guile/trees.scm
 	$(BUILD)/bin/telltale gc $(BUILD)/demo.tell
+	$(BUILD)/bin/telltale report -o $(BUILD)/demo.html $(BUILD)/demo.tell
+	@printf '\nThe charts are in %s. To explore the timeline:\n  %s\n' \
+	  '$(BUILD)/demo.html' '$(BUILD)/bin/telltale view $(BUILD)/demo.tell'
 
 test:
 	$(call setup,test)
@@ -69,14 +72,17 @@ package:
 setup:
 	scripts/setup build demo test package bench fuzz lint
 	@scripts/fetch-duckdb >/dev/null
+	@viewer/install-packages
 
 lint:
 	$(call setup,test bench lint)
 	$(call build,ON,ON,--target telltale_tool)
+	cd viewer && npm run --silent check
 	scripts/lint '$(BUILD)'
 
 format:
 	git ls-files -z '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format -i
+	cd viewer && ./install-packages && npm run --silent format
 
 clean:
 	rm -rf '$(BUILD)'

@@ -3,6 +3,7 @@ if(NOT TARGET telltale_trace)
 endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(telltale_tool ${sources})
@@ -15,6 +16,8 @@ foreach(library IN ITEMS telltale_import telltale_analysis telltale_sql telltale
     target_link_libraries(telltale_tool PRIVATE ${library})
   endif()
 endforeach()
+target_link_libraries(telltale_tool PRIVATE telltale_view nlohmann_json::nlohmann_json)
+add_dependencies(telltale_tool telltale_http)
 # Parsing arguments takes no time to run, and optimising CLI11 takes a long time to build.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -84,6 +84,10 @@ trace::Reader& Inputs::open_unaligned(const std::vector<std::string>& paths) {
   return reader;
 }
 
+std::vector<trace::Input> Inputs::resolve() {
+  return foreign_.resolve(with_unmerged_parts(paths_), false);
+}
+
 trace::Follower Inputs::follow() {
   std::vector<std::string> paths;
   for (const std::string& path : paths_) {
@@ -113,16 +117,16 @@ void Inputs::show_warnings(const trace::Reader& reader) {
   }
 }
 
-void TimeRange::declare(Options& options) {
-  const auto bound = [this](trace::Time& target) {
-    return [this, &target](const std::string& text) {
+void TimeRange::declare(Options& options, const std::string& end) {
+  const auto bound = [this, &end](trace::Time& target) {
+    return [this, &target, end](const std::string& text) {
       target = parse_duration(text);
-      if (from >= to) throw UsageError("--from must be earlier than --to");
+      if (from >= to) throw UsageError("--from must be earlier than " + end);
     };
   };
   options.custom("--from", "TIME", "Leave out what ended before this time, such as 1.5s",
                  bound(from));
-  options.custom("--to", "TIME", "Leave out what began at or after this time", bound(to));
+  options.custom(end, "TIME", "Leave out what began at or after this time", bound(to));
 }
 
 }  // namespace telltale::cli

@@ -38,6 +38,8 @@ class Inputs {
   /// Writes the INPUT operands as one trace, which appears whole or not at all.
   void convert(const std::string& output, bool archive);
   trace::Follower follow();
+  /// For a command that makes its own readers. Foreign files are imported anew each time.
+  std::vector<trace::Input> resolve();
 
   /// Shows those that have not been shown yet.
   void show_warnings(const trace::Reader& reader);
@@ -56,7 +58,8 @@ struct TimeRange {
   trace::Time from = std::numeric_limits<trace::Time>::min();
   trace::Time to = std::numeric_limits<trace::Time>::max();
 
-  void declare(Options& options);
+  /// `end` is for a command whose --to means something else.
+  void declare(Options& options, const std::string& end = "--to");
   [[nodiscard]] bool whole() const { return *this == TimeRange{}; }
   bool operator==(const TimeRange&) const = default;
 };

@@ -41,20 +41,25 @@ void Json::open(char bracket) {
 
 void Json::close(char bracket) {
   --depth_;
-  if (!empty_) pending_.append("\n").append(2 * depth_, ' ');
+  if (!empty_ && text_ == nullptr) pending_.append("\n").append(2 * depth_, ' ');
   pending_ += bracket;
   end_item();
 }
 
 void Json::begin_item() {
   if (std::exchange(after_key_, false) || depth_ == 0) return;
-  pending_.append(empty_ ? "\n" : ",\n").append(2 * depth_, ' ');
+  if (!empty_) pending_ += ',';
+  if (text_ == nullptr) pending_.append("\n").append(2 * depth_, ' ');
 }
 
 void Json::end_item() {
   empty_ = false;
-  if (depth_ == 0) pending_ += '\n';
-  write_output(pending_);
+  if (text_ != nullptr) {
+    *text_ += pending_;
+  } else {
+    if (depth_ == 0) pending_ += '\n';
+    write_output(pending_);
+  }
   pending_.clear();
 }
 

@@ -19,6 +19,10 @@ namespace telltale::cli {
 
 class Json {
  public:
+  Json() = default;
+  /// Appends to `text` instead, with no line breaks.
+  explicit Json(std::string& text) : text_(&text) {}
+
   template <std::invocable Fill>
   void object(Fill&& fill) {
     open('{');
@@ -69,6 +73,7 @@ class Json {
   void begin_item();
   void end_item();
 
+  std::string* text_ = nullptr;
   std::string pending_;
   std::size_t depth_ = 0;
   bool empty_ = true;  ///< The innermost open container has no item yet.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +14,8 @@
 
 namespace telltale::cli {
 namespace {
+
+std::atomic<bool> notes_silenced = false;
 
 constexpr const char* erase_line = "\r\033[K";
 
@@ -55,7 +58,10 @@ void flush_output() {
   if (std::fflush(stdout) != 0) fail_output();
 }
 
-void note(std::string_view message) { write_message("", Style::bold, message); }
+void silence_notes() { notes_silenced = true; }
+void note(std::string_view message) {
+  if (!notes_silenced) write_message("", Style::bold, message);
+}
 void warn(std::string_view message) { write_message("warning: ", Style::yellow, message); }
 void report_error(std::string_view message) { write_message("error: ", Style::red, message); }
 

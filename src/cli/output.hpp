@@ -28,6 +28,8 @@ void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
 void note(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message);
+/// From now on. For a command that reads its inputs over and over.
+void silence_notes();
 
 enum class Style : std::uint8_t { bold, dim, red, green, yellow, cyan };
 

@@ -17,6 +17,9 @@ struct Options {
   std::optional<std::uint64_t> process = {};
   std::string duckdb = {};  ///< The library's path, for the formats that SQL writes.
   std::function<std::string()> scratch_folder = {};
+  /// A window, as in `trace::Filter`.
+  trace::Time from = std::numeric_limits<trace::Time>::min();
+  trace::Time to = std::numeric_limits<trace::Time>::max();
   std::function<void(double fraction)> progress = [](double) {};
   /// Told, a line at a time, what the format could not hold.
   std::function<void(std::string_view)> warn = [](std::string_view) {};
@@ -29,6 +32,7 @@ struct Format {
   void (*write)(const trace::Reader& reader, const std::string& path, const Options& options);
   std::span<const std::string_view> omittable = {};
   bool one_process = false;  ///< It heeds `Options::process`.
+  bool takes_range = false;  ///< It heeds `Options::from` and `Options::to`.
 };
 
 std::span<const Format> formats();

@@ -80,6 +80,12 @@ struct Database::State {
     // The default database is called `memory`, and would hide a domain of that name. No domain has
     // a dot in it.
     execute(R"(ATTACH ':memory:' AS "telltale.trace"; USE "telltale.trace"; DETACH memory)");
+    if (source.no_files) {
+      // DuckDB exempts its temporary folder from the ban, so there must be none.
+      execute(
+          "SET temp_directory = ''; SET enable_external_access = false;"
+          "SET disabled_filesystems = 'LocalFileSystem'; SET lock_configuration = true");
+    }
   }
 
   void execute(const std::string& statements) const {

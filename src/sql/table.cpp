@@ -29,12 +29,4 @@ std::vector<std::unique_ptr<Table>> make_tables(const Source& source) {
   return tables;
 }
 
-std::string folded(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
 }  // namespace telltale::sql

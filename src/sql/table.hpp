@@ -63,6 +63,7 @@ struct Source {
   std::string scratch_folder;
   /// Told how far a scan has come, from 0 to 1, by many threads at once.
   std::function<void(double)> progress;
+  bool no_files = false;  ///< Queries cannot read or write files, nor change that.
 };
 
 /// Takes an index into the tables.
@@ -77,6 +78,12 @@ std::unique_ptr<Table> make_type_table(const Source& source, std::vector<trace::
 std::unique_ptr<Table> make_spooled_table(const Source& source, const StandardTable& definition);
 
 /// SQL names are the same whatever the case of their ASCII letters.
-std::string folded(std::string_view name);
+inline std::string folded(std::string_view name) {
+  std::string lower(name);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
 
 }  // namespace telltale::sql

@@ -168,4 +168,17 @@ Report analyse(const trace::Reader& reader, const Request& request) {
   return report;
 }
 
+std::map<std::int32_t, Yield> yield_by_generation(const ProcessReport& process) {
+  if (!process.generations.empty()) return process.generations;
+  std::map<std::int32_t, Yield> yields;
+  for (const Collection& collection : process.collections) {
+    if (collection.condemned == 0) continue;
+    Yield& yield = yields[collection.generation];
+    ++yield.collections;
+    yield.condemned += collection.condemned;
+    yield.surviving += collection.surviving;
+  }
+  return yields;
+}
+
 }  // namespace telltale::analysis::gc

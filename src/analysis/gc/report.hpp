@@ -201,6 +201,9 @@ struct Request {
 /// Memory follows the number of pauses and collections; all other events stream by.
 Report analyse(const trace::Reader& reader, const Request& request = {});
 
+/// From gc.generation events or, if there are none, from the collections of each generation.
+std::map<std::int32_t, Yield> yield_by_generation(const ProcessReport& process);
+
 /// By process, then time.
 std::vector<Pause> read_pauses(const trace::Reader& reader);
 

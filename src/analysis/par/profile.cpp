@@ -187,7 +187,7 @@ class Profiler {
 
 std::pair<Traffic, MessageCounts> read_and_count(const trace::Reader& reader,
                                                  const ProfileOptions& options) {
-  Tally tally(options.from, options.to);
+  Tally tally(options.from, options.to, options.routes);
   Traffic traffic = read_traffic(
       reader, [&](std::span<const Message> messages) { tally.add(messages); },
       [&](double fraction) {

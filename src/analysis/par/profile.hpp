@@ -90,6 +90,7 @@ struct ProfileOptions {
   std::size_t bins = 100;  ///< At most.
   Time from = -time_limit;
   Time to = time_limit;
+  std::size_t routes = Tally::default_max_routes;  ///< In the matrix, at most.
   Progress progress = {};
 };
 

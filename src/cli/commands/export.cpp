@@ -29,6 +29,7 @@ class Export final : public Command {
                 [this](const std::string& parts) { add_omitted(parts); })
         .repeatable();
     options.count("--process", process_, "Which process, by its _process number (gctrace)");
+    range_.declare(options, "--until");
     inputs_.declare(options);
   }
 
@@ -43,6 +44,8 @@ class Export final : public Command {
                   .process = process_,
                   .duckdb = private_folder() + "/duckdb/libduckdb.so",
                   .scratch_folder = scratch_folder,
+                  .from = range_.from,
+                  .to = range_.to,
                   .progress = [&](double fraction) { progress.update(fraction); },
                   .warn =
                       [&](std::string_view text) {
@@ -66,6 +69,9 @@ class Export final : public Command {
       }
     }
     if (process_ && !format.one_process) throw UsageError("--process does not apply to " + format_);
+    if (!range_.whole() && !format.takes_range) {
+      throw UsageError("--from and --until do not apply to " + format_ + "; use `cut` first");
+    }
     for (const std::string& input : inputs_.paths()) {
       std::error_code absent;
       if (std::filesystem::equivalent(input, path_, absent)) {
@@ -75,6 +81,7 @@ class Export final : public Command {
   }
 
   Inputs inputs_;
+  TimeRange range_;
   std::string format_;
   std::string path_;
   std::vector<std::string> omitted_;
@@ -85,7 +92,9 @@ const Registration export_command{
     {.name = "export",
      .group = Group::files,
      .summary = "Write a trace in another tool's format",
-     .examples = "telltale export --to gctrace -o run.gctrace run.tell\n"
+     .examples = "telltale export --to perfetto --from 2s --until 3s -o run.pftrace run.tell\n"
+                 "telltale export --to ctf -o run.ctf run.tell\n"
+                 "telltale export --to gctrace -o run.gctrace run.tell\n"
                  "telltale export --to gctrace --omit updates,others -o - run.tell"},
     make<Export>};
 

@@ -18,6 +18,7 @@ class ProfileCommand final : public Command {
                   "The most rows in each list of the text; by default 10, and 0 is all");
     options.count("--bins", bins_,
                   "How many periods to divide the time into; by default 60, or 100 in JSON");
+    options.count("--routes", routes_, "Group ranks until the matrix has at most this many cells");
     range_.declare(options);
     inputs_.declare(options);
   }
@@ -26,6 +27,7 @@ class ProfileCommand final : public Command {
     if (bins_ && (*bins_ == 0 || *bins_ > max_bins)) {
       throw UsageError(fmt::format("--bins must be from 1 to {}", max_bins));
     }
+    if (routes_ < 16) throw UsageError("--routes must be at least 16");
     trace::Reader& reader = inputs_.open_unaligned();
     const analysis::par::Profile profile = analyse(reader);
     if (const auto correction = describe_correction(reader)) note(*correction);
@@ -45,6 +47,7 @@ class ProfileCommand final : public Command {
         .bins = bins_.value_or(json_ ? 100 : 60),
         .from = range_.from,
         .to = range_.to,
+        .routes = routes_,
         .progress = [&](double fraction) { progress.update(fraction); }};
     return inputs_.aligns() ? analysis::par::align_and_profile(reader, options)
                             : analysis::par::profile(reader, options);
@@ -66,6 +69,7 @@ class ProfileCommand final : public Command {
   }
 
   Inputs inputs_;
+  std::uint64_t routes_ = analysis::par::Tally::default_max_routes;
   TimeRange range_;
   bool json_ = false;
   std::uint64_t top_ = 10;

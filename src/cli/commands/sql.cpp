@@ -113,6 +113,7 @@ class SqlCommand final : public Command {
     options.flag("--tables", tables_, "List the tables and their columns (the default)");
     options.flag("--json", json_, "Print an array of row objects");
     options.flag("--csv", csv_, "Print CSV, with a heading line");
+    options.flag("--no-files", no_files_, "Forbid the query to read or write any file");
     range_.declare(options);
     inputs_.declare(options);
   }
@@ -124,7 +125,7 @@ class SqlCommand final : public Command {
     }
     if (file_) query_ = read_query_file(*file_);
     if (csv_ && !query_) throw UsageError("--csv needs a query");
-    sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}};
+    sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}, no_files_};
     warn_of_losses(source.reader);
     if (query_) return run_query(source);
     (json_ ? list_tables_as_json : list_tables)(sql::make_tables(source));
@@ -153,6 +154,7 @@ class SqlCommand final : public Command {
   bool tables_ = false;
   bool json_ = false;
   bool csv_ = false;
+  bool no_files_ = false;
   TimeRange range_;
   Inputs inputs_;
 };

@@ -182,7 +182,7 @@ class GcJson {
       sizes(space.second.last);
       json_.member("peak_used_bytes", space.second.peak_used);
     });
-    list("generations", one.generations, [&](const auto& generation) {
+    list("generations", gc::yield_by_generation(one), [&](const auto& generation) {
       json_.member("generation", generation.first);
       json_.member("collections", generation.second.collections);
       json_.member("condemned_bytes", generation.second.condemned);

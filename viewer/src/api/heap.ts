@@ -1,0 +1,55 @@
+// What the pages use of `telltale heap --json` and `telltale lifetimes --json`.
+
+interface Amount {
+  bytes: number;
+  objects: number;
+}
+
+export interface Usage {
+  allocated: Amount;
+  at_peak: Amount;
+  at_end: Amount;
+}
+
+export interface HeapProfile extends Usage {
+  process: number;
+  peak_time_ns: number;
+  unknown_frees: number;
+  lost_events: number | boolean;
+  stack_interval_bytes: number | null;
+  sites: (Usage & { name: string })[];
+  types: (Usage & { name: string })[];
+  timeline: { time_ns: number; live_bytes: number; highest_bytes: number }[];
+}
+
+export interface HeapReport {
+  processes: HeapProfile[];
+}
+
+export interface Stacks {
+  stacks: { stack: string; weight: number }[];
+  stacks_left_out?: number;
+}
+
+export interface LifetimeGroup extends Amount {
+  name: string;
+  survivors: Amount;
+  lifetime_bytes: { p50: number; p90: number } | null;
+  nursery: { share_of_bytes: number | null };
+}
+
+export interface Lifetimes {
+  process: number;
+  basis: "exact" | "granular" | "reported" | "frees";
+  granularity_bytes: number | null;
+  doubts: string[];
+  faulty_objects: number;
+  peak: { live_bytes: number };
+  live: { live_bytes: number; allocated_bytes: number }[];
+  survival: { age_bytes: number; share_of_bytes: number | null; share_of_objects: number | null }[];
+  nursery_size: number;
+  sites: LifetimeGroup[];
+  sites_left_out?: number;
+  types: LifetimeGroup[];
+  types_left_out?: number;
+}

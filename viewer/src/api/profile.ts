@@ -1,0 +1,54 @@
+// What the pages use of `telltale profile --json`.
+
+export type Activity = "busy_ns" | "communicating_ns" | "other_ns" | "idle_ns";
+
+export interface Rank extends Record<Activity, number> {
+  rank: number | null;
+  process: number;
+  start_ns: number;
+  end_ns: number;
+}
+
+export interface Route {
+  sender: number;
+  receiver: number;
+  messages: number;
+  bytes: number;
+}
+
+export interface Profile extends Record<Activity, number> {
+  start_ns: number;
+  end_ns: number;
+  spans: {
+    name: string;
+    type: string;
+    count: number;
+    inclusive_ns: number;
+    exclusive_ns: number;
+    max_ns: number;
+  }[];
+  spans_left_out?: number;
+  ranks: Rank[];
+  ranks_left_out?: number;
+  timeline: Record<Activity, number[]> & { bin_ns: number };
+  imbalance: {
+    max_over_mean: number | null;
+    busiest: { rank: number | null; process: number };
+  } | null;
+  messages: {
+    matched: number;
+    unmatched_sends: number;
+    unmatched_receives: number;
+    bytes: number;
+    ranks_per_cell: number;
+    sizes: { min_bytes: number; max_bytes: number; messages: number }[];
+    matrix: Route[];
+    matrix_left_out?: number;
+  };
+  waiting: { late_sender_ns: number };
+  critical_path: {
+    length_ns: number;
+    spans: { name: string | null; before: string | null; time_ns: number }[];
+  };
+  clocks: { corrected: boolean };
+}

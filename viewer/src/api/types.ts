@@ -1,0 +1,143 @@
+// The server's own answers: see src/cli/view/answers.hpp. Times are nanoseconds from `origin`.
+
+export interface Status {
+  generation: number;
+  progress: number;
+  chartsReady: boolean;
+  live: boolean;
+  trouble: string;
+}
+
+export interface Series {
+  lane: number;
+  type: string;
+  subject: string;
+  field: string;
+  unit: string;
+  low: number;
+  high: number;
+}
+
+export interface Process {
+  command: string;
+  host: string;
+  pid: number;
+  rank: number | null;
+  ending: string;
+  series: Series[];
+}
+
+export interface Stream {
+  process: number;
+  name: string;
+  events: number;
+  lost: number;
+  /** False if it has nothing but counters. */
+  drawn: boolean;
+  instants: boolean;
+  depth: number;
+}
+
+export interface Trace {
+  title: string;
+  origin: number;
+  start: number;
+  end: number;
+  events: number;
+  lost: number;
+  overwritten: number;
+  bytes: number;
+  processCount: number;
+  streamCount: number;
+  warnings: string[];
+  analyses: string[];
+  types: { name: string; events: number; description: string }[];
+  processes: Process[];
+  streams: Stream[];
+}
+
+export interface Name {
+  title: string;
+  type: string;
+  subject: string;
+  open: boolean;
+}
+
+/** Flat lists, which api/marks.ts unpacks. */
+export interface PackedLane {
+  lane: number;
+  marks: number[];
+}
+
+export interface PackedPicture {
+  step: number;
+  rows: { lanes: PackedLane[]; pending: number[]; gaps: number[] }[];
+  pauses: number[];
+  worldPauses: Record<string, number[]>;
+  messages: number;
+  arrowEvery: number;
+  arrows: number[];
+  names: Record<string, Name>;
+}
+
+export interface Charts {
+  step: number;
+  lanes: PackedLane[];
+  pauses: number[];
+}
+
+export interface Position {
+  time: number;
+  stream: number;
+  sequence: number;
+}
+
+export interface Field {
+  name: string;
+  unit: string;
+  value: string | null;
+  label?: string | null;
+  stack?: string[];
+}
+
+export interface TraceEvent extends Position {
+  type: string;
+  subject: string;
+  title: string;
+  description: string;
+  shape: string;
+  duration: number;
+  open: boolean;
+  fields: Field[];
+}
+
+export interface Tally {
+  title: string;
+  open: boolean;
+  count: number;
+  total?: number;
+  longest?: number;
+  longestAt?: Position;
+}
+
+export interface Meter {
+  process: number;
+  name: string;
+  owner: string;
+  /** Of an MPS meter, which tells it from its namesakes. */
+  address: string;
+  unit: string;
+  count: number;
+  total: number;
+  minimum: number;
+  maximum: number;
+  mean: number;
+  deviation: number;
+}
+
+export interface QueryResult {
+  columns: string[];
+  numeric: boolean[];
+  rows: (string | null)[][];
+  more: boolean;
+}

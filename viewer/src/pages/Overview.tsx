@@ -1,0 +1,189 @@
+import { linkTo, linkToMoment } from "../address";
+import type { Gc, Pause } from "../api/gc";
+import { useAnalysis, useSession } from "../api/hooks";
+import { HeapOverTime, linkToTime, PausesOverTime } from "../charts/OverTime";
+import {
+  formatCount,
+  formatDuration,
+  formatShare,
+  formatSize,
+  formatTime,
+  printable,
+  processName,
+} from "../format";
+import { Awaited, Bar, Card, Empty, Figures, Moment, Table } from "../parts";
+import { HowToRecordGc } from "./Collector";
+import { ParallelGlance } from "./Parallel";
+
+function Findings({ gc }: { gc: Gc }) {
+  const { trace } = useSession();
+  const link = (finding: Gc["findings"][number]) => {
+    const time = finding.time_ns - trace.origin;
+    const pause = gc.longest.find(
+      (one) => one.time_ns <= finding.time_ns && finding.time_ns < one.time_ns + one.duration_ns,
+    );
+    return pause ? linkToPause(pause, trace.origin) : linkToTime(trace, time, finding.process);
+  };
+  if (gc.findings.length === 0) {
+    return (
+      <p class="note">Nothing stands out in the pauses, the collections or the heap's growth.</p>
+    );
+  }
+  return (
+    <ul class="findings">
+      {gc.findings.map((finding) => (
+        <li key={finding}>
+          {trace.processCount > 1 &&
+            `${processName(trace.processes[finding.process], finding.process)}: `}
+          <Moment href={link(finding)}>{printable(finding.text)}</Moment>
+          <p class="note">
+            {printable(finding.advice)
+              .split("`")
+              .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+          </p>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function linkToPause(pause: Pause, origin: number): string {
+  const time = pause.time_ns - origin;
+  return linkToMoment(time, pause.duration_ns, { process: pause.process, pause: time });
+}
+
+function partsOf(pause: Pause): string {
+  const parts = pause.phases
+    .filter((phase) => phase.depth === 0)
+    .map((phase) => ({ name: phase.name, length: phase.duration_ns }));
+  if (pause.waiting_ns) {
+    parts.push({
+      name: `waiting for ${pause.last_to_arrive || "threads"}`,
+      length: pause.waiting_ns,
+    });
+  }
+  const words = parts
+    .sort((a, b) => b.length - a.length)
+    .slice(0, 3)
+    .map(({ name, length }) => `${name} ${formatDuration(length)}`);
+  if (pause.estimated) words.push("estimated");
+  if (pause.open) words.push("never ended");
+  if (pause.lost_events) words.push("events were lost");
+  return printable(words.join(", "));
+}
+
+function LongestPauses({ gc }: { gc: Gc }) {
+  const { trace } = useSession();
+  return (
+    <Table
+      rows={gc.longest}
+      columns={[
+        {
+          title: "Length",
+          numeric: true,
+          cell: (pause) => (
+            <Moment href={linkToPause(pause, trace.origin)}>
+              {formatDuration(pause.duration_ns)}
+            </Moment>
+          ),
+        },
+        { title: "At", numeric: true, cell: (pause) => formatTime(pause.time_ns - trace.origin) },
+        trace.processCount > 1 && {
+          title: "Process",
+          cell: (pause) => processName(trace.processes[pause.process], pause.process),
+        },
+        gc.longest.some((pause) => pause.cause) && {
+          title: "Cause",
+          cell: (pause) => printable(pause.cause ?? ""),
+        },
+        gc.longest.some(partsOf) && { title: "Spent on", cell: partsOf },
+      ]}
+    />
+  );
+}
+
+function EventTypes() {
+  const { trace } = useSession();
+  return (
+    <Table
+      rows={trace.types}
+      columns={[
+        {
+          title: "Type",
+          cell: (type) => (
+            <Moment href={linkTo("timeline", { search: type.name, find: 1 })}>
+              <span title={printable(type.description)}>{printable(type.name)}</span>
+            </Moment>
+          ),
+        },
+        {
+          title: "Events",
+          numeric: true,
+          cell: (type) => <Bar share={type.events / trace.events}>{formatCount(type.events)}</Bar>,
+        },
+      ]}
+    />
+  );
+}
+
+export function Overview() {
+  const { trace } = useSession();
+  const answer = useAnalysis<Gc>("gc");
+  const gc = answer.value;
+  const paused = gc !== undefined && gc.pauses.count > 0;
+  const parallel = trace.types.some((type) => type.name.startsWith("par."));
+  return (
+    <main class="cards">
+      <Figures
+        of={[
+          ["Events", formatCount(trace.events)],
+          ["Duration", formatDuration(trace.end - trace.start)],
+          ["Processes", trace.processCount > 1 && formatCount(trace.processCount)],
+          ["Streams", formatCount(trace.streamCount)],
+          ["Lost events", trace.lost > 0 && formatCount(trace.lost)],
+          ["Overwritten", trace.overwritten > 0 && formatCount(trace.overwritten)],
+          ["Collections", !!gc?.collections && formatCount(gc.collections)],
+          ["Longest pause", paused && formatDuration(gc.pauses.max_ns)],
+          ["Time paused", paused && gc.paused_share !== null && formatShare(gc.paused_share)],
+          ["Allocated", !!gc?.allocated_bytes && formatSize(gc.allocated_bytes)],
+        ]}
+      />
+      {trace.warnings.length > 0 && (
+        <pre class="warning wide">{trace.warnings.slice(0, 8).map(printable).join("\n")}</pre>
+      )}
+      {answer.applies && (
+        <>
+          <Card title="Findings" wide>
+            <Awaited answer={answer}>{(value) => <Findings gc={value} />}</Awaited>
+          </Card>
+          <Card title="Pauses">
+            {trace.types.some((type) => type.name === "gc.pause") ? (
+              <PausesOverTime />
+            ) : (
+              <Empty>
+                No pauses were recorded. They are spans of the type <code>gc.pause</code>.
+              </Empty>
+            )}
+          </Card>
+          <Card title="Heap">
+            <HeapOverTime />
+          </Card>
+        </>
+      )}
+      {paused && (
+        <Card title="Longest pauses">
+          <LongestPauses gc={gc} />
+        </Card>
+      )}
+      {parallel && <ParallelGlance />}
+      <Card title="Event types">
+        {trace.events > 0 ? <EventTypes /> : <Empty>This trace has no events.</Empty>}
+      </Card>
+      {!answer.applies && (
+        <Card title="Pauses and heap">
+          <HowToRecordGc />
+        </Card>
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,156 @@
+// Which rows the timeline has, and where they are.
+import type { Series, Trace } from "../api/types";
+import { printable, processName, streamName } from "../format";
+
+export const labelWidth = 200;
+export const laneHeight = 17;
+export const rowPadding = 3;
+const headingHeight = 24;
+const counterHeight = 48;
+
+/** The strips that stay above the rows. */
+export const mapHeight = 14;
+export const axisHeight = 24;
+const pausesHeight = 40;
+
+interface RowBase {
+  process: number;
+  label: string;
+  top: number;
+  height: number;
+}
+
+export interface HeadingRow extends RowBase {
+  sort: "heading";
+  folded: boolean;
+}
+
+export interface StreamRow extends RowBase {
+  sort: "stream";
+  /** What the server calls it. */
+  source: string;
+  stream: number;
+  /** The lane drawn at the top: 0 holds the instants, and spans begin at 1. */
+  firstLane: number;
+}
+
+export interface CounterRow extends RowBase {
+  sort: "counter";
+  source: string;
+  series: Series[];
+  low: number;
+  high: number;
+}
+
+export type Row = HeadingRow | StreamRow | CounterRow;
+
+function counterRows(process: number, all: Series[]): CounterRow[] {
+  const groups = new Map<string, Series[]>();
+  for (const series of all) {
+    if (series.low === 0 && series.high === 0) continue;
+    const key = [series.type, series.subject, series.unit].join("\0");
+    groups.set(key, [...(groups.get(key) ?? []), series]);
+  }
+  return [...groups]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, series]) => {
+      const { type = "", subject = "" } = series[0] ?? {};
+      // A limit that is never approached would flatten the lines that matter.
+      const scaled = series.filter((one) => one.field !== "limit" || series.length === 1);
+      return {
+        sort: "counter",
+        source: `c${process}`,
+        process,
+        label: printable(subject ? `${type}: ${subject}` : type),
+        series,
+        low: Math.min(0, ...scaled.map((one) => one.low)),
+        high: Math.max(0, ...scaled.map((one) => one.high)),
+        top: 0,
+        height: counterHeight,
+      };
+    });
+}
+
+function streamRow(trace: Trace, stream: number): StreamRow[] {
+  const { process = 0, drawn = false, instants = false, depth = 0 } = trace.streams[stream] ?? {};
+  if (!drawn) return [];
+  const firstLane = instants || depth === 0 ? 0 : 1;
+  const height = (depth + 1 - firstLane) * laneHeight + 2 * rowPadding;
+  const label = streamName(trace, stream);
+  return [
+    { sort: "stream", source: `s${stream}`, stream, process, label, firstLane, top: 0, height },
+  ];
+}
+
+export class Layout {
+  readonly rows: Row[] = [];
+  readonly height: number;
+  /** Of the strips above the rows. */
+  readonly headHeight: number;
+  readonly hasPauses: boolean;
+  private readonly byStream = new Map<number, StreamRow>();
+
+  constructor(trace: Trace, folded: ReadonlySet<number>) {
+    this.hasPauses = trace.types.some((type) => type.name === "gc.pause");
+    this.headHeight = mapHeight + axisHeight + (this.hasPauses ? pausesHeight : 0);
+    const processes = trace.processes.map((process, id) => ({ id, process, rows: [] as Row[] }));
+    trace.streams.forEach((stream, id) => {
+      processes[stream.process]?.rows.push(...streamRow(trace, id));
+    });
+    processes.sort((a, b) => (a.process.rank ?? -1) - (b.process.rank ?? -1));
+
+    let top = 0;
+    for (const { id, process, rows: streams } of processes) {
+      const rows = [...streams, ...counterRows(id, process.series)];
+      for (const row of withHeading(rows, id, processName(process, id), folded.has(id))) {
+        row.top = top;
+        top += row.height;
+        this.rows.push(row);
+        if (row.sort === "stream") this.byStream.set(row.stream, row);
+      }
+    }
+    this.height = top;
+  }
+
+  rowOf(stream: number): StreamRow | undefined {
+    return this.byStream.get(stream);
+  }
+
+  /** Of the row at that height, or of the nearest. */
+  indexAt(y: number): number {
+    let low = 0;
+    let high = this.rows.length - 1;
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((this.rows[middle]?.top ?? 0) <= y) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+
+  between(top: number, bottom: number): Row[] {
+    return this.rows.slice(this.indexAt(top), this.indexAt(bottom) + 1);
+  }
+}
+
+/** A process with one stream and nothing else needs no heading: its row takes its name. */
+function withHeading(rows: Row[], process: number, label: string, folded: boolean): Row[] {
+  const [only] = rows;
+  if (!only) return [];
+  if (rows.length === 1 && only.sort === "stream") return [{ ...only, label }];
+  const heading: Row = { sort: "heading", process, label, folded, top: 0, height: headingHeight };
+  const uses = new Map<string, number>();
+  for (const row of rows) uses.set(row.label, (uses.get(row.label) ?? 0) + 1);
+  for (const row of rows) {
+    if (row.sort === "stream" && uses.get(row.label) !== 1) row.label += ` [${row.stream}]`;
+  }
+  return folded ? [heading] : [heading, ...rows];
+}
+
+export function laneTop(row: StreamRow, lane: number): number {
+  return row.top + rowPadding + (lane - row.firstLane) * laneHeight;
+}
+
+export function sourcesOf(rows: Row[]): string[] {
+  return [...new Set(rows.flatMap((row) => (row.sort === "heading" ? [] : [row.source])))];
+}

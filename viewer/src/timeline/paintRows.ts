@@ -1,0 +1,229 @@
+// What lies within one row. Heights are those of the layout; the caller has shifted the canvas.
+import type { Level, Mark } from "../api/marks";
+import { counted, formatDuration, formatQuantity, printable } from "../format";
+import { fillOf, lineColour, textOnFill } from "../theme";
+import {
+  type CounterRow,
+  labelWidth,
+  laneHeight,
+  laneTop,
+  type Row,
+  rowPadding,
+  type StreamRow,
+} from "./layout";
+import type { Absence, RowPicture } from "./pictures";
+import { type Canvas, drawText, type Scene, smallFont } from "./scene";
+import type { Viewport } from "./viewport";
+
+/** A mark that stands for several spans fills its cell. None is narrower than a pixel. */
+export function spanExtent(view: Viewport, mark: Mark, step: number): [number, number] {
+  const cell = Math.floor(mark.time / step) * step;
+  const end = mark.time + mark.duration;
+  const left = view.clampedX(mark.count > 1 ? cell : mark.time);
+  return [
+    left,
+    Math.max(left + 1, view.clampedX(mark.count > 1 ? Math.max(end, cell + step) : end)),
+  ];
+}
+
+function paintSpans(canvas: Canvas, scene: Scene, marks: Mark[], step: number, top: number): void {
+  const { view, pictures } = scene;
+  // Narrow neighbours of one name are filled as one, which is most of the work when zoomed out.
+  const run = { name: -1, left: 0, right: 0 };
+  const fillRun = (gap: number) => {
+    const title = pictures.names.get(run.name)?.title;
+    if (title === undefined) return;
+    canvas.fillStyle = fillOf(title);
+    canvas.fillRect(run.left, top, run.right - run.left - gap, laneHeight - 1);
+    run.name = -1;
+  };
+  for (const mark of marks) {
+    const [left, right] = spanExtent(view, mark, step);
+    if (right < labelWidth || left > view.width) continue;
+    const wide = right - left > 4;
+    if (wide || mark.name !== run.name || left > run.right + 0.5) {
+      fillRun(0);
+      run.name = mark.name;
+      run.left = left;
+    }
+    run.right = right;
+    if (!wide) continue;
+    fillRun(0.75);
+    if (right - left > 24) labelSpan(canvas, scene, mark, Math.max(left, labelWidth), right, top);
+  }
+  fillRun(0);
+}
+
+function labelSpan(
+  canvas: Canvas,
+  scene: Scene,
+  mark: Mark,
+  left: number,
+  right: number,
+  top: number,
+) {
+  const name = scene.pictures.names.get(mark.name);
+  const title = printable(name?.title ?? "");
+  const length = name?.open ? "never ended" : formatDuration(mark.duration);
+  const room = Math.min(right, scene.view.width) - left - 8;
+  const full = `${title}  ${length}`;
+  canvas.fillStyle = textOnFill;
+  const text = canvas.measureText(full).width <= room ? full : title;
+  drawText(canvas, text, left + 4, top + laneHeight / 2, room);
+}
+
+export function traceDiamond(canvas: Canvas, x: number, y: number, radius: number): void {
+  canvas.moveTo(x, y - radius);
+  canvas.lineTo(x + radius * 0.7, y);
+  canvas.lineTo(x, y + radius);
+  canvas.lineTo(x - radius * 0.7, y);
+  canvas.closePath();
+}
+
+function areSparse(view: Viewport, marks: Mark[]): boolean {
+  const room = 8 * view.nsPerPixel;
+  const crowded = marks.filter(
+    ({ time }, index) => time - (marks[index - 1]?.time ?? -Infinity) < room,
+  );
+  return marks.length < view.plotWidth / 16 && crowded.length <= 2 + marks.length / 3;
+}
+
+/** Types that are all over the view are bars, as high as they are dense. The rest stand out. */
+function paintInstants(
+  canvas: Canvas,
+  scene: Scene,
+  marks: Mark[],
+  step: number,
+  top: number,
+): void {
+  const { view, pictures, theme } = scene;
+  const byName = new Map<number, Mark[]>();
+  let densest = 1;
+  for (const mark of marks) {
+    densest = Math.max(densest, mark.count);
+    const alike = byName.get(mark.name) ?? [];
+    if (alike.push(mark) === 1) byName.set(mark.name, alike);
+  }
+  const cellWidth = Math.min(2, Math.max(1, step / view.nsPerPixel));
+  const bottom = top + laneHeight - 1;
+  for (const [name, alike] of [...byName].sort(([, a], [, b]) => b.length - a.length)) {
+    const rare = areSparse(view, alike);
+    canvas.beginPath();
+    for (const { time, count } of alike) {
+      if (rare) {
+        traceDiamond(canvas, view.clampedX(time), top + laneHeight / 2 - 0.5, 6);
+      } else {
+        const height = (laneHeight - 2) * (0.25 + (0.55 * count) / densest);
+        canvas.rect(view.clampedX(Math.floor(time / step) * step), bottom, cellWidth, -height);
+      }
+    }
+    canvas.fillStyle = fillOf(pictures.names.get(name)?.title ?? "");
+    canvas.fill();
+    canvas.strokeStyle = theme.dark ? theme.background : theme.dim;
+    if (rare) canvas.stroke();
+  }
+}
+
+function paintStream(canvas: Canvas, scene: Scene, row: StreamRow, picture: RowPicture): void {
+  for (const [lane, marks] of picture.marks) {
+    const top = laneTop(row, lane);
+    // The picture may know of a lane before the layout does.
+    if (top < row.top || top + laneHeight > row.top + row.height) continue;
+    (lane === 0 ? paintInstants : paintSpans)(canvas, scene, marks, picture.step, top);
+  }
+}
+
+function traceLevels(canvas: Canvas, scene: Scene, levels: Level[], y: (level: number) => number) {
+  const { view } = scene;
+  let last: number | undefined;
+  for (const level of levels) {
+    const x = view.clampedX(level.time);
+    if (last !== undefined) canvas.lineTo(x, last);
+    if (level.count > 1 && level.time >= view.from) {
+      canvas.lineTo(x, y(level.low));
+      canvas.lineTo(x, y(level.high));
+    }
+    last = y(level.last);
+    canvas.lineTo(x, last);
+  }
+  if (last !== undefined) canvas.lineTo(view.clampedX(scene.trace.end), last);
+}
+
+function paintCounter(canvas: Canvas, scene: Scene, row: CounterRow, picture: RowPicture): void {
+  const { theme, view } = scene;
+  const bottom = row.top + row.height - rowPadding;
+  const scale = (row.height - 2 * rowPadding - 2) / (row.high - row.low || 1);
+  const y = (level: number) => Math.max(row.top, bottom - (level - row.low) * scale);
+  row.series.forEach((series, index) => {
+    const levels = picture.levels.get(series.lane) ?? [];
+    if (!levels[0] || series.low > row.high) return;
+    canvas.beginPath();
+    traceLevels(canvas, scene, levels, y);
+    canvas.strokeStyle = lineColour(theme, index);
+    canvas.stroke();
+    if (index > 0) return;
+    canvas.lineTo(view.clampedX(scene.trace.end), y(0));
+    canvas.lineTo(view.clampedX(levels[0].time), y(0));
+    canvas.fillStyle = `${lineColour(theme, index)}30`;
+    canvas.fill();
+  });
+}
+
+export function describeAbsence({ events, why }: Absence): string {
+  if (why === "pending") return `${counted(events, "event")} still to be summarised`;
+  return events > 0 ? `${counted(events, "event")} ${why}` : `Events ${why}`;
+}
+
+export function absenceExtent(view: Viewport, absence: Absence): [number, number] {
+  const left = view.clampedX(absence.from);
+  return [left, Math.max(left + 3, view.clampedX(absence.to))];
+}
+
+/** Hatched, so that colour is not all that tells it from a span. */
+function paintAbsence(canvas: Canvas, scene: Scene, row: Row, absence: Absence): void {
+  const { theme, view } = scene;
+  const [left, right] = absenceExtent(view, absence);
+  const colour = absence.why === "lost" ? theme.lost : theme.dim;
+  canvas.save();
+  canvas.beginPath();
+  canvas.rect(left, row.top, right - left, row.height);
+  canvas.fillStyle = `${colour}${right - left < 8 ? "c0" : "20"}`;
+  canvas.fill();
+  canvas.clip();
+  canvas.beginPath();
+  for (let x = left - row.height; x < right; x += 8) {
+    canvas.moveTo(x, row.top + row.height);
+    canvas.lineTo(x + row.height, row.top);
+  }
+  canvas.strokeStyle = `${colour}60`;
+  canvas.stroke();
+  canvas.fillStyle = theme.text;
+  const start = Math.max(left, labelWidth) + 6;
+  drawText(canvas, describeAbsence(absence), start, row.top + 12, right - start);
+  canvas.restore();
+}
+
+export function paintRow(canvas: Canvas, scene: Scene, row: Row): void {
+  const picture = row.sort === "heading" ? undefined : scene.pictures.rows.get(row.source);
+  if (!picture) return;
+  canvas.font = smallFont;
+  if (row.sort === "stream") paintStream(canvas, scene, row, picture);
+  if (row.sort === "counter") paintCounter(canvas, scene, row, picture);
+  for (const absence of picture.absences) paintAbsence(canvas, scene, row, absence);
+}
+
+/** Beneath a counter's name: its lines, and the top of its scale. */
+export function paintLegend(canvas: Canvas, scene: Scene, row: CounterRow, left: number): void {
+  canvas.font = smallFont;
+  let x = left;
+  row.series.forEach((series, index) => {
+    canvas.fillStyle = lineColour(scene.theme, index);
+    if (x < labelWidth - 30) canvas.fillRect(x, row.top + 25, 8, 3);
+    canvas.fillStyle = scene.theme.dim;
+    drawText(canvas, printable(series.field), x + 11, row.top + 26, labelWidth - x - 15);
+    x += canvas.measureText(series.field).width + 18;
+  });
+  const unit = row.series[0]?.unit ?? "";
+  const scale = `${row.low < 0 ? formatQuantity(row.low, unit) : 0} to ${formatQuantity(row.high, unit)}`;
+  drawText(canvas, printable(scale), left, row.top + 39, labelWidth - left - 4);
+}
