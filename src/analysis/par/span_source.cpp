@@ -1,7 +1,7 @@
 #include "analysis/par/span_source.hpp"
 
+#include "analysis/par/grow.hpp"
 #include "analysis/par/nearly_sorted.hpp"
-#include "analysis/par/store.hpp"
 
 namespace telltale::analysis::par {
 namespace {

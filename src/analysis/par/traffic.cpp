@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analysis/par/grow.hpp"
 #include "analysis/par/matcher.hpp"
 #include "analysis/par/nearly_sorted.hpp"
 #include "telltale/par.h"
@@ -65,9 +66,9 @@ class TrafficReader {
     traffic_.streams.resize(reader.streams().size());
     traffic_.contested_ranks = ranks_.contested();
     for (const trace::Gap& gap : reader.gaps()) gaps_.emplace(gap.process, &gap);
-    reserve_huge(ends_.sends, most_in_a_stream({Role::send}));
-    reserve_huge(ends_.receives, most_in_a_stream({Role::receive}));
-    reserve_huge(arrivals_, most_in_a_stream({Role::receive, Role::task}));
+    ends_.sends.reserve(most_in_a_stream({Role::send}));
+    ends_.receives.reserve(most_in_a_stream({Role::receive}));
+    arrivals_.reserve(most_in_a_stream({Role::receive, Role::task}));
   }
 
   Traffic read(const Progress& progress) {
@@ -274,8 +275,8 @@ class TrafficReader {
 
   void end_stream() {
     if (stream_ == no_stream) return;
-    traffic_.streams[stream_].arrivals = store_.copy(arrivals_);
-    traffic_.streams[stream_].attendances = store_.copy(attendances_);
+    traffic_.streams[stream_].arrivals = arrivals_;
+    traffic_.streams[stream_].attendances = attendances_;
     arrivals_.clear();
     attendances_.clear();
     loose_sends_.clear();
@@ -322,7 +323,6 @@ class TrafficReader {
   Matcher matcher_;
   const bool encloses_;
   std::unordered_multimap<ProcessId, const trace::Gap*> gaps_;
-  Store store_;
   KeyIndex collectives_;
 
   // Of the current process.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/par/messages.hpp"
-#include "analysis/par/store.hpp"
 
 namespace telltale::analysis::par {
 
@@ -32,8 +31,8 @@ struct Attendance {
 };
 
 struct StreamTraffic {
-  Stored<Arrival> arrivals;
-  Stored<Attendance> attendances;
+  std::vector<Arrival> arrivals;
+  std::vector<Attendance> attendances;
   Time first = time_limit;  ///< The bounds of its events.
   Time last = -time_limit;
   Time last_work = -time_limit;  ///< As `last`, without idle time.

@@ -59,13 +59,11 @@ void separate(std::vector<Wait>& waits) {
 Waits find_waits(Traffic& traffic) {
   const std::vector<LastComer> lasts = find_last_comers(traffic);
   std::vector<std::vector<Wait>> as_sender = find_late_receivers(traffic);
-  Store store;
   Waits waits;
   std::vector<Wait> own;
   for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
     own.clear();
-    if (own.capacity() < traffic.streams[stream].arrivals.size())
-      reserve_huge(own, 2 * traffic.streams[stream].arrivals.size());
+    own.reserve(traffic.streams[stream].arrivals.size());
     for (const Arrival& arrival : std::exchange(traffic.streams[stream].arrivals, {})) {
       if (!is_from_elsewhere(arrival, stream) || arrival.since >= arrival.sent) continue;
       own.emplace_back() = {arrival.since, arrival.sent, arrival.sender, Delay::late_sender};
@@ -83,7 +81,7 @@ Waits find_waits(Traffic& traffic) {
     own.insert(own.end(), for_receivers.begin(), for_receivers.end());
     merge_in(own, own.size() - for_receivers.size());
     separate(own);
-    waits.push_back(store.copy(own));
+    waits.push_back(own);
   }
   return waits;
 }
@@ -91,7 +89,7 @@ Waits find_waits(Traffic& traffic) {
 std::vector<Segment> find_critical_path(const Waits& waits, StreamId stream, Time start, Time end) {
   // Each wait is followed at most once, so that waits which end at one instant cannot form a loop.
   std::vector<std::size_t> unused;
-  for (const Stored<Wait>& own : waits) unused.push_back(own.size());
+  for (const std::vector<Wait>& own : waits) unused.push_back(own.size());
   std::vector<Segment> path;
   for (Time now = end; now > start;) {
     std::size_t& left = unused[stream];

@@ -17,7 +17,7 @@ struct Wait {
 };
 
 /// For each stream, in order and not overlapping.
-using Waits = std::vector<Stored<Wait>>;
+using Waits = std::vector<std::vector<Wait>>;
 
 /// Uses up the arrivals and attendances.
 Waits find_waits(Traffic& traffic);

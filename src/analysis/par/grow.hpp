@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+namespace telltale::analysis::par {
+
+/// Adds `count` items, and returns the first.
+template <class Item>
+Item* grow(std::vector<Item>& items, std::size_t count) {
+  items.resize(items.size() + count);
+  return items.data() + items.size() - count;
+}
+
+}  // namespace telltale::analysis::par
