@@ -1,7 +1,6 @@
 #include "import/otf2/location.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "import/otf2/operations.hpp"
 
