@@ -107,7 +107,7 @@ class SampleRing {
     area.place_size.set(96);
     area.next_ticket.set(1);
     kept.version.set(2);
-    kept.source.set({9, 4, 1, 1});
+    kept.source.set({9, 4, 0, 1, 1});
     const std::string row = Forge().pack({{instant, 1200, 1}});
     std::copy(row.begin(), row.end(), memory.data() + sizeof area + sizeof kept);
   }
