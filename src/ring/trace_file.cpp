@@ -60,6 +60,12 @@ std::optional<format::Bytes> read_block(int descriptor, std::uint64_t offset,
   const auto frame = format::peek_frame(read_at(descriptor, buffer.first(sizeof(Frame)), offset));
   if (!frame || frame->block_size() > buffer.size()) return std::nullopt;
   const format::Bytes block = read_at(descriptor, buffer.first(frame->block_size()), offset);
+  // With its padding: a torn block may chance to end in the bytes of the next one.
+  const std::size_t used = sizeof(Frame) + frame->head_size + frame->body_size;
+  if (block.size() != frame->block_size() ||
+      std::any_of(block.begin() + used, block.end(), [](std::uint8_t byte) { return byte != 0; })) {
+    return std::nullopt;
+  }
   const bool intact =
       format::head_is_intact(*frame, block) && format::body_is_intact(*frame, block);
   return intact ? std::optional(block) : std::nullopt;

@@ -10,7 +10,7 @@ namespace {
 class Hosted : public ::testing::Test {
  protected:
   [[nodiscard]] Lines record(const Lines& steps, const Lines& flags = {}) const {
-    Lines command{tool_path(), "record", "-o", trace};
+    Lines command{tool_path(), "record", "-o", output};
     command.insert(command.end(), flags.begin(), flags.end());
     command.insert(command.end(), {"--", CLI_HOST});
     command.insert(command.end(), steps.begin(), steps.end());
@@ -46,6 +46,7 @@ class Hosted : public ::testing::Test {
   TempFolder signs;
   std::string name = "100%p é.tell";
   std::string trace = folder / name;
+  std::string output = folder / "100%%p é.tell";  ///< How `record` is told of `trace`.
   std::string go = signs / "go";
   RunOptions options{.environment = {{"TELLTALE_RING_DIR", rings.path()}},
                      .timeout = std::chrono::seconds(30)};
@@ -54,7 +55,7 @@ class Hosted : public ::testing::Test {
 class Record : public Hosted {};
 class Live : public Hosted {
  protected:
-  Live() { trace = folder / (name = "live.tell"); }
+  Live() { output = trace = folder / (name = "live.tell"); }
 };
 
 TEST_F(Record, GivesOneTraceAndTheProgramsStatus) {
@@ -71,7 +72,7 @@ TEST_F(Record, GivesOneTraceAndTheProgramsStatus) {
 TEST_F(Record, LeavesTheProgramItsArgumentsAndStreams) {
   options.input = "in";
   const Outcome outcome = run_tool(
-      {"record", "-o", trace, "sh", "-c", "cat; echo \"$@\"", "sh", "-o", "--", "[a,b]", ""},
+      {"record", "-o", output, "sh", "-c", "cat; echo \"$@\"", "sh", "-o", "--", "[a,b]", ""},
       options);
   EXPECT_EQ(outcome.out, "in-o -- [a,b] \n");
   EXPECT_EQ(outcome.status, 0);
@@ -81,7 +82,7 @@ TEST_F(Record, LeavesTheProgramItsArgumentsAndStreams) {
 
 TEST_F(Record, MergesChildrenAndExecsButNotIdleHelpers) {
   const Outcome outcome = run_tool(
-      {"record", "-o", trace, "--", "sh", "-c",
+      {"record", "-o", output, "--", "sh", "-c",
        R"(cd /; "$0"; "$0" tick 1 fork tick 10; "$0" tick 100 exec exec tick 1000)", CLI_HOST},
       options);
   EXPECT_EQ(outcome.status, 0) << outcome;
@@ -110,8 +111,8 @@ TEST_F(Record, PassesOnSignals) {
 
 TEST_F(Record, MovesEarlierTracesAside) {
   for (const char* ticks : {"1", "2", "3"}) run(record({"tick", ticks}), options);
-  EXPECT_EQ(run_tool({"record", "-o", trace, "--", folder / "absent"}, options).status, 127);
-  EXPECT_EQ(run_tool({"record", "-o", trace, "--", folder.path()}, options).status, 126);
+  EXPECT_EQ(run_tool({"record", "-o", output, "--", folder / "absent"}, options).status, 127);
+  EXPECT_EQ(run_tool({"record", "-o", output, "--", folder.path()}, options).status, 126);
   expect_ticks(trace + ".1", 1);
   expect_ticks(trace + ".2", 2);
   expect_ticks(trace, 3);
@@ -260,7 +261,7 @@ TEST_F(Live, FollowPrintsEachEventOnceAndEndsWithTheProcess) {
 
 TEST_F(Live, FollowTakesTheOutputOfARunningRecord) {
   options.keep_input_open = true;
-  Child recorder({tool_path(), "record", "-o", trace, "sh", "-c",
+  Child recorder({tool_path(), "record", "-o", output, "sh", "-c",
                   R"("$0" tick 1 listen; sleep 0.2; "$0" tick 10)", CLI_HOST},
                  options);
   ASSERT_TRUE(recorder.await_output("listening"));
