@@ -11,11 +11,7 @@ extern const Format parquet_format;
 
 std::span<const Format> formats() {
   static const std::vector<Format> all{
-      perfetto_format,
-      ctf_format,
-      gctrace_format,
-      otf2_format,
-      parquet_format,
+      perfetto_format, ctf_format, gctrace_format, otf2_format, parquet_format,
   };
   return all;
 }
