@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 
 #include <algorithm>
 #include <array>
@@ -241,18 +242,31 @@ size_t usable_size(void* block) {
   return next.usable_size != nullptr ? next.usable_size(block) : 0;
 }
 
+/// A processor reads the counter early if it can. Without this, an event could be stamped before
+/// the one by which another thread allocated, or freed, the same block.
+[[gnu::always_inline]] inline void order_after_other_threads() {
+  if (__libc_single_threaded != 0) return;
+#if defined(__x86_64__)
+  __builtin_ia32_lfence();
+#else
+  __asm__ __volatile__("dsb ld\n\tisb" ::: "memory");
+#endif
+}
+
 // These are always inlined, so that one frame lies between the stack's capture and the program.
 
 [[gnu::always_inline]] inline void note_allocation(void* block, size_t size) {
   this_thread.tally->allocated.fetch_add(size, relaxed);
   this_thread.tally->live.fetch_add(usable_size(block), relaxed);
   const bool sampled = sampler.wants(this_thread.random, size) && telltale_heap_alloc_enabled();
+  order_after_other_threads();
   telltale_heap_alloc(block, size, 0, 0, sampled ? telltale_capture_stack(1) : 0);
 }
 
 /// Before the real call: after it, another thread could record the address as its own first.
 [[gnu::always_inline]] inline void note_free(void* block) {
   this_thread.tally->live.fetch_sub(usable_size(block), relaxed);
+  order_after_other_threads();
   telltale_heap_free(block);
 }
 
