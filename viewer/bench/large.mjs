@@ -40,7 +40,7 @@ const { end } = await (await fetch(`${address}trace`)).json();
 /** @type {{ answered: number, drawn: number }[]} */
 const timings = [];
 // Every scale from the whole trace to a microsecond, each at a place not seen before.
-for (let length = end, turn = 1; length > 1000; length /= 1.15, turn++) {
+for (let length = end / 1.15, turn = 1; length > 1000; length /= 1.15, turn++) {
   const from = Math.floor(((turn * 0.618) % 1) * (end - length));
   const timing = await page.evaluate(
     async (hash) => {
@@ -50,7 +50,10 @@ for (let length = end, turn = 1; length > 1000; length /= 1.15, turn++) {
       const busy = () => document.querySelector(".scroller")?.getAttribute("aria-busy") === "true";
       const start = performance.now();
       location.hash = hash;
-      while (!picture() || busy()) await new Promise((wake) => setTimeout(wake, 2));
+      while (!picture() || busy()) {
+        if (performance.now() - start > 10000) throw new Error(`no picture came for ${hash}`);
+        await new Promise((wake) => setTimeout(wake, 2));
+      }
       return { answered: picture()?.duration ?? 0, drawn: performance.now() - start };
     },
     `timeline?from=${from + 1}&to=${Math.ceil(from + length)}`,

@@ -7,16 +7,17 @@ export interface Address {
   parameters: URLSearchParams;
 }
 
-function currentAddress(): Address {
-  const [page = "", ...query] = location.hash.slice(1).split("?");
+function addressIn(hash: string): Address {
+  const [page = "", ...query] = hash.slice(1).split("?");
   return { page, parameters: new URLSearchParams(query.join("?")) };
 }
 
 /** Changes when the user follows a link or goes back, but not with `remember`. */
 export function useAddress(): Address {
-  const [address, setAddress] = useState(currentAddress);
+  const [address, setAddress] = useState(() => addressIn(location.hash));
   useEffect(() => {
-    const update = () => setAddress(currentAddress());
+    // Not `location`: the event comes late, and `remember` may have written the old view there.
+    const update = ({ newURL }: HashChangeEvent) => setAddress(addressIn(new URL(newURL).hash));
     addEventListener("hashchange", update);
     return () => removeEventListener("hashchange", update);
   }, []);
@@ -33,7 +34,7 @@ export function linkTo(page: string, parameters?: Parameters): string {
 export function remember(page: string, parameters: Parameters): void {
   const link = linkTo(page, parameters);
   lastViews.set(page, link);
-  if (currentAddress().page === page) history.replaceState(null, "", link);
+  if (addressIn(location.hash).page === page) history.replaceState(null, "", link);
 }
 
 /** Numbers written as 1_2_3. Nothing unless there are `count` of them. */
