@@ -245,12 +245,7 @@ size_t usable_size(void* block) {
 /// A processor reads the counter early if it can. Without this, an event could be stamped before
 /// the one by which another thread allocated, or freed, the same block.
 [[gnu::always_inline]] inline void order_after_other_threads() {
-  if (__libc_single_threaded != 0) return;
-#if defined(__x86_64__)
-  __builtin_ia32_lfence();
-#else
-  __asm__ __volatile__("dsb ld\n\tisb" ::: "memory");
-#endif
+  if (__libc_single_threaded == 0) telltale_await_loads();
 }
 
 // These are always inlined, so that one frame lies between the stack's capture and the program.

@@ -24,6 +24,9 @@
 
 TELLTALE_INLINE uint64_t telltale_read_counter(void) { return __builtin_ia32_rdtsc(); }
 
+/* No later instruction, a counter read included, starts before the earlier loads are done. */
+TELLTALE_INLINE void telltale_await_loads(void) { __builtin_ia32_lfence(); }
+
 TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
   uintptr_t pointer;
   __asm__ __volatile__("movq %%rsp, %0" : "=r"(pointer));
@@ -51,6 +54,10 @@ TELLTALE_INLINE uint64_t telltale_read_counter(void) {
   uint64_t ticks;
   __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
   return ticks;
+}
+
+TELLTALE_INLINE void telltale_await_loads(void) {
+  __asm__ __volatile__("dsb ld\n\tisb" ::: "memory");
 }
 
 TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
