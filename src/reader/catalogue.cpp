@@ -66,13 +66,14 @@ std::string_view SharedNames::keep(std::string_view text) {
   return std::string_view(page).substr(page.size() - text.size());
 }
 
-bool Catalogue::add_block(format::Bytes body, SharedNames& names,
-                          std::optional<std::uint64_t>& flags) {
+bool Catalogue::add_block(format::Bytes body, SharedNames& names, std::optional<FileScope>& scope) {
   bool sound = true;
   const bool whole = for_each_entry(body, [&](format::EntryTag tag, format::Bytes payload) {
     sound = add_entry(tag, payload, names) && sound;
-    if (tag == format::EntryTag::process) {
-      flags = flags.value_or(0) | format::ByteReader(payload).number();
+    if (tag != format::EntryTag::process) return;
+    if (const auto entry = format::parse_record<format::ProcessEntry>(payload)) {
+      if (!scope) scope = {.covers_from = entry->covers_from};
+      scope->flags |= entry->flags;
     }
   });
   return whole && sound;

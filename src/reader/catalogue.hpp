@@ -65,6 +65,12 @@ class SharedNames {
   std::deque<Stack> stacks_;
 };
 
+/// What one file's process entries say of that file.
+struct FileScope {
+  std::uint64_t flags = 0;
+  std::int64_t covers_from = 0;
+};
+
 /// One recording's entries. Its text lives in the SharedNames.
 struct Catalogue {
   std::optional<format::ProcessEntry> process;  ///< With the earliest `covers_from` of any file.
@@ -77,8 +83,8 @@ struct Catalogue {
   std::map<std::pair<std::int64_t, std::uint64_t>, format::SettingEntry> settings;
   std::vector<format::WarningEntry> warnings;
 
-  /// False if some entry is unsound; the others are taken. `flags` gains those of a process entry.
-  bool add_block(format::Bytes body, SharedNames& names, std::optional<std::uint64_t>& flags);
+  /// False if some entry is unsound; the others are taken. A process entry adds to `scope`.
+  bool add_block(format::Bytes body, SharedNames& names, std::optional<FileScope>& scope);
   void seal();
 
  private:

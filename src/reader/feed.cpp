@@ -226,7 +226,7 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
 void Feed::take_parts(FileLoader& loader) {
   for (const auto& [process, part] : loader.parts()) {
     processes_.insert(process);
-    if (part.flags) state_.recordings[process]->note_file(*part.flags, Ending::running);
+    if (part.scope) state_.recordings[process]->note_file(part.flags(), Ending::running);
   }
 }
 

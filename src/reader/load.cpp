@@ -61,7 +61,33 @@ class InputLoader {
     }
   }
 
+  /// Rotated files overlap a little in time, so time between two shows that another is missing.
+  void find_missing_parts() {
+    for (auto& [process, covers] : covers_) {
+      Recording& recording = *state_.recordings[process];
+      if (recording.ring_mode || !recording.is_excerpt()) continue;
+      std::ranges::sort(covers, {}, &Cover::from);
+      const Cover* latest = covers.data();
+      for (const Cover& cover : covers) {
+        if (&cover != latest && cover.from > latest->until) {
+          recording.uncovered.emplace_back(latest->until, cover.from);
+          state_.warnings.add(
+              Warnings::Sort::fault, cover.file->name(),
+              "a part of the recording is missing between this file and " + latest->file->name());
+        }
+        if (cover.until > latest->until) latest = &cover;
+      }
+    }
+  }
+
  private:
+  /// The part of a recording that one file holds, by the monotonic clock.
+  struct Cover {
+    std::int64_t from;
+    std::int64_t until;
+    const Source* file;
+  };
+
   const Source& keep(std::unique_ptr<Source> source) {
     return *state_.sources.emplace_back(std::move(source));
   }
@@ -79,11 +105,15 @@ class InputLoader {
     for (const auto& [process, part] : loader.parts()) {
       Recording& recording = *state_.recordings[process];
       ++file_counts_[process];
+      if (part.scope) {
+        const bool has_end = part.closed() && part.close->monotonic != 0;
+        covers_[process].push_back(
+            {part.scope->covers_from, has_end ? part.close->monotonic : latest_time, &source});
+      }
       const bool continued = &recording == with_ring && !part.closed();
       tail_missing = tail_missing || (!part.closed() && !continued);
       const Ending unclosed = continued ? ring_ending : Ending::missing;
-      recording.note_file(part.flags.value_or(0),
-                          part.closed() ? ending_of(*part.close) : unclosed);
+      recording.note_file(part.flags(), part.closed() ? ending_of(*part.close) : unclosed);
       if (continued) remark_on_ring(ring_ending, source);
     }
     for (FileLoader::Damage& damage : loader.found_damage()) {
@@ -110,7 +140,7 @@ class InputLoader {
     Recording& recording = state_.recording(ring.recording, input);
     FileLoader loader(state_, blocks);
     FileWalk(blocks, buffer_).scan(loader, 0, blocks.size());
-    recording.note_file(loader.parts()[recording.process].flags.value_or(0), Ending::excerpt);
+    recording.note_file(loader.parts()[recording.process].flags(), Ending::excerpt);
     merge_counts(recording.close, ring.close);
     if (!ring.whole || !loader.found_damage().empty()) {
       state_.warnings.add(Warnings::Sort::fault, blocks.name(), "not all of it could be read");
@@ -132,6 +162,7 @@ class InputLoader {
   std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
   std::map<ProcessId, std::size_t> file_counts_;
+  std::map<ProcessId, std::vector<Cover>> covers_;
   std::vector<std::uint8_t> buffer_;
 };
 
@@ -182,7 +213,7 @@ void FileLoader::visit(const FoundBlock& block) {
     part.close_offset = offset;
   } else if (!block.damaged) {
     recording.catalogue_blocks.push_back(block.place);
-    if (!recording.catalogue.add_block(block.body, state_.names, part.flags)) {
+    if (!recording.catalogue.add_block(block.body, state_.names, part.scope)) {
       damage({offset, "this catalogue block has an unsound entry"}, 0);
     }
   }
@@ -299,6 +330,7 @@ void load(Reader::State& state, const std::vector<Input>& inputs, bool verify) {
     }
   }
   loader.distrust_overwritten_counts();
+  loader.find_missing_parts();
 }
 
 }  // namespace telltale::trace

@@ -11,11 +11,12 @@ class FileLoader final : public BlockVisitor {
  public:
   /// What the file says of one recording.
   struct Part {
-    std::optional<std::uint64_t> flags;  ///< Of its process entries.
+    std::optional<FileScope> scope;
     std::optional<format::CloseHead> close;
     std::uint64_t close_offset = 0;
     std::uint64_t last_offset = 0;  ///< Of an intact block of events or entries.
 
+    [[nodiscard]] std::uint64_t flags() const { return scope ? scope->flags : 0; }
     /// A close block with more after it is stale, unless a full disk put it in the padding's place.
     [[nodiscard]] bool closed() const {
       return close && (close_offset > last_offset || close->write_error != 0);

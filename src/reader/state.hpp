@@ -111,6 +111,8 @@ struct Recording {
   bool ring_mode = false;
   bool some_excerpt = false;  ///< A file says that it holds a part on purpose.
   bool some_whole = false;    ///< A file says that it holds everything.
+  /// Periods, by the monotonic clock, that lie between its files and in none of them.
+  std::vector<std::pair<std::int64_t, std::int64_t>> uncovered;
   /// Damage in a file whose ring was read. Unless events are missing, it is a write that was never
   /// finished.
   std::vector<std::pair<const Source*, Fault>> suspected;

@@ -109,6 +109,25 @@ TEST_F(Recorder, RotatedFilesEachReadAloneAndTogetherHoldEverything) {
   EXPECT_TRUE(is_run(ticks_of(all)[0], 0, 500000));
 }
 
+TEST_F(Recorder, APartThatIsMissingBetweenOthersIsNamedAndCounted) {
+  play({"rotating", "100", "2"}, {{"TELLTALE_ROTATE_SIZE", "50K"}, {"TELLTALE_BUFFER", "128K"}});
+  ASSERT_GE(traces().size(), 4U);
+  const std::uint64_t emitted = read(".").totals().events;
+  std::filesystem::remove(folder / "t.part-000002.tell");
+  trace::copy(read("."), folder / "copy");
+  for (const char* input : {".", "copy"}) {
+    const auto rest = read(input);
+    EXPECT_FALSE(rest.totals().complete);
+    EXPECT_NE(rest.warnings().at(0).find("t.part-000001.tell"), std::string::npos);
+    EXPECT_GE(rest.totals().lost, 500000 - ticks_of(rest)[0].size());
+    EXPECT_LE(rest.totals().events + rest.totals().lost, emitted);
+  }
+  EXPECT_FALSE(read(".").gaps().empty());
+
+  std::filesystem::remove(folder / "t.part-000001.tell");
+  EXPECT_TRUE(is_whole(read(".")));
+}
+
 TEST_F(Recorder, RotationByAgeKeepsTheLatestFiles) {
   play({"rotating", "40", "25"}, {{"TELLTALE_ROTATE_AGE", "100ms"}, {"TELLTALE_ROTATE_KEEP", "3"}});
   ASSERT_EQ(traces().size(), 3U);
