@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "import/input/lines.hpp"
+
 namespace telltale::import {
 namespace {
 
@@ -25,9 +27,10 @@ const Format& named_format(std::string_view name) {
 const Format& recognised_format(const File& file) {
   if (const Format* format = recognise(file)) return *format;
   Source source(file);
-  const bool empty = source.peek(head_size).empty();
+  const std::string_view head = source.peek(head_size);
   if (!source.fault().empty()) throw trace::Error(source.fault());
-  if (empty) throw trace::Error(fmt::format("{}: the file is empty", file.name));
+  if (head.empty()) throw trace::Error(fmt::format("{}: the file is empty", file.name));
+  if (head.find('\0') == std::string_view::npos) refuse_bare_returns(file.name, head);
   throw trace::Error(fmt::format("{}: not a trace, nor in a format that can be imported ({})",
                                  file.name, format_names()));
 }

@@ -114,6 +114,8 @@ TEST_F(ForeignInput, OtherFilesAreRefusedWithTheCause) {
   EXPECT_THAT(refusal_of(folder_.write("empty", "")), HasSubstr("empty: the file is empty"));
   EXPECT_THAT(refusal_of(folder_.write("mac", "PROJECTIONS-RECORD\r6 0\r7 1\r")),
               HasSubstr("bare CR"));
+  EXPECT_THAT(refusal_of(folder_.write("heap", "a T0 O1 S16 N1 C1\r+ T0 O1\r- T0 O1\r")),
+              HasSubstr("heap: its lines end in a bare CR"));
   EXPECT_THAT(refusal_of(folder_ / "absent"), HasSubstr("No such file"));
   for (const std::string& content :
        Texts{"1 2 3\n4 5 6\n", "dead beef\n", std::string(4096, '\0'), "{}"}) {

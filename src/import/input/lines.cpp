@@ -9,6 +9,11 @@
 
 namespace telltale::import {
 
+void refuse_bare_returns(const std::string& name, std::string_view text) {
+  if (text.find('\n') != std::string_view::npos || std::ranges::count(text, '\r') < 2) return;
+  throw trace::Error(name + ": its lines end in a bare CR; change that to LF");
+}
+
 Lines::Lines(const File& file, Wait wait) : source_(file, std::move(wait)) {
   const std::string_view start = source_.peek(3);
   source_.consume(start.size() - without_mark(start).size());
@@ -25,8 +30,8 @@ std::size_t Lines::read_to_newline(std::string_view& window) {
     }
     window = source_.peek(searched + 1);
     if (window.size() == searched) {
-      if (number_ > 0 || std::ranges::count(window, '\r') < 2) return searched;
-      throw trace::Error(source_.name() + ": its lines end in a bare CR; change that to LF");
+      if (number_ == 0) refuse_bare_returns(source_.name(), window);
+      return searched;
     }
     const std::size_t size = window.find('\n', searched);
     if (size != std::string_view::npos) return size;

@@ -16,6 +16,9 @@ constexpr std::string_view without_mark(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
+/// Throws `trace::Error` if `text`, the start of the file `name`, has lines that end in CR alone.
+void refuse_bare_returns(const std::string& name, std::string_view text);
+
 class Lines {
  public:
   explicit Lines(const File& file, Wait wait = {});
