@@ -2,9 +2,12 @@
 //
 // Each figure times the whole command, with the tool's or heaptrack's start and finish. The ways of
 // running a program take turns, so that they share whatever the machine is doing.
+#include <sched.h>
+
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <map>
 #include <numeric>
 
@@ -44,28 +47,70 @@ std::vector<Timings> take_turns(const std::vector<Command>& prefixes, const Comm
   return timings;
 }
 
+/// Also binds the threads and programs that this one goes on to start.
+void stay_on_this_core() {
+  cpu_set_t core;
+  CPU_ZERO(&core);
+  CPU_SET(sched_getcpu(), &core);
+  if (sched_setaffinity(0, sizeof core, &core) != 0) throw std::runtime_error("cannot bind");
+}
+
+/// By what percentage the CPU time of `other` exceeds that of `base`, when they run at once.
+double excess_side_by_side(const Command& base, const Command& other, bool base_starts) {
+  const auto start = [](const Command& command) {
+    return std::async(std::launch::async,
+                      [&] { return run(command, [](std::string_view) {}).cpu_seconds; });
+  };
+  auto first = start(base_starts ? base : other);
+  auto second = start(base_starts ? other : base);
+  const double ratio = second.get() / first.get();
+  return 100 * ((base_starts ? ratio : 1 / ratio) - 1);
+}
+
+struct Estimate {
+  double mean;
+  double error;
+};
+
+Estimate estimate_excess(const Command& base, const Command& other, int rounds) {
+  std::vector<double> excesses;
+  excesses.reserve(rounds);
+  for (int round = 0; round < rounds; ++round) {
+    std::filesystem::remove_all(scratch / "out");
+    std::filesystem::create_directories(scratch / "out");
+    excesses.push_back(excess_side_by_side(base, other, round % 2 == 0));
+  }
+  const double mean = std::reduce(excesses.begin(), excesses.end()) / rounds;
+  double squares = 0;
+  for (const double excess : excesses) squares += (excess - mean) * (excess - mean);
+  return {mean, std::sqrt(squares / (rounds - 1) / rounds)};
+}
+
+/// A machine's speed drifts by more than 1% from one run to the next. Two runs that share one core
+/// take turns every few milliseconds, and so see the same machine.
 void measure_boehm(int rounds) {
   setenv("XDG_CACHE_HOME", scratch.c_str(), 1);
+  setenv("GC_MARKERS", "1", 1);
+  stay_on_this_core();
   const Command guile{"guile-3.0", SUBJECTS "trees.scm", "3000"};
   run({"sh", "-c", "guile-3.0 \"$0\" 0 2>&1", guile[1]}, [](std::string_view) {});  // Compiles it.
-  const std::vector<Timings> times = take_turns({{}, recorded("boehm")}, guile, rounds);
-  std::vector<double> slowdowns;
-  slowdowns.reserve(rounds);
-  for (int i = 0; i < rounds; ++i)
-    slowdowns.push_back(100 * (times[1].wall[i] / times[0].wall[i] - 1));
-  const double mean = std::reduce(slowdowns.begin(), slowdowns.end()) / rounds;
-  double squares = 0;
-  for (const double slowdown : slowdowns) squares += (slowdown - mean) * (slowdown - mean);
+  Command probed = recorded("boehm");
+  probed.insert(probed.end(), guile.begin(), guile.end());
+
   std::printf("The Boehm probe, on a compiled Guile program that only allocates; %d pairs\n",
               rounds);
-  show("alone", median(times[0].wall), "s");
-  const double error = std::sqrt(squares / (rounds - 1) / rounds);
-  if (std::abs(mean - 1) > 2 * error) {
-    show("slowdown", mean, "%", Bound::at_most, 1);
+  show("alone", run(guile, [](std::string_view) {}).cpu_seconds, "CPU-s");
+  const Estimate slowdown = estimate_excess(guile, probed, rounds);
+  if (std::abs(slowdown.mean - 1) > 2 * slowdown.error) {
+    show("CPU time added, tool and drain included", slowdown.mean, "%", Bound::at_most, 1);
   } else {
-    show("slowdown", mean, "%              target <= 1: too noisy to tell");
+    show("CPU time added, tool and drain included", slowdown.mean,
+         "%              target <= 1: too close to tell");
   }
-  show("  its standard error", error, "%");
+  show("  its standard error", slowdown.error, "%");
+  const Estimate control = estimate_excess(guile, guile, rounds / 2);
+  show("the program against itself", control.mean, "%");
+  show("  its standard error", control.error, "%");
 }
 
 void measure_malloc(const char* title, const Command& program, int rounds) {
@@ -128,7 +173,7 @@ int main(int count, char** arguments) {
   using namespace telltale::bench;
   const std::string part = count > 1 ? arguments[1] : "";
   if (part == "churn-subject") return churn(), 0;
-  const int rounds = count > 2 ? std::stoi(arguments[2]) : part == "boehm" ? 18 : 5;
+  const int rounds = count > 2 ? std::stoi(arguments[2]) : part == "boehm" ? 12 : 5;
   std::filesystem::create_directories(scratch);
   if (part == "boehm") measure_boehm(rounds);
   if (part == "clang-format") {
