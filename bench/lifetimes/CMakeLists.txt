@@ -7,5 +7,4 @@ target_compile_definitions(lifetimes_bench PRIVATE
   LISP_PROGRAMS="${PROJECT_SOURCE_DIR}/examples/lisp/programs")
 add_dependencies(lifetimes_bench telltale_tool lisp lisp_untraced)
 telltale_add_bench(lifetimes COMMAND lifetimes_bench 1 lisp rate list)
-# These two take minutes.
-telltale_add_soak(lifetimes COMMAND lifetimes_bench 1 memory brute)
+telltale_add_bench(large COMMAND lifetimes_bench 1 memory brute)
