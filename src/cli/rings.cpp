@@ -11,6 +11,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "reader/rings.hpp"
+
 namespace telltale::cli {
 namespace {
 
@@ -81,23 +83,6 @@ class RingFinder {
   std::vector<LiveRing> found_;
 };
 
-// A trace begins with a catalogue block, and that with the process entry.
-std::string ring_named_by(const std::string& trace) {
-  std::vector<std::uint8_t> start(sizeof(format::Frame) + format::max_head_size +
-                                  format::max_entry_size);
-  std::ifstream file(trace, std::ios::binary);
-  file.read(reinterpret_cast<char*>(start.data()), static_cast<std::streamsize>(start.size()));
-  start.resize(static_cast<std::size_t>(file.gcount()));
-  const std::optional<format::Frame> frame = format::peek_frame(start);
-  if (!frame || frame->kind != format::BlockKind::catalogue ||
-      !format::head_is_intact(*frame, start))
-    return {};
-  format::ByteReader body(format::Bytes(start).subspan(sizeof(format::Frame) + frame->head_size));
-  if (body.number() != static_cast<std::uint64_t>(format::EntryTag::process)) return {};
-  format::ByteReader payload(format::as_bytes(body.text()));
-  return std::string(format::get_record<format::ProcessEntry>(payload).ring_path);
-}
-
 }  // namespace
 
 std::vector<std::string> rings_in(const std::string& folder) {
@@ -142,7 +127,7 @@ std::vector<LiveRing> live_rings_of(std::int64_t pid, ring::File::Access access)
 
 std::optional<ring::FoldResult> fold_ring_of(const std::string& trace) {
   // A ring that lay beside its trace may have been moved with it.
-  const std::filesystem::path named = ring_named_by(trace);
+  const std::filesystem::path named = trace::ring_named_by(trace);
   if (named.empty()) return std::nullopt;
   const auto beside = std::filesystem::path(trace).parent_path() / named.filename();
   if (ring::File(beside.c_str()).view()) return ring::fold(beside.c_str(), trace.c_str());

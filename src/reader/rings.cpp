@@ -75,6 +75,16 @@ RingContents export_view(const ring::File& file, std::string name, const RingReq
 
 }  // namespace
 
+std::string ring_named_by(const std::string& path) try {
+  const Source source(path, path);
+  std::vector<std::uint8_t> buffer;
+  FileWalk walk(source, buffer);
+  const auto first = walk.block_at(0);
+  return first ? ring_path_in(*first) : "";
+} catch (const Error&) {
+  return "";
+}
+
 std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk) {
   const auto first = walk.block_at(0);
   const fs::path named = first ? ring_path_in(*first) : "";

@@ -23,6 +23,8 @@ struct RingRequest {
   std::function<bool(std::uint64_t stream, std::uint64_t end)> wants = {};
 };
 
+/// The path of its ring, as the trace at `path` gives it. Empty if that cannot be read.
+std::string ring_named_by(const std::string& path);
 /// The ring that continues `trace`, if there is one.
 std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk);
 RingContents read_ring(const ring::File& file, const std::string& trace_name,
