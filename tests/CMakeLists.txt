@@ -22,7 +22,7 @@ function(telltale_add_tests target)
   target_link_libraries(${target} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
   # Test code gains nothing from optimisation, and builds three times as fast without.
   target_compile_options(${target} PRIVATE -O0)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300)
 endfunction()
 
