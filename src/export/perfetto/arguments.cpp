@@ -1,6 +1,7 @@
 #include "export/perfetto/arguments.hpp"
 
 #include "export/field_text.hpp"
+#include "export/perfetto/sized_fields.hpp"
 #include "sql/unique_names.hpp"
 
 namespace telltale::exports::perfetto {
@@ -58,11 +59,7 @@ Arguments::Arguments(const trace::Reader& reader, Packets& packets)
     const bool interned =
         field.type == trace::FieldType::symbol || field.type == trace::FieldType::stack;
     if (interned && event.unsigned_at(i) == 0) continue;
-    {
-      Message value(out, event::annotations);
-      value.add_uint64(annotation::name_iid, field.name);
-      add_value(value, event, field, i);
-    }
+    add_annotation(encoded, event, field, i);
     if (field.label_name == 0) continue;
     if (const auto label = reader_.label(event, event.unsigned_at(i))) {
       Message value(out, event::annotations);
@@ -76,37 +73,55 @@ Arguments::Arguments(const trace::Reader& reader, Packets& packets)
   value.add_bool(annotation::bool_value, true);
 }
 
-void Arguments::add_value(Message& value, const trace::Event& event, const FieldPlan& field,
-                          std::size_t index) {
+void Arguments::add_annotation(Buffer& encoded, const trace::Event& event, const FieldPlan& field,
+                               std::size_t index) {
+  const auto add_number = [&](std::uint8_t value_field, std::uint64_t value) {
+    SizedFields out(encoded, event::annotations,
+                    SizedFields::size_of_number(field.name) + SizedFields::size_of_number(value));
+    out.add_number(annotation::name_iid, field.name);
+    out.add_number(value_field, value);
+  };
+  const auto add_other = [&](auto add_value) {
+    Message out(encoded);
+    Message value(out, event::annotations);
+    value.add_uint64(annotation::name_iid, field.name);
+    add_value(value);
+  };
+  const auto add_string = [&](std::string_view text) {
+    add_other([&](Message& value) { add_text(value, annotation::string_value, text); });
+  };
   using enum trace::FieldType;
   switch (field.array ? bytes : field.type) {
     case u8:
     case u16:
     case u32:
     case u64:
-      return value.add_uint64(annotation::uint_value, event.unsigned_at(index));
+      return add_number(annotation::uint_value, event.unsigned_at(index));
     case i8:
     case i16:
     case i32:
     case i64:
-      return value.add_int64(annotation::int_value, event.signed_at(index));
+      return add_number(annotation::int_value, static_cast<std::uint64_t>(event.signed_at(index)));
     case f32:
     case f64:
-      return value.add_double(annotation::double_value, event.real_at(index));
+      return add_other([&](Message& value) {
+        value.add_double(annotation::double_value, event.real_at(index));
+      });
     case boolean:
-      return value.add_bool(annotation::bool_value, event.unsigned_at(index) != 0);
+      return add_number(annotation::bool_value, event.unsigned_at(index) != 0 ? 1 : 0);
     case address:
-      return value.add_uint64(annotation::pointer_value, event.unsigned_at(index));
+      return add_number(annotation::pointer_value, event.unsigned_at(index));
     case symbol:
     case stack:
-      return value.add_uint64(annotation::string_value_iid,
-                              text_of(event, field.type, event.unsigned_at(index)));
+      return add_other([&](Message& value) {
+        value.add_uint64(annotation::string_value_iid,
+                         text_of(event, field.type, event.unsigned_at(index)));
+      });
     case string:
-      return add_text(value, annotation::string_value, event.bytes_at(index));
+      return add_string(event.bytes_at(index));
     case enumeration:
     case bytes:
-      return add_text(value, annotation::string_value,
-                      field_text(reader_, event, index).value_or(""));
+      return add_string(field_text(reader_, event, index).value_or(""));
   }
 }
 

@@ -32,8 +32,8 @@ class Arguments {
 
   TypePlan& make_plan(trace::TypeId type);
   Iid title_of(const trace::Event& event, TypePlan& plan);
-  void add_value(Message& value, const trace::Event& event, const FieldPlan& field,
-                 std::size_t index);
+  void add_annotation(Buffer& encoded, const trace::Event& event, const FieldPlan& field,
+                      std::size_t index);
   Iid text_of(const trace::Event& event, trace::FieldType type, std::uint64_t id);
 
   const trace::Reader& reader_;

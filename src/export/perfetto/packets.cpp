@@ -1,5 +1,6 @@
 #include "export/perfetto/packets.hpp"
 
+#include "export/perfetto/sized_fields.hpp"
 #include "sql/utf8.hpp"
 
 namespace telltale::exports::perfetto {
@@ -25,6 +26,31 @@ Iid Packets::intern(Table table, std::string_view text) {
     add_text(entry, 2, text);
   });
   return iid;
+}
+
+void Packets::add_event(trace::Time time, Uuid track, EventType type, std::string_view fields) {
+  constexpr auto number = SizedFields::size_of_number;
+  const auto timestamp = static_cast<std::uint64_t>(time) - static_cast<std::uint64_t>(origin_);
+  const auto type_number = static_cast<std::uint8_t>(type);
+  const std::size_t event_size = number(type_number) + number(track) + fields.size();
+  SizedFields out(buffer_, packet_of_trace,
+                  number(only_sequence) + number(timestamp) + number(needs_interned_data) +
+                      SizedFields::size_of_message(event_size));
+  out.add_number(packet::sequence_id, only_sequence);
+  out.add_number(packet::timestamp, timestamp);
+  out.add_number(packet::sequence_flags, needs_interned_data);
+  out.begin_message(packet::track_event, event_size);
+  out.add_number(event::type, type_number);
+  out.add_number(event::track_uuid, track);
+  out.add_encoded(fields);
+  write_if_full();
+}
+
+void Packets::write_if_full() {
+  constexpr std::size_t buffered = std::size_t{256} << 10;
+  if (buffer_.size() < buffered) return;
+  file_.write(buffer_.view());
+  buffer_.cut_to(0);
 }
 
 void Packets::close() {

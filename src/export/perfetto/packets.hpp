@@ -2,6 +2,7 @@
 // packets, which declare tracks, intern names, and put events on the tracks.
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <unordered_map>
 
@@ -40,7 +41,7 @@ class Packets {
   /// `origin` becomes time 0: Perfetto has no earlier times.
   Packets(const std::string& path, trace::Time origin);
 
-  /// Writes a packet the first time, so it must not be called while an event is being filled.
+  /// Writes a packet the first time, so it must not be called while a track is being described.
   Iid intern(Table table, std::string_view text);
 
   /// `describe(Message&)` adds to the TrackDescriptor.
@@ -54,45 +55,41 @@ class Packets {
     return tracks_;
   }
 
+  /// `fields` are the rest of the TrackEvent, encoded.
+  void add_event(trace::Time time, Uuid track, EventType type, std::string_view fields = {});
   /// `fill(Message&)` adds to the TrackEvent.
-  template <class Fill>
-  [[gnu::flatten]] void add_event(trace::Time time, Uuid track, EventType type, Fill fill) {
-    write_packet([&](Message& packet) {
-      packet.add_uint64(packet::timestamp,
-                        static_cast<std::uint64_t>(time) - static_cast<std::uint64_t>(origin_));
-      packet.add_uint32(packet::sequence_flags, needs_interned_data);
-      Message event(packet, packet::track_event);
-      event.add_enum(event::type, static_cast<int>(type));
-      event.add_uint64(event::track_uuid, track);
-      fill(event);
-    });
+  template <std::invocable<Message&> Fill>
+  void add_event(trace::Time time, Uuid track, EventType type, Fill fill) {
+    filled_.cut_to(0);
+    Message event(filled_);
+    fill(event);
+    add_event(time, track, type, filled_.view());
   }
-  /// Adds fields that were encoded beforehand to the event being filled.
-  void add_encoded(std::string_view fields) { buffer_.append(fields); }
 
   void close();
 
  private:
+  static constexpr std::uint8_t packet_of_trace = 1;
+  static constexpr std::uint32_t only_sequence = 1;
   static constexpr std::uint32_t interned_data_cleared = 1;
   static constexpr std::uint32_t needs_interned_data = 2;
 
   template <class Fill>
   void write_packet(Fill fill) {
-    constexpr std::size_t buffered = std::size_t{256} << 10;
     {
       Message trace(buffer_);
-      Message packet(trace, 1);
-      packet.add_uint32(packet::sequence_id, 1);
+      Message packet(trace, packet_of_trace);
+      packet.add_uint32(packet::sequence_id, only_sequence);
       fill(packet);
     }
-    if (buffer_.size() < buffered) return;
-    file_.write(buffer_.view());
-    buffer_.cut_to(0);
+    write_if_full();
   }
+  void write_if_full();
 
   OutputFile file_;
   trace::Time origin_;
   Buffer buffer_;
+  Buffer filled_;
   Uuid tracks_ = 0;
   std::unordered_map<Table, std::unordered_map<std::string, Iid>> interned_;
   Iid last_iid_ = 0;

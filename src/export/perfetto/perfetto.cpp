@@ -53,7 +53,7 @@ class Exporter {
       return;
     }
     packets_.add_event(now_, tracks_.of_stream(stream_), EventType::instant,
-                       [&](Message&) { packets_.add_encoded(encoded_.view().substr(offset)); });
+                       encoded_.view().substr(offset));
     encoded_.cut_to(offset);
   }
 
@@ -64,9 +64,8 @@ class Exporter {
                       [](const Waiting& span) { return std::pair(span.end, span.offset); });
     for (const Waiting& span : waiting_) {
       const Uuid track = tracks_.place_slice(stream_, now_, span.end);
-      packets_.add_event(now_, track, EventType::slice_begin, [&](Message&) {
-        packets_.add_encoded(encoded_.view().substr(span.offset, span.size));
-      });
+      packets_.add_event(now_, track, EventType::slice_begin,
+                         encoded_.view().substr(span.offset, span.size));
     }
     waiting_.clear();
     encoded_.cut_to(0);

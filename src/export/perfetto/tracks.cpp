@@ -96,7 +96,7 @@ Uuid Tracks::place_slice(trace::StreamId stream, trace::Time time, trace::Time e
 
 void Tracks::end_slices(Lane& lane, trace::Time time) {
   for (; !lane.ends.empty() && lane.ends.back() <= time; lane.ends.pop_back()) {
-    packets_.add_event(lane.ends.back(), lane.uuid, EventType::slice_end, [](Message&) {});
+    packets_.add_event(lane.ends.back(), lane.uuid, EventType::slice_end);
   }
 }
 
