@@ -223,6 +223,8 @@ struct SimulatedRuntime {
   std::uint64_t resident = 80 * mib;
   Time finalizers = 50'000;
   Time stall = 1'000;
+  int rounds_between_full = 10;
+  bool full_twice_at_exit = false;
 
   [[nodiscard]] std::vector<std::string> findings() const {
     Script script(1010 * ms);
@@ -237,7 +239,7 @@ struct SimulatedRuntime {
       script.at(start + 10'000, telltale_gc_arrival_type, {"other"});
       script.at(worker, start + slowest_arrival, telltale_gc_arrival_type, {0});
       live += round <= leaking_rounds ? leak : 0;
-      if (round % 10 == 0) {
+      if (round % rounds_between_full == 0 || (full_twice_at_exit && round >= 99)) {
         script.span(end - ms, ms, telltale_gc_collection_type,
                     {0, TELLTALE_GC_FULL, old + nursery, live, 0});
         old = live;
@@ -279,6 +281,18 @@ TEST(Findings, EachFaultGivesItsOwnAndNoOther) {
 
 TEST(Findings, GrowthThatLevelsOffIsWarmUp) {
   EXPECT_THAT((SimulatedRuntime{.leak = mib / 4, .leaking_rounds = 40}.findings()), IsEmpty());
+}
+
+TEST(Findings, ALeakShowsHoweverFewTheFullCollections) {
+  for (const int rounds : {10, 20, 24, 33, 45}) {
+    for (const bool twice : {false, true}) {
+      SimulatedRuntime runtime{
+          .nursery_survivors = mib / 8, .rounds_between_full = rounds, .full_twice_at_exit = twice};
+      EXPECT_THAT(runtime.findings(), IsEmpty()) << rounds << ' ' << twice;
+      runtime.leak = mib / 8;
+      EXPECT_THAT(runtime.findings(), ElementsAre("heap_growth")) << rounds << ' ' << twice;
+    }
+  }
 }
 
 TEST(Findings, PromotingWhatStaysAliveIsNotPremature) {

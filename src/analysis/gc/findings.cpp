@@ -81,25 +81,7 @@ Verdict low_yield(const ProcessReport& process) {
 
 constexpr std::size_t growth_steps = 6;
 
-/// The best evidence there is of how much is live. Old garbage piles up between full collections,
-/// so growth after the others proves nothing unless it outlasts two of those.
-std::vector<Sample> live_sizes(const ProcessReport& process) {
-  if (process.collections.empty()) return process.used_floor;
-  std::vector<Sample> after_full;
-  std::vector<Sample> after_any;
-  for (const Collection& collection : process.collections) {
-    // Some collectors begin by collecting an empty heap.
-    if (!collection.heap_after || collection.heap_after->used == 0) continue;
-    after_any.push_back({collection.period.to, collection.heap_after->used});
-    if (collection.full()) after_full.push_back(after_any.back());
-  }
-  if (after_full.size() >= growth_steps || after_full.size() < 2) return after_full;
-  const bool outlasts = after_full.back().bytes >= after_full.end()[-2].bytes + mebibyte;
-  return outlasts ? after_any : after_full;
-}
-
-Verdict heap_growth(const ProcessReport& process) {
-  const std::vector<Sample> sizes = live_sizes(process);
+Verdict steady_growth(const ProcessReport& process, const std::vector<Sample>& sizes) {
   if (sizes.size() < growth_steps) return {};
   // The floor of each part is immune to the sawtooth of a healthy heap.
   std::array<Sample, growth_steps> floors;
@@ -122,6 +104,33 @@ Verdict heap_growth(const ProcessReport& process) {
                  .evidence = {{"from_bytes", figure(first.bytes)},
                               {"to_bytes", figure(last.bytes)},
                               {"over_ns", last.time - first.time}}};
+}
+
+/// Whether the last full collection left more than one well before it. Two that come together, as
+/// at exit, say nothing.
+bool growth_outlasts(const std::vector<Sample>& after_full, Time run_length) {
+  const auto earlier =
+      std::find_if(after_full.rbegin(), after_full.rend(), [&](const Sample& full) {
+        return after_full.back().time - full.time > run_length / figure(growth_steps);
+      });
+  return earlier != after_full.rend() && after_full.back().bytes >= earlier->bytes + mebibyte;
+}
+
+/// Old garbage piles up between full collections, so growth after the others proves nothing unless
+/// it outlasts two of those.
+Verdict heap_growth(const ProcessReport& process) {
+  if (process.collections.empty()) return steady_growth(process, process.used_floor);
+  std::vector<Sample> after_full;
+  std::vector<Sample> after_any;
+  for (const Collection& collection : process.collections) {
+    // Some collectors begin by collecting an empty heap.
+    if (!collection.heap_after || collection.heap_after->used == 0) continue;
+    after_any.push_back({collection.period.to, collection.heap_after->used});
+    if (collection.full()) after_full.push_back(after_any.back());
+  }
+  if (Verdict verdict = steady_growth(process, after_full)) return verdict;
+  if (!growth_outlasts(after_full, process.bounds.length())) return {};
+  return steady_growth(process, after_any);
 }
 
 Verdict fragmentation(const ProcessReport& process) {
