@@ -19,6 +19,7 @@ export interface Pause {
   waiting_ns: number | null;
   last_to_arrive: string | null;
   phases: { name: string; depth: number; duration_ns: number }[];
+  other_ns: number;
 }
 
 export interface Generation {

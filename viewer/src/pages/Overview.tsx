@@ -62,6 +62,7 @@ function partsOf(pause: Pause): string {
       length: pause.waiting_ns,
     });
   }
+  if (parts.length > 0 && pause.other_ns > 0) parts.push({ name: "other", length: pause.other_ns });
   const words = parts
     .sort((a, b) => b.length - a.length)
     .slice(0, 3)
