@@ -1,5 +1,5 @@
 ; A cache of 256 answers that leaks: each new entry keeps the one that it evicts.
-(define requests (if size size 20000))
+(define requests (if size size 100000))
 (define cache (make-vector 256))
 
 (define compute (lambda (key steps answer)
