@@ -108,6 +108,9 @@ TELLTALE_INLINE int telltale_row_open(telltale_row* row, uint32_t gate, size_t s
   row->cursor = cursor;
   row->next_position = position + row_size + ((uint64_t)1 << 32);
   row->fields = telltale_put((unsigned char*)cursor + (uint32_t)position, &header, sizeof header);
+  /* The pool is larger than a core's own caches, and a store that misses holds up later ones. A
+   * prefetch cannot fault, so it may run past the chunk. */
+  __builtin_prefetch(row->fields + 512, 1);
   if (timed) {
     const uint64_t ticks = TELLTALE_TICKS();
     row->fields = telltale_put(row->fields, &ticks, sizeof ticks);
