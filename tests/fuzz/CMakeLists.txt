@@ -1,19 +1,30 @@
-# Each NAME_fuzzer.cpp here defines LLVMFuzzerTestOneInput and becomes the target NAME_fuzzer.
-# With TELLTALE_FUZZ (clang only) it is linked with libFuzzer. Otherwise it is only compiled, so
-# that it cannot rot.
+# Each NAME_fuzzer.cpp here defines LLVMFuzzerTestOneInput. With TELLTALE_FUZZ (clang only) it
+# becomes the target NAME_fuzzer. Otherwise it is only compiled, so that it cannot rot.
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
-foreach(source IN LISTS fuzzers)
-  get_filename_component(target ${source} NAME_WE)
-  if(TELLTALE_FUZZ)
-    add_executable(${target} ${source})
-    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
-  else()
-    add_library(${target} OBJECT ${source})
-  endif()
+
+function(telltale_configure_fuzzer target)
   telltale_configure(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  file(STRINGS ${source} uses_importers REGEX "#include \"(fuzz/)?import")
   target_link_libraries(${target} PRIVATE telltale::trace)
+endfunction()
+
+if(NOT TELLTALE_FUZZ)
+  add_library(fuzzers OBJECT ${fuzzers})
+  telltale_configure_fuzzer(fuzzers)
+  target_link_libraries(fuzzers PRIVATE telltale_import telltale_analysis)
+  target_compile_options(fuzzers PRIVATE -O0)
+  # A unity build renames the entry point of each, but can hold only one custom mutator.
+  set_target_properties(fuzzers PROPERTIES UNITY_BUILD_UNIQUE_ID LLVMFuzzerTestOneInput)
+  set_source_files_properties(trace_fuzzer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  return()
+endif()
+
+foreach(source IN LISTS fuzzers)
+  get_filename_component(target ${source} NAME_WE)
+  add_executable(${target} ${source})
+  telltale_configure_fuzzer(${target})
+  target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  file(STRINGS ${source} uses_importers REGEX "#include \"(fuzz/)?import")
   if(uses_importers)
     target_link_libraries(${target} PRIVATE telltale_import)
   endif()

@@ -9,3 +9,5 @@ foreach(way IN ITEMS installed deb fetched)
   # Installing writes a manifest in the build folder.
   set_tests_properties(Packaging.${way} PROPERTIES TIMEOUT 900 RESOURCE_LOCK install)
 endforeach()
+# It takes longest, so it starts first.
+set_tests_properties(Packaging.fetched PROPERTIES COST 1000)
