@@ -1,5 +1,6 @@
 // Usage: profile_bench TOOL GENERATE_JOB rate|scale RANKS EVENTS
-//   rate:  `profile` on a trace converted from OTF2, beside libotf2 reading that archive.
+//   rate:  `profile` on a trace converted from OTF2, beside libotf2 reading that archive; and the
+//          job's export to Parquet.
 //   scale: `profile` on a folder with a trace for each rank, with sound and with skewed clocks.
 #include <filesystem>
 
@@ -83,6 +84,24 @@ double millions_of_events(const std::string& path) {
   return static_cast<double>(telltale::trace::Reader(path).totals().events) / 1e6;
 }
 
+double megabytes_under(const std::string& folder) {
+  std::uintmax_t bytes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) bytes += entry.file_size();
+  }
+  return static_cast<double>(bytes) / 1e6;
+}
+
+void measure_parquet(const std::string& tool, const std::string& job) {
+  const std::string data_set = scratch + "/parquet";
+  const Usage usage = run_quietly({tool, "export", "--to", "parquet", "-o", data_set, job});
+  const double events = millions_of_events(job);
+  show("export to Parquet", events / usage.cpu_seconds, "M events/CPU-s");
+  show("  peak memory", usage.peak_mb, "MB");
+  show("  size of the traces", megabytes_under(job) / events, "bytes/event");
+  show("  size of the data set", megabytes_under(data_set) / events, "bytes/event");
+}
+
 void measure_rate(const std::string& tool, const Command& generate) {
   const std::string anchor = scratch + "/traces.otf2";
   const std::string converted = scratch + "/converted.tell";
@@ -96,6 +115,7 @@ void measure_rate(const std::string& tool, const Command& generate) {
   show("profile", millions_of_events(converted) / ours, "M events/CPU-s", Bound::at_least, 20);
   compare_with_bare_read("merged", anchor, read_merged, ours);
   compare_with_bare_read("location by location", anchor, read_each_location, ours);
+  measure_parquet(tool, generate[1]);
 }
 
 void measure_scale(const std::string& tool, Command generate) {
