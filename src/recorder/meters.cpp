@@ -5,38 +5,49 @@
 
 namespace telltale::recorder {
 
-/// Welford's running mean and sum of squared deviations, and Neumaier's compensated total.
+/// Neumaier's sum: `error` keeps what is too small to change `rounded`.
+struct CompensatedSum {
+  double rounded;
+  double error;
+
+  void add(double term) {
+    const double sum = rounded + term;
+    const bool term_is_smaller = __builtin_fabs(rounded) >= __builtin_fabs(term);
+    if (__builtin_isfinite(sum) != 0) {
+      error += term_is_smaller ? (rounded - sum) + term : (term - sum) + rounded;
+    }
+    rounded = sum;
+  }
+  [[nodiscard]] double value() const { return rounded + error; }
+};
+
+/// Welford's running mean and sum of squared deviations. The mean's steps shrink as the count
+/// grows, so it would stand still if it were not compensated.
 struct MeterFigures {
   std::uint64_t count;
-  double total;
-  double total_error;
+  CompensatedSum total;
   double minimum;
   double maximum;
-  double mean;
+  CompensatedSum mean;
   double squares;
-
-  void add_to_total(double value) {
-    const double sum = total + value;
-    const bool total_is_larger = __builtin_fabs(total) >= __builtin_fabs(value);
-    if (__builtin_isfinite(sum) != 0) {
-      total_error += total_is_larger ? (total - sum) + value : (value - sum) + total;
-    }
-    total = sum;
-  }
 
   /// Chan's formula; adding one value is the case where `other.count` is 1.
   void merge(const MeterFigures& other) {
     if (other.count == 0) return;
-    minimum = count == 0 ? other.minimum : std::min(minimum, other.minimum);
-    maximum = count == 0 ? other.maximum : std::max(maximum, other.maximum);
-    const double distance = other.mean - mean;
+    if (count == 0) {
+      *this = other;
+      return;
+    }
+    minimum = std::min(minimum, other.minimum);
+    maximum = std::max(maximum, other.maximum);
+    const double distance = (other.mean.rounded - mean.rounded) + (other.mean.error - mean.error);
     const double share =
         static_cast<double>(other.count) / static_cast<double>(count + other.count);
     squares += other.squares + distance * (distance * (share * static_cast<double>(count)));
-    mean += distance * share;
+    mean.add(distance * share);
     count += other.count;
-    add_to_total(other.total);
-    total_error += other.total_error;
+    total.add(other.total.rounded);
+    total.error += other.total.error;
   }
 };
 
@@ -50,7 +61,7 @@ struct MeterShard {
     const std::uint64_t seen = version.get();
     if (seen % 2 != 0 || !version.replace(seen, seen + 1)) return false;
     MeterFigures figures = copies[seen / 2 % 2].get();
-    figures.merge({1, value, 0, value, value, value, 0});
+    figures.merge({1, {value, 0}, value, value, {value, 0}, 0});
     ring::before_overwriting();
     copies[(seen / 2 + 1) % 2].set(figures);
     version.release(seen + 2);  // Pairs with the acquire below, and the next adder's exchange.
@@ -126,9 +137,8 @@ void write_meter(const MeterTable& table, telltale_meter& meter, bool if_unchang
   }
   const bool reopened = serial == 0 || meter.serial.load() != serial;
   if (reopened || (meter.count_written.exchange(all.count) == all.count && !if_unchanged)) return;
-  meter_event(name, owner, unit, serial, all.count, all.total + all.total_error, all.minimum,
-              all.maximum, all.mean,
-              all.count == 0 ? 0 : all.squares / static_cast<double>(all.count));
+  meter_event(name, owner, unit, serial, all.count, all.total.value(), all.minimum, all.maximum,
+              all.mean.value(), all.count == 0 ? 0 : all.squares / static_cast<double>(all.count));
 }
 
 template <class Visit>

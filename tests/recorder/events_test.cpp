@@ -193,8 +193,8 @@ TEST_F(Recorder, MetersAreStableAndWrittenPeriodicallyAndAtTheEnd) {
   EXPECT_DOUBLE_EQ(std::stod(shared["total"]), 120000 * (1e12 + 1));
   EXPECT_EQ(std::stod(shared["minimum"]), 1e12);
   EXPECT_EQ(std::stod(shared["maximum"]), 1e12 + 2);
-  EXPECT_NEAR(std::stod(shared["mean"]), 1e12 + 1, 1e-3);
-  EXPECT_NEAR(std::stod(shared["variance"]), 2.0 / 3, 1e-3);
+  EXPECT_DOUBLE_EQ(std::stod(shared["mean"]), 1e12 + 1);
+  EXPECT_NEAR(std::stod(shared["variance"]), 2.0 / 3, 1e-9);
   EXPECT_EQ(last.at("2")["name"], "size");
   EXPECT_NE(last.at("2")["owner"], shared["owner"]);
   EXPECT_EQ(last.at("2")["maximum"], "-4");

@@ -182,9 +182,12 @@ SCENARIO(labels) {
 SCENARIO(meters) {
   static const int owners[2] = {};
   static telltale::Meter kept("size", "bytes", &owners[0]);
-  // So large a mean leaves nothing of the variance in a sum of squares.
+  // So large a mean leaves nothing of the variance in a sum of squares, and its late steps are
+  // too small to move a plain running mean.
   in_threads(4, [](std::uint32_t) {
-    for (int i = 0; i < 30000; ++i) kept.add(1e12 + i % 3);
+    for (const double value : {1e12, 1e12 + 1, 1e12 + 2}) {
+      for (int i = 0; i < 10000; ++i) kept.add(value);
+    }
   });
   telltale::Meter("size", "bytes", &owners[1]).add(-4);
   auto* const never_closed = telltale_meter_open("depth", "", nullptr);
