@@ -173,18 +173,22 @@ class TrackSettler {
     return count;
   }
 
-  /// Whether the time from the track's last event to `until` takes in that of a missing file.
-  /// Events that may as well lie before the first file or after the last do not count.
-  [[nodiscard]] bool spans_missing_part(std::optional<Time> until) const {
+  /// Whether the events between the track's last one and `until` were in a missing file. Blocks are
+  /// written late and out of order, so they need not have happened in that file's time. Events that
+  /// may as well lie before the first file or after the last do not count.
+  [[nodiscard]] bool in_missing_part(std::optional<Time> until) const {
     if (recording_.uncovered.empty() || track_.labels) return false;
     const auto& entry = recording_.catalogue.process;
     const bool from_start = entry && entry->covers_from <= entry->monotonic_start;
-    if ((!track_.last_time && !from_start) || (!until && recording_.ending == Ending::excerpt))
-      return false;
-    return std::ranges::any_of(recording_.uncovered, [&](const auto& period) {
-      return track_.last_time.value_or(earliest_time) <= clock_.from_monotonic(period.second) &&
-             until.value_or(latest_time) >= clock_.from_monotonic(period.first);
-    });
+    const bool to_end = recording_.ending != Ending::excerpt;
+    const std::optional<Time> from = track_.last_time;
+    const Time first_missing = clock_.from_monotonic(recording_.uncovered.front().first);
+    const Time last_missing = clock_.from_monotonic(recording_.uncovered.back().second);
+    const bool not_before_first =
+        from_start || (from && (*from >= recording_.covers_from() ||
+                                until.value_or(latest_time) >= first_missing));
+    const bool not_after_last = to_end || (until && from.value_or(earliest_time) <= last_missing);
+    return not_before_first && not_after_last;
   }
 
   /// Accounts for the events from `track_.next` to `end`, which are not there.
@@ -192,7 +196,7 @@ class TrackSettler {
     if (end <= track_.next) return;
     const std::uint64_t count = end - track_.next;
     const bool expected =
-        recording_.ring_mode || (recording_.is_excerpt() && !spans_missing_part(until));
+        recording_.ring_mode || (recording_.is_excerpt() && !in_missing_part(until));
     const std::uint64_t lost = expected ? damaged_among(track_.next, end) : count;
     const std::uint64_t found = track_.next - track_.absent;
     track_.absent += count;

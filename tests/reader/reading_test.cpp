@@ -274,6 +274,28 @@ TEST_F(Reading, PartsAndSnapshotsOfOneRecordingAreOneProcess) {
   EXPECT_EQ(reader.warnings(), Texts{});
 }
 
+TEST_F(Reading, AMissingPartHeldEventsThatWereWrittenLateToo) {
+  // Event n happens at 5000 + 10 n. The first part is gone, and so is the third.
+  Forge second;
+  second.begin({.flags = format::process_excerpt, .covers_from = 5100});
+  second.events(4, 2);
+  second.events(8, 12);  // 6 and 7 may have been in the first part, but not 20 and 21.
+  second.events(22, 8);
+  second.close({.ending = static_cast<std::uint64_t>(format::Ending::excerpt), .monotonic = 5300});
+  folder.write("t.part-000002.tell", second.bytes);
+  const auto lost = [&](format::Ending ending) {
+    Forge fourth;
+    fourth.begin({.flags = format::process_excerpt, .covers_from = 5500});
+    fourth.events(50, 30);
+    fourth.events(82, 8);  // 80 and 81 may be in a later part, if there is one.
+    fourth.close({.ending = static_cast<std::uint64_t>(ending), .monotonic = 5900});
+    folder.write("t.part-000004.tell", fourth.bytes);
+    return Reader(folder.path()).totals().lost;
+  };
+  EXPECT_EQ(lost(format::Ending::excerpt), 2 + 20);
+  EXPECT_EQ(lost(format::Ending::closed), 2 + 20 + 2);
+}
+
 TEST_F(Reading, WhatASnapshotSavedIsNotOverwritten) {
   forge.begin({.flags = format::process_ring_mode});
   forge.events(10, 4);
