@@ -45,6 +45,11 @@ std::set<std::string> mapped_rings(std::int64_t pid) {
   return paths;
 }
 
+std::optional<ring::FoldResult> fold_if_there(const std::string& path, const std::string& trace) {
+  const ring::FoldResult result = ring::fold(path.c_str(), trace.c_str());
+  return result.outcome == ring::Folded::gone ? std::nullopt : std::optional(result);
+}
+
 class RingFinder {
  public:
   explicit RingFinder(ring::File::Access access) : access_(access) {}
@@ -130,10 +135,10 @@ std::optional<ring::FoldResult> fold_ring_of(const std::string& trace) {
   const std::filesystem::path named = trace::ring_named_by(trace);
   if (named.empty()) return std::nullopt;
   const auto beside = std::filesystem::path(trace).parent_path() / named.filename();
-  if (ring::File(beside.c_str()).view()) return ring::fold(beside.c_str(), trace.c_str());
+  if (ring::File(beside.c_str()).view()) return fold_if_there(beside, trace);
   const ring::File file(named.c_str());
   if (!file.view() || !file.view()->drains_into(trace.c_str())) return std::nullopt;
-  return ring::fold(named.c_str(), trace.c_str());
+  return fold_if_there(named, trace);
 }
 
 std::string fold_failure(const std::string& path, const ring::FoldResult& result) {

@@ -98,6 +98,7 @@ void for_each_ring(const char* folder, bool (*visit)(const char* path, void* con
 enum class Folded : std::uint8_t {
   folded,    ///< Its events are in its trace, which is closed, and it is removed.
   orphaned,  ///< Its trace is gone; it is removed.
+  gone,      ///< Another removed it first. Any recording may sweep the folder at any time.
   alive,     ///< Its process still records, or another is folding it.
   failed,    ///< Nothing is lost and it can be tried again.
 };

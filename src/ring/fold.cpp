@@ -112,16 +112,23 @@ bool has_ring_name(std::string_view path) {
          name.size() == dash + 17 + ring_suffix.size();
 }
 
+/// The last step of a fold, which gives `success` to the one process that takes it.
+FoldResult remove_ring(const char* ring_path, const FoldResult& success) {
+  if (unlink(ring_path) == 0) return success;
+  return errno == ENOENT ? FoldResult{Folded::gone} : FoldResult{Folded::failed, errno};
+}
+
 FoldResult fold_within(const char* ring_path, const char* hint, std::int64_t patience,
                        std::uint64_t largest_buffer) {
   const File file(ring_path, File::Access::steer);
+  if (file.descriptor() < 0 && file.error() == ENOENT) return {Folded::gone};
   if (file.descriptor() < 0 || file.error() == EPERM) return {Folded::failed, file.error()};
   if (file.alive()) return {Folded::alive};
   if (!file.view()) {
-    if (!has_ring_name(ring_path) || !is_stillborn(file.descriptor()) || unlink(ring_path) != 0) {
+    if (!has_ring_name(ring_path) || !is_stillborn(file.descriptor())) {
       return {Folded::failed, file.error()};
     }
-    return {Folded::orphaned};
+    return remove_ring(ring_path, {Folded::orphaned});
   }
   const auto ring = Ring::attach(file.view()->memory());
   if (!ring) return {Folded::failed, EINVAL};
@@ -140,8 +147,8 @@ FoldResult fold_within(const char* ring_path, const char* hint, std::int64_t pat
   } else {
     result.error = append_ring(*file.view(), *ring, std::move(trace), result.trace);
   }
-  if (result.error == 0 && unlink(ring_path) != 0 && errno != ENOENT) result.error = errno;
-  if (result.error != 0) result.outcome = Folded::failed;
+  if (result.error == 0) return remove_ring(ring_path, result);
+  result.outcome = Folded::failed;
   return result;
 }
 

@@ -1,6 +1,8 @@
 // The commands that deal with real processes. host.cpp explains its arguments.
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <list>
 
 #include "cli/traces.hpp"
 
@@ -188,6 +190,33 @@ TEST_F(Live, RecoverFoldsARingHoweverItIsNamed) {
     expect_ticks(trace, 10);
   }
   EXPECT_TRUE(contains(run_tool({"recover", trace}, options).err, "nothing to recover"));
+}
+
+TEST_F(Live, RecoveriesAtOnceFoldEachRingOnceAndNoneComplains) {
+  constexpr int host_count = 16;
+  RunOptions each = linked();
+  each.environment["TELLTALE_FILE"] = folder / "%p.tell";
+  std::list<Child> children;
+  for (int i = 0; i < host_count; ++i) {
+    children.emplace_back(Lines{CLI_HOST, "tick", "1", "listen"}, each);
+  }
+  for (const Child& host : children) ASSERT_TRUE(host.await_output("listening"));
+  children.clear();
+
+  const Lines bare{tool_path(), "recover"};
+  const Lines by_trace{tool_path(), "recover", folder.path()};
+  for (const Lines& command : {bare, by_trace, bare, by_trace}) {
+    children.emplace_back(command, options);
+  }
+  std::string said;
+  for (Child& recovery : children) {
+    const Outcome outcome = recovery.wait();
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    said += outcome.out;
+  }
+  EXPECT_EQ(std::ranges::count(said, '\n'), host_count) << said;
+  EXPECT_EQ(list_folder(rings.path()), Lines{});
+  expect_ticks(folder.path(), host_count, host_count);
 }
 
 TEST_F(Live, RecoverLeavesARingToItsOwnTraceNotToACopy) {

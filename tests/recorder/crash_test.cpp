@@ -28,8 +28,10 @@ class Crash : public Recorder {
   }
   [[nodiscard]] std::string ring_path() const { return folder / ("rings/" + rings().at(0)); }
   void fold() const {
-    EXPECT_EQ(ring::fold(ring_path().c_str()).outcome, ring::Folded::folded);
+    const std::string path = ring_path();
+    EXPECT_EQ(ring::fold(path.c_str()).outcome, ring::Folded::folded);
     EXPECT_EQ(rings(), Texts{});
+    EXPECT_EQ(ring::fold(path.c_str()).outcome, ring::Folded::gone);
   }
 
   /// Every emit that returned is there once, in order, with its name; at most one more may be.

@@ -84,8 +84,10 @@ class RecoverCommand final : public Command {
   }
 
   void report(const std::string& path, const ring::FoldResult& result) {
-    acted_ = true;
+    acted_ = acted_ || result.outcome != ring::Folded::gone;
     switch (result.outcome) {
+      case ring::Folded::gone:
+        return;
       case ring::Folded::folded:
         return print("recovered {}\n", printable(result.trace.view()));
       case ring::Folded::orphaned:
