@@ -45,11 +45,6 @@ std::set<std::string> mapped_rings(std::int64_t pid) {
   return paths;
 }
 
-std::optional<ring::FoldResult> fold_if_there(const std::string& path, const std::string& trace) {
-  const ring::FoldResult result = ring::fold(path.c_str(), trace.c_str());
-  return result.outcome == ring::Folded::gone ? std::nullopt : std::optional(result);
-}
-
 class RingFinder {
  public:
   explicit RingFinder(ring::File::Access access) : access_(access) {}
@@ -130,15 +125,15 @@ std::vector<LiveRing> live_rings_of(std::int64_t pid, ring::File::Access access)
       fmt::format("process {} {}; 'telltale ps' lists your recording processes", pid, cause));
 }
 
-std::optional<ring::FoldResult> fold_ring_of(const std::string& trace) {
+ring::FoldResult fold_ring_of(const std::string& trace) {
   // A ring that lay beside its trace may have been moved with it.
   const std::filesystem::path named = trace::ring_named_by(trace);
-  if (named.empty()) return std::nullopt;
+  if (named.empty()) return {ring::Folded::gone};
   const auto beside = std::filesystem::path(trace).parent_path() / named.filename();
-  if (ring::File(beside.c_str()).view()) return fold_if_there(beside, trace);
+  if (ring::File(beside.c_str()).view()) return ring::fold(beside.c_str(), trace.c_str());
   const ring::File file(named.c_str());
-  if (!file.view() || !file.view()->drains_into(trace.c_str())) return std::nullopt;
-  return fold_if_there(named, trace);
+  if (!file.view() || !file.view()->drains_into(trace.c_str())) return {ring::Folded::gone};
+  return ring::fold(named.c_str(), trace.c_str());
 }
 
 std::string fold_failure(const std::string& path, const ring::FoldResult& result) {

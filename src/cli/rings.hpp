@@ -24,8 +24,8 @@ std::vector<LiveRing> live_rings();
 /// One for each recorder in the process. Throws if there is none.
 std::vector<LiveRing> live_rings_of(std::int64_t pid, ring::File::Access access);
 
-/// Folds the ring that `trace` names, wherever that is. Nothing if it has no ring any more.
-std::optional<ring::FoldResult> fold_ring_of(const std::string& trace);
+/// Folds the ring that `trace` names, wherever that is. Gives `gone` if it has none.
+ring::FoldResult fold_ring_of(const std::string& trace);
 
 /// Why a fold failed, as one line.
 std::string fold_failure(const std::string& path, const ring::FoldResult& result);

@@ -110,8 +110,7 @@ class RecordCommand final : public Command {
   void finish_earlier_run() const {
     const std::string folder = parts_folder_of(output_);
     // A trace that a linked program wrote, and died.
-    if (const auto result = fold_ring_of(output_);
-        result && result->outcome == ring::Folded::alive) {
+    if (fold_ring_of(output_).outcome == ring::Folded::alive) {
       throw std::runtime_error(output_ +
                                ": a running process is writing it; choose another output");
     }

@@ -45,7 +45,8 @@ class RecoverCommand final : public Command {
   }
 
   void recover_trace(const std::string& path) {
-    if (const auto result = fold_ring_of(path)) return report(path, *result);
+    const ring::FoldResult result = fold_ring_of(path);
+    if (result.outcome != ring::Folded::gone) return report(path, result);
     const trace::Reader reader(path);
     for (const trace::Process& process : reader.processes()) {
       if (process.ending != trace::Ending::missing) continue;
@@ -60,9 +61,7 @@ class RecoverCommand final : public Command {
     for (const auto& entry : std::filesystem::directory_iterator(folder)) {
       if (entry.path().extension() == ".tell") traces.push_back(entry.path());
     }
-    for (const std::string& path : traces) {
-      if (const auto result = fold_ring_of(path)) report(path, *result);
-    }
+    for (const std::string& path : traces) report(path, fold_ring_of(path));
     recover_rings_in(folder);
   }
 

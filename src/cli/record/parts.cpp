@@ -41,7 +41,7 @@ std::vector<std::string> parts_in(const std::string& folder) {
 
 struct Part {
   std::string path;
-  bool finished = true;  ///< Nothing more will be written to it.
+  bool finished = false;  ///< Nothing more will be written to it.
   bool running = false;
   bool empty = false;
   std::pair<std::int64_t, std::string> process = {};  ///< Its pid and command.
@@ -49,11 +49,10 @@ struct Part {
 
 std::optional<Part> settle_part(const std::string& path) {
   Part part{path};
-  if (const auto result = fold_ring_of(path)) {
-    part.running = result->outcome == ring::Folded::alive;
-    part.finished = result->outcome == ring::Folded::folded;
-    if (result->outcome == ring::Folded::failed) warn(fold_failure(path, *result));
-  }
+  const ring::FoldResult result = fold_ring_of(path);
+  part.running = result.outcome == ring::Folded::alive;
+  part.finished = result.outcome == ring::Folded::folded || result.outcome == ring::Folded::gone;
+  if (result.outcome == ring::Folded::failed) warn(fold_failure(path, result));
   try {
     const trace::Reader reader(path);
     const trace::Totals& totals = reader.totals();
