@@ -55,6 +55,24 @@ TEST_F(Summary, AnUnclosedTraceIsReadWithAWarning) {
   EXPECT_TRUE(contains(outcome.err, "warning"));
 }
 
+TEST_F(Summary, IsColouredOnlyOnATerminalThatWantsIt) {
+  const auto coloured_on = [&](const char* terminal, const char* refusal) {
+    const Outcome outcome = run({"script", "-qec", R"("$TOOL" summary "$TRACE")", "/dev/null"},
+                                {.environment = {{"SHELL", "/bin/sh"},
+                                                 {"TOOL", tool_path()},
+                                                 {"TRACE", input()},
+                                                 {"TERM", terminal},
+                                                 {"NO_COLOR", refusal}}});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return contains(outcome.out, "\x1b[");
+  };
+  EXPECT_TRUE(coloured_on("xterm", ""));
+  EXPECT_FALSE(coloured_on("xterm", "1"));
+  EXPECT_FALSE(coloured_on("dumb", ""));
+  const RunOptions piped{.environment = {{"TERM", "xterm"}, {"NO_COLOR", ""}}};
+  EXPECT_FALSE(contains(tool_output({"summary", input()}, piped), "\x1b["));
+}
+
 TEST_F(Summary, NamesCannotSteerATerminal) {
   writer.rename(stream, "\x1b]0;title\x07");
   writer.set_property(process, "\x1b[2J",
