@@ -1,7 +1,10 @@
 #include "recorder/drain_thread.hpp"
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <ctime>
 
 #include "recorder/drain.hpp"
@@ -11,15 +14,14 @@ namespace telltale::recorder {
 namespace {
 
 /// A process whose main thread has called pthread_exit ends when its last thread does. This thread
-/// must not be the one that keeps it alive.
+/// must not be the one that keeps it alive. Nothing is opened, as the host may be reusing numbers.
 bool is_last_thread() {
-  std::array<std::uint8_t, 512> buffer{};
-  std::string_view fields = ring::read_small_file("/proc/self/stat", buffer);
-  fields = ring::from(fields, fields.rfind(')') + 1);
-  if (ring::next_word(fields) != "Z") return false;
-  constexpr int fields_before_thread_count = 16;
-  for (int i = 0; i < fields_before_thread_count; ++i) ring::next_word(fields);
-  return ring::next_word(fields) == "2";
+  // The link is gone once the main thread has exited.
+  char first = 0;
+  if (readlink("/proc/self/exe", &first, 1) >= 0 || errno != ENOENT) return false;
+  // A folder's two links, the exited main thread, and this one.
+  struct stat threads = {};
+  return stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 4;
 }
 
 void sleep_until_needed(Recording& recording) {

@@ -20,6 +20,9 @@ class GuardedFile {
   [[nodiscard]] FileIdentity identity() const { return identity_; }
 
  private:
+  /// As `descriptor`, or nothing if another thread got in the way.
+  std::optional<int> try_descriptor();
+
   Shared<int> number_plus_one_{};
   FileIdentity identity_;
   Path path_;

@@ -144,7 +144,8 @@ void wake(const Shared<std::uint32_t>& word);
 /// Acts as a full fence on every thread of the process. False if the kernel cannot.
 bool fence_all_threads();
 
-/// For start, stop and the drain thread only: a writer never waits.
+/// A writer never waits for another thread, so it may use this only to space out attempts that
+/// would succeed if all others were stopped.
 template <class Condition>
 bool wait_until(Condition done, std::int64_t patience) {
   constexpr std::int64_t step = millisecond / 4;
