@@ -1,5 +1,8 @@
 // The background thread that drains full chunks and does the upkeep. A recording works without it:
 // writers then do both.
+//
+// It has a descriptor table of its own. A companion thread stays in the host's table, to print its
+// warnings and to outlive it: the last thread of a process runs the host's exit handlers.
 #pragma once
 
 #include "recorder/recording.hpp"

@@ -3,6 +3,7 @@
 #include "recorder/chunks.hpp"
 #include "recorder/gates.hpp"
 #include "recorder/keep.hpp"
+#include "recorder/rotation.hpp"
 #include "recorder/snapshots.hpp"
 #include "recorder/upkeep.hpp"
 #include "recorder/warnings.hpp"
@@ -157,6 +158,7 @@ bool Emission::write_directly(const Row& row, std::size_t size) {
 
 /// What must wait until the slot is free again, since it emits.
 void Emission::catch_up() {
+  follow_rotation(recording_);
   if (!recording_.drain_thread.running.get() && !this_thread.in_output &&
       (recording_.config.ring_mode || recording_.writer_may_drain())) {
     const Stamp start = recording_.clock.now();

@@ -23,10 +23,12 @@ struct telltale_stream {
 namespace telltale::recorder {
 
 struct Recording;
+class WarningRelay;
 
 struct ThreadState {
   telltale_stream own;
   telltale_stream* entered;  ///< Null for its own.
+  WarningRelay* relay;       ///< Not null if the host's standard error is not in its table.
   std::uint64_t random;
   pid_t forking_from;  ///< Not 0 while it is inside fork.
   bool exit_watched;

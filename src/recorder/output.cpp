@@ -1,7 +1,5 @@
 #include "recorder/output.hpp"
 
-#include <sys/mman.h>
-
 #include <cerrno>
 
 #include "recorder/catalogue.hpp"
@@ -13,8 +11,7 @@
 namespace telltale::recorder {
 
 void OutputPart::open(ring::Descriptor locked, std::string_view path, std::uint64_t recording) {
-  void* const page = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, locked.get(), 0);
-  if (page != MAP_FAILED) lock_holder = {static_cast<std::uint8_t*>(page), 1};
+  lock_holder = ring::hold_open(locked.get());
   file.open(std::move(locked), path, recording);
   catalogue_written.set(0);
 }
@@ -149,6 +146,12 @@ void name_trace_in_ring(Recording& recording, OutputPart& part) {
   header.trace_device.set(part.file.file().identity().device);
   header.trace_inode.set(part.file.file().identity().inode);
   header.trace_path.set(recording.output.path.view());
+}
+
+void reach_output(Recording& recording) {
+  const ring::Shield shield;
+  for (OutputPart& part : recording.output.parts) part.file.file().close_leftover();
+  if (const OutputLease lease(recording); lease.ok()) lease.part().file.file().descriptor();
 }
 
 int open_output(Recording& recording) {

@@ -30,6 +30,7 @@ struct Output {
   ring::Shared<OutputPart*> current{};  ///< Null before the output is open and once it is closed.
   ring::Path path;
   std::uint64_t rotations = 0;
+  ring::Shared<bool> newly_rotated{};  ///< Since a thread of the host last followed.
 };
 
 /// Lets one thread write to a part, beside any others. Use under a Shield.
@@ -75,6 +76,8 @@ class OutputLease final : public ring::ExportSink {
 
 /// Takes the trace's name and writes its first blocks. 0 or an errno.
 int open_output(Recording& recording);
+/// Gives this thread's descriptor table the current file, and closes finished ones in it. Guest.
+void reach_output(Recording& recording);
 /// Tells the ring which file is its trace.
 void name_trace_in_ring(Recording& recording, OutputPart& part);
 

@@ -8,6 +8,7 @@
 #include "recorder/output.hpp"
 #include "recorder/recording_clock.hpp"
 #include "recorder/ring_storage.hpp"
+#include "recorder/warnings.hpp"
 
 namespace telltale::recorder {
 
@@ -23,8 +24,11 @@ struct alignas(64) PoolHints {
 struct alignas(64) DrainThread {
   ring::Shared<bool> running{};
   ring::Shared<bool> stopping{};
-  ring::Shared<std::uint32_t> asleep{};  ///< A futex.
+  ring::Shared<std::uint32_t> asleep{};     ///< A futex.
+  ring::Shared<std::uint32_t> has_begun{};  ///< A futex.
   pthread_t handle{};
+  pthread_t companion{};
+  WarningRelay warnings;
 };
 
 struct alignas(64) Upkeep {

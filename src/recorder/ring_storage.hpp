@@ -24,6 +24,7 @@ class RingStorage final : public ring::Backing {
   /// Empty, and `error` says why, if the ring is private.
   [[nodiscard]] const ring::Path& path() const { return file_.path(); }
   [[nodiscard]] int error() const { return error_; }
+  ring::GuardedFile& file() { return file_; }
 
  private:
   int create_in(const char* folder, const Config& config, std::uint64_t recording,

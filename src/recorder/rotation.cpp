@@ -84,6 +84,7 @@ int rotate(Recording& recording, OutputPart& old_part, std::int64_t now) {
   }
   check_clock(recording, true);
   finish_part(recording, old_part);
+  output.newly_rotated.store(true);  // Pairs with the exchange in follow_rotation.
 
   const std::uint64_t keep = recording.config.rotate_keep;
   if (++output.rotations >= keep && keep != 0) {
@@ -99,6 +100,14 @@ bool is_too_large(const Recording& recording) {
   // Not counting the catalogue and labels that every file starts with, which may alone be larger.
   return recording.config.rotate_size != 0 && part != nullptr &&
          part->file.size() >= part->opening_size.get() + recording.config.rotate_size;
+}
+
+void follow_rotation(Recording& recording) {
+  ring::Shared<bool>& newly_rotated = recording.output.newly_rotated;
+  if (newly_rotated.get() && !this_thread.in_output &&
+      ring::this_threads_table() == ring::DescriptorTable::hosts && newly_rotated.exchange(false)) {
+    reach_output(recording);
+  }
 }
 
 void rotate_if_due(Recording& recording, std::int64_t now) {

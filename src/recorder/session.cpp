@@ -136,14 +136,17 @@ int flush_recording(Recording& recording) {
 }
 
 int end_recording(Recording& recording) {
+  // Other threads may be stopped for good, so each wait here has an end. Going on without them
+  // costs only the index: their chunks are simply written again.
+  const auto take_upkeep = [&] { return !recording.upkeep.in_progress.exchange(true); };
+  bool has_upkeep = ring::wait_until(take_upkeep, ring::second);
+  // No rotation can follow now, and only the drain thread may still know where the last file is.
+  reach_output(recording);
   stop_drain_thread(recording);
   const ring::Shield shield;
   write_meters(true);
   take_requested_snapshot(recording);
-  // Other threads may be stopped for good, so each wait here has an end. Going on without them
-  // costs only the index: their chunks are simply written again.
-  const bool has_upkeep =
-      ring::wait_until([&] { return !recording.upkeep.in_progress.exchange(true); }, ring::second);
+  has_upkeep = has_upkeep || take_upkeep();
   if (has_upkeep) check_clock(recording, true);
   withdraw_recording(recording);
 

@@ -29,6 +29,7 @@ void forget_troubles() { troubles_named.set(0); }
 void remember_standard_error() { standard_error_key.set(key_of_standard_error()); }
 
 void print_warning(const Message& message) {
+  if (this_thread.relay != nullptr) return this_thread.relay->send(message);
   const ring::Shield shield;
   standard_error_key.replace(0, key_of_standard_error());
   pollfd ready{STDERR_FILENO, POLLOUT, 0};  // A full pipe must not hang the host.
@@ -50,6 +51,31 @@ void store_warning(const Message& message) {
 void warn(const Message& message) {
   print_warning(message);
   store_warning(message);
+}
+
+void WarningRelay::send(const Message& message) {
+  const std::uint64_t sent = sent_.get();
+  // The acquire and the release pair with those in print_waiting.
+  if (sent - printed_.acquire() == messages_.size()) return;
+  messages_[sent % messages_.size()] = message;
+  sent_.release(sent + 1);
+  rouse();
+}
+
+void WarningRelay::rouse() {
+  rousings_.add(1);
+  ring::wake(rousings_);
+}
+
+void WarningRelay::wait(std::uint32_t rousings, std::int64_t nanoseconds) const {
+  ring::wait_on(rousings_, rousings, nanoseconds);
+}
+
+void WarningRelay::print_waiting() {
+  for (std::uint64_t next = printed_.get(); next != sent_.acquire(); ++next) {
+    print_warning(messages_[next % messages_.size()]);
+    printed_.release(next + 1);
+  }
 }
 
 }  // namespace telltale::recorder

@@ -1,6 +1,7 @@
 // The recorder's only way to speak: one line on standard error for each kind of trouble.
 #pragma once
 
+#include "ring/shared.hpp"
 #include "ring/text.hpp"
 
 namespace telltale::recorder {
@@ -31,5 +32,25 @@ void print_warning(const Message& message);
 /// Also stores it in the trace, where every reader shows it.
 void warn(const Message& message);
 void store_warning(const Message& message);
+
+/// Takes one thread's warnings to another, which can reach the host's standard error.
+class WarningRelay {
+ public:
+  /// Never waits. There is room for every kind of trouble at once.
+  void send(const Message& message);
+  /// Makes `wait` return, with or without a warning.
+  void rouse();
+
+  /// Read this before looking for news, and give it to `wait`.
+  [[nodiscard]] std::uint32_t rousings() const { return rousings_.load(); }
+  void wait(std::uint32_t rousings, std::int64_t nanoseconds) const;
+  void print_waiting();
+
+ private:
+  std::array<Message, 16> messages_;
+  ring::Shared<std::uint64_t> sent_{};
+  ring::Shared<std::uint64_t> printed_{};
+  ring::Shared<std::uint32_t> rousings_{};  ///< A futex.
+};
 
 }  // namespace telltale::recorder

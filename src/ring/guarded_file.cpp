@@ -18,7 +18,7 @@ int move_high(int number, FileIdentity ours) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   const auto high = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1024) / 16 * 15);
-  const int moved = fcntl(number, F_DUPFD_CLOEXEC, high);
+  const int moved = duplicate(number, high).release();
   if (moved < 0) return number;
   close_if_ours(number, ours);
   return moved;
@@ -30,7 +30,21 @@ void GuardedFile::adopt(Descriptor file, std::string_view path) {
   identity_ = identity_of(file.get()).value_or(FileIdentity{});
   path_.clear();
   path_.add(path);
-  number_plus_one_.store(move_high(file.release(), identity_) + 1);
+  publish(-1, move_high(file.release(), identity_));
+}
+
+int GuardedFile::hosts_number() const { return hosts_.current_plus_one.load() - 1; }
+
+void GuardedFile::inherit(int number) {
+  if (number < 0) return;
+  Descriptor inherited(number);
+  if (identity_of(number) == identity_ && publish(-1, number)) inherited.release();
+}
+
+bool GuardedFile::publish(int expected, int number) {
+  if (this_threads_table() == DescriptorTable::own) own_tables_thread_.set(thread_id());
+  // Pairs with the loads in try_descriptor and reopen.
+  return here().current_plus_one.replace(expected + 1, number + 1);
 }
 
 int GuardedFile::descriptor() {
@@ -44,26 +58,60 @@ int GuardedFile::descriptor() {
 }
 
 std::optional<int> GuardedFile::try_descriptor() {
-  const int number = number_plus_one_.load() - 1;
+  const int number = here().current_plus_one.load() - 1;
+  if (number >= 0 && identity_of(number) == identity_) return number;
   errno = EBADF;
-  if (number < 0 || identity_of(number) == identity_) return number;
+  if (number < 0 && elsewhere().current_plus_one.load() == 0) return -1;
 
-  const auto named = identity_of(path_.c_str());
-  if (named) errno = ESTALE;
-  if (named != identity_) return -1;
-  const int opened = open_file(path_.c_str(), O_RDWR | O_NOFOLLOW).release();
+  close_leftover();  // There is room for only one.
+  const int opened = reopen().release();
   if (opened < 0) return -1;
-  if (identity_of(opened) != identity_) return std::nullopt;
+  if (identity_of(opened) != identity_) {
+    // In the host's table the number may be the host's by now. In our own it is ours to close.
+    if (this_threads_table() == DescriptorTable::own) const Descriptor closed(opened);
+    return std::nullopt;
+  }
   const int moved = move_high(opened, identity_);
   if (identity_of(moved) != identity_) return std::nullopt;
-  if (number_plus_one_.replace(number + 1, moved + 1)) return moved;
+  if (publish(number, moved)) return moved;
   close_if_ours(moved, identity_);
   return std::nullopt;
 }
 
+Descriptor GuardedFile::reopen() const {
+  // The drain thread's link to the file holds even while the file is being renamed.
+  if (const int number = own_.current_plus_one.load() - 1; number >= 0) {
+    const auto link = Text<64>::of("/proc/self/task/", own_tables_thread_.get(), "/fd/", number);
+    if (identity_of(link.c_str()) == identity_) {
+      if (Descriptor file = open_file(link.c_str(), O_RDWR); file.ok()) return file;
+    }
+  }
+  const auto named = identity_of(path_.c_str());
+  if (named) errno = ESTALE;
+  return named == identity_ ? open_file(path_.c_str(), O_RDWR | O_NOFOLLOW) : Descriptor();
+}
+
 void GuardedFile::close() {
-  const int number = number_plus_one_.exchange(0) - 1;
+  close_leftover();
+  const int number = here().current_plus_one.exchange(0) - 1;
   if (number >= 0) close_if_ours(number, identity_);
+
+  Numbers& other = elsewhere();
+  if (const int plus_one = other.current_plus_one.load()) {
+    other.leftover_device.set(identity_.device);
+    other.leftover_inode.set(identity_.inode);
+    other.leftover_plus_one.store(plus_one);  // Pairs with the load in close_leftover.
+    other.current_plus_one.store(0);
+  }
+}
+
+void GuardedFile::close_leftover() {
+  Numbers& numbers = here();
+  const int plus_one = numbers.leftover_plus_one.load();
+  const FileIdentity left{numbers.leftover_device.get(), numbers.leftover_inode.get()};
+  if (plus_one != 0 && numbers.leftover_plus_one.replace(plus_one, 0)) {
+    close_if_ours(plus_one - 1, left);
+  }
 }
 
 }  // namespace telltale::ring

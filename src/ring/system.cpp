@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <ctime>
@@ -105,18 +106,36 @@ void unmap(format::Buffer memory) {
 Descriptor::~Descriptor() {
   if (number_ < 0) return;
   const int error = errno;
-  close(number_);
+  syscall(SYS_close, number_);
   errno = error;
 }
 
 Descriptor open_file(const char* path, int flags, int folder) {
-  return Descriptor(openat(folder < 0 ? AT_FDCWD : folder, path,
-                           flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, S_IRUSR | S_IWUSR));
+  return Descriptor(
+      static_cast<int>(syscall(SYS_openat, folder < 0 ? AT_FDCWD : folder, path,
+                               flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, S_IRUSR | S_IWUSR)));
+}
+
+Descriptor duplicate(int descriptor, int lowest) {
+  return Descriptor(
+      static_cast<int>(syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, long{lowest})));
+}
+
+format::Buffer hold_open(int descriptor) {
+  const long page =
+      syscall(SYS_mmap, nullptr, 1L, long{PROT_NONE}, long{MAP_SHARED}, descriptor, 0L);
+  if (page == -1) return {};
+  return {std::bit_cast<std::uint8_t*>(page), 1};
+}
+
+bool is_regular_file(int descriptor) {
+  struct stat status = {};
+  return syscall(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 std::optional<FileIdentity> identity_of(int descriptor) {
   struct stat status = {};
-  if (fstat(descriptor, &status) != 0) return std::nullopt;
+  if (syscall(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
   return FileIdentity{status.st_dev, status.st_ino};
 }
 
@@ -128,22 +147,22 @@ std::optional<FileIdentity> identity_of(const char* path) {
 
 int write_at(int descriptor, format::Bytes bytes, std::uint64_t offset) {
   return write_fully(bytes.size(), [&](std::size_t done) {
-    return pwrite(descriptor, bytes.data() + done, bytes.size() - done,
-                  static_cast<off_t>(offset + done));
+    return syscall(SYS_pwrite64, descriptor, bytes.data() + done, bytes.size() - done,
+                   offset + done);
   });
 }
 
 int write_all(int descriptor, std::string_view text) {
   return write_fully(text.size(), [&](std::size_t done) {
-    return write(descriptor, text.data() + done, text.size() - done);
+    return syscall(SYS_write, descriptor, text.data() + done, text.size() - done);
   });
 }
 
 format::Bytes read_at(int descriptor, format::Buffer buffer, std::uint64_t offset) {
   std::size_t done = 0;
   while (done < buffer.size()) {
-    const ssize_t got = pread(descriptor, buffer.data() + done, buffer.size() - done,
-                              static_cast<off_t>(offset + done));
+    const ssize_t got =
+        syscall(SYS_pread64, descriptor, buffer.data() + done, buffer.size() - done, offset + done);
     if (got > 0) {
       done += static_cast<std::size_t>(got);
     } else if (got == 0 || errno != EINTR) {
@@ -160,18 +179,19 @@ std::string_view read_small_file(const char* path, format::Buffer buffer) {
 
 bool try_lock(int descriptor, int byte) {
   struct flock lock = byte_lock(byte);
-  return fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+  return syscall(SYS_fcntl, descriptor, F_OFD_SETLK, &lock) == 0 ||
+         (errno != EAGAIN && errno != EACCES);
 }
 
 bool is_locked(int descriptor, int byte) {
   struct flock lock = byte_lock(byte);
   // Where locks do not work nothing can be taken for dead.
-  return fcntl(descriptor, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+  return syscall(SYS_fcntl, descriptor, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
 
 std::optional<FolderReader::Entry> FolderReader::next() {
   if (at_ == end_) {
-    const ssize_t got = getdents64(descriptor_, buffer_.data(), buffer_.size());
+    const ssize_t got = syscall(SYS_getdents64, descriptor_, buffer_.data(), buffer_.size());
     if (got <= 0) return std::nullopt;
     at_ = 0;
     end_ = static_cast<std::size_t>(got);

@@ -67,6 +67,9 @@ T* map_once(Shared<T*>& table, std::size_t size = sizeof(T)) {
   return table.acquire();
 }
 
+// What follows goes straight to the kernel. A sanitizer or a profiler that wraps the C library's
+// calls keeps state by number, and would confuse the drain thread's table with the host's.
+
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -88,6 +91,11 @@ class Descriptor {
 
 /// Never inherited across exec, never waits for a FIFO, and creates files private to the user.
 Descriptor open_file(const char* path, int flags, int folder = -1);
+/// With the first free number from `lowest` on.
+Descriptor duplicate(int descriptor, int lowest);
+/// An inaccessible page that keeps the open file, and so its locks, alive. Empty on failure.
+format::Buffer hold_open(int descriptor);
+bool is_regular_file(int descriptor);
 
 struct FileIdentity {
   std::uint64_t device = 0;

@@ -1,6 +1,5 @@
 #include "ring/trace_file.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -73,8 +72,7 @@ std::optional<format::Bytes> read_block(int descriptor, std::uint64_t offset,
 
 void TraceFile::open(Descriptor file, std::string_view path, std::uint64_t recording,
                      std::uint64_t size, std::uint64_t last_index) {
-  struct stat status = {};
-  regular_ = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
+  regular_ = is_regular_file(file.get());
   recording_ = recording;
   end_.store(format::round_up(size, format::block_alignment));
   error_.set(0);

@@ -92,7 +92,7 @@ TEST_F(Compiling, TheLibraryNeedsOnlyTheCLibraryAndNoAllocator) {
   EXPECT_NE(needed.find("libc.so.6"), std::string::npos);
   EXPECT_EQ(count_lines(needed), needed.find("ld-linux") == std::string::npos ? 1U : 2U) << needed;
   const std::string symbols = run({"nm", "-uD", library}).out;
-  EXPECT_NE(symbols.find(" pwrite"), std::string::npos);
+  EXPECT_NE(symbols.find(" syscall"), std::string::npos);
   for (const char* banned : {"malloc", "calloc", "realloc", " free", "printf", "tls_get", " _Z"}) {
     EXPECT_EQ(symbols.find(banned), std::string::npos) << banned;
   }

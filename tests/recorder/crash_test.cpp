@@ -118,7 +118,7 @@ TEST_F(Crash, AWriterGoesOnWithEveryOtherThreadSuspendedTheDrainToo) {
       if (!stop_thread(thread)) GTEST_SKIP() << "ptrace is not allowed";
       stopped.push_back(thread);
     }
-    EXPECT_EQ(stopped.size(), 3U);
+    EXPECT_EQ(stopped.size(), 4U);  // Two writers, the drain thread and its companion.
     const std::uint64_t goal = progress(0) + 100000;
     EXPECT_TRUE(eventually([&] { return progress(0) > goal; }));
     host.kill(SIGKILL);

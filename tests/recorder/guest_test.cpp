@@ -187,17 +187,6 @@ TEST_F(Recorder, ThreadsThatRaceToBeginAChildsRecordingLoseNothing) {
   EXPECT_EQ(rings(), Texts{});
 }
 
-TEST_F(Recorder, AHostThatReusesEveryDescriptorKeepsItsFiles) {
-  std::filesystem::create_directory(folder / "elsewhere");
-  play({"close_everything"}, {{"TELLTALE_BUFFER", "1M"}});
-  EXPECT_EQ(list_folder(folder / "elsewhere"), Texts{"mine"});
-  EXPECT_EQ(read_file(folder / "elsewhere/mine"), "");
-  const auto reader = read();
-  EXPECT_TRUE(reader.totals().complete);
-  EXPECT_TRUE(is_run(ticks_of(reader)[0], 0, 250000));
-  EXPECT_EQ(rings(), Texts{});
-}
-
 constexpr std::uint64_t noise_count = 300000;
 
 void expect_one_warning(const Outcome& outcome, const std::string& cause) {

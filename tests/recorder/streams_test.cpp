@@ -194,7 +194,7 @@ TEST_F(Recorder, WithTheDrainStuckAWriterToldToDropCountsWhatItDrops) {
 
 TEST_F(Recorder, TheDrainThreadDoesNotKeepAProcessAlive) {
   if (!hosts_are_plain()) GTEST_SKIP() << "sanitizers and emulators have threads of their own";
-  play({"main_thread_exits"});
+  EXPECT_EQ(play({"main_thread_exits"}), "buffered until exit");
   const auto reader = read();
   EXPECT_TRUE(is_whole(reader));
   EXPECT_EQ(count_of(reader, "test.tick"), 20U);

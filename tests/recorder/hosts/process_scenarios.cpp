@@ -186,26 +186,6 @@ SCENARIO(edges) {
   }).join();
 }
 
-SCENARIO(close_everything) {
-  emit_ticks(0, 50000);
-  REQUIRE(telltale::flush() == 0);
-  REQUIRE(chdir("elsewhere") == 0);
-  const int error_output = fcntl(2, F_DUPFD, 1023);
-  for (int descriptor = 0; descriptor < 1023; ++descriptor) close(descriptor);
-  REQUIRE(open("mine", O_RDWR | O_CREAT, 0600) == 0);
-  for (int descriptor = 1; descriptor < 1000; ++descriptor) {
-    // Linux refuses a number that another thread is in the middle of opening.
-    while (dup2(0, descriptor) < 0) REQUIRE(errno == EBUSY);
-  }
-  emit_ticks(0, 200000, 50000);
-  note(std::string(17 << 20, 'x'));  // Worth a warning, but standard error is now the host's file.
-  telltale::stop();
-  for (int descriptor = 0; descriptor < 1000; ++descriptor) {
-    if (fcntl(descriptor, F_GETFD) < 0) dup2(error_output, 2);
-    REQUIRE(fcntl(descriptor, F_GETFD) >= 0);
-  }
-}
-
 /// Values that do not compress, with errno watched throughout.
 SCENARIO(keep_errno) {
   const rlimit limit{argument(1), argument(1)};

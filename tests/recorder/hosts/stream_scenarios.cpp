@@ -225,6 +225,7 @@ SCENARIO(main_thread_exits) {
   std::thread([] {
     sleep_ms(50);
     emit_ticks(1, 10);
+    std::fputs("buffered until exit", stdout);
   }).detach();
   emit_ticks(0, 10);
   pthread_exit(nullptr);

@@ -1,0 +1,148 @@
+// Hosts that treat every descriptor as theirs.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+
+#include "host.hpp"
+
+namespace host {
+namespace {
+
+constexpr int reused_numbers = 1000;
+
+/// Says whether a thread can have a descriptor table of its own here.
+SCENARIO(has_close_range) {
+  constexpr unsigned unused = 1 << 20;
+  say(syscall(SYS_close_range, unused, unused, 0) == 0 ? "yes" : "no");
+}
+
+void close_from(int first) {
+  for (int descriptor = first; descriptor < 1023; ++descriptor) close(descriptor);
+}
+
+SCENARIO(close_everything) {
+  emit_ticks(0, 50000);
+  REQUIRE(telltale::flush() == 0);
+  REQUIRE(chdir("elsewhere") == 0);
+  const int error_output = fcntl(2, F_DUPFD, 1023);
+  close_from(0);
+  REQUIRE(open("mine", O_RDWR | O_CREAT, 0600) == 0);
+  for (int descriptor = 1; descriptor < reused_numbers; ++descriptor) {
+    // Linux refuses a number that another thread is in the middle of opening.
+    while (dup2(0, descriptor) < 0) REQUIRE(errno == EBUSY);
+  }
+  emit_ticks(0, 200000, 50000);
+  note(std::string(17 << 20, 'x'));  // Worth a warning, but standard error is now the host's file.
+  telltale::stop();
+  for (int descriptor = 0; descriptor < reused_numbers; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) dup2(error_output, 2);
+    REQUIRE(fcntl(descriptor, F_GETFD) >= 0);
+  }
+}
+
+/// Each round leaves the drain thread work to do while the numbers change hands.
+SCENARIO(churn_descriptors) {
+  for (std::uint64_t round = 0; round < argument(0); ++round) {
+    { const auto trigger = work.begin(0, ""); }
+    emit_ticks(0, 2000, round * 2000);
+    close_from(3);
+    REQUIRE(open("mine", O_RDWR | O_CREAT, 0600) == 3);
+    for (int number = 4; number < reused_numbers; ++number) REQUIRE(dup2(3, number) == number);
+    for (int number = 3; number < reused_numbers; ++number) REQUIRE(fcntl(number, F_GETFD) == 0);
+  }
+}
+
+bool is_locked_against_a_child(int descriptor) {
+  const pid_t child = fork();
+  if (child == 0) _exit(lockf(descriptor, F_TEST, 0) == 0 ? 0 : 1);
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 1;
+}
+
+SCENARIO(start_with_open_files) {
+  const int locked = open("locked", O_RDWR | O_CREAT, 0600);
+  REQUIRE(lockf(locked, F_LOCK, 0) == 0);
+  std::array<int, 2> ends{};
+  REQUIRE(pipe2(ends.data(), O_NONBLOCK) == 0);
+  // Below the recorder's numbers, between them and above them.
+  const std::array writers{ends[1], dup2(ends[1], 961), dup2(ends[1], 1000)};
+  REQUIRE(telltale::start({.file = "t.tell"}) == 0);
+  for (const int writer : writers) REQUIRE(close(writer) == 0);
+  char byte = 0;
+  REQUIRE(read(ends[0], &byte, 1) == 0);
+  REQUIRE(is_locked_against_a_child(locked));
+}
+
+/// Only the drain thread writes, so only it meets the limit.
+SCENARIO(await_warning) {
+  std::array<int, 2> ends{};
+  REQUIRE(pipe(ends.data()) == 0 && dup2(ends[1], 2) == 2);
+  REQUIRE(telltale::start({.file = "t.tell"}) == 0);
+  tick(0, 0);
+  const rlimit limit{1, RLIM_INFINITY};
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  pollfd ready{ends[0], POLLIN, 0};
+  std::array<char, 1024> warning{};
+  if (poll(&ready, 1, 20000) == 1) REQUIRE(read(ends[0], warning.data(), warning.size() - 1) > 0);
+  const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &none) == 0);
+  say(warning.data());
+}
+
+void await_file(const char* path) {
+  for (int waited = 0; access(path, F_OK) != 0; waited += 5) {
+    REQUIRE(waited < 20000);
+    sleep_ms(5);
+  }
+}
+
+bool holds_deleted_trace() {
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    for (const auto& entry : std::filesystem::directory_iterator(thread.path() / "fd")) {
+      std::error_code closed_meanwhile;
+      const std::string target = std::filesystem::read_symlink(entry, closed_meanwhile);
+      if (target.ends_with(".tell (deleted)")) return true;
+    }
+  }
+  return false;
+}
+
+SCENARIO(outlive_old_parts) {
+  std::uint64_t round = 0;
+  const auto emit_until = [&](auto done) {
+    for (; !done(); ++round) {
+      REQUIRE(round < 4000);
+      emit_ticks(0, 2000, round * 2000);
+      sleep_ms(2);
+    }
+  };
+  const int first = open("t.tell", O_PATH);
+  emit_until([&] {
+    struct stat status = {};
+    return fstat(first, &status) == 0 && status.st_nlink == 0;
+  });
+  close(first);
+  emit_until([] { return !holds_deleted_trace(); });
+}
+
+/// Emits nothing between the last rotation and the move.
+SCENARIO(move_rotated_trace) {
+  emit_ticks(0, 10);
+  REQUIRE(telltale::flush() == 0);
+  await_file("before/t.part-000001.tell");
+  while (access("before/t.tell.next", F_OK) == 0) sleep_ms(1);
+  REQUIRE(rename("before", "after") == 0);
+  emit_ticks(0, 10, 10);
+}
+
+}  // namespace
+}  // namespace host
