@@ -88,13 +88,14 @@ SCENARIO(await_warning) {
   REQUIRE(pipe(ends.data()) == 0 && dup2(ends[1], 2) == 2);
   REQUIRE(telltale::start({.file = "t.tell"}) == 0);
   tick(0, 0);
-  const rlimit limit{1, RLIM_INFINITY};
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit limit{1, before.rlim_max};
   REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
   pollfd ready{ends[0], POLLIN, 0};
   std::array<char, 1024> warning{};
   if (poll(&ready, 1, 20000) == 1) REQUIRE(read(ends[0], warning.data(), warning.size() - 1) > 0);
-  const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
-  REQUIRE(setrlimit(RLIMIT_FSIZE, &none) == 0);
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &before) == 0);
   say(warning.data());
 }
 
