@@ -1,5 +1,6 @@
 // Threads and fibers; starting, stopping and naming a recording.
 
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -270,6 +271,7 @@ TEST_F(Recorder, AnUnreadableVariableIsNamedAndPassedOver) {
 
 TEST_F(Recorder, ASetUserIdProgramIgnoresTheEnvironment) {
   if (geteuid() != 0 || !hosts_are_plain()) GTEST_SKIP() << "needs root, and a plain host";
+  if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1) GTEST_SKIP() << "set-uid has no effect here";
   const std::string program = folder / "setuid";
   std::filesystem::copy_file(host_path("host"), program);
   ASSERT_EQ(chmod(folder.path().c_str(), 0777), 0);
