@@ -51,7 +51,7 @@ class InputLoader {
       if (file && ++pinned_ <= most_pinned) source->pin();
       if (file) ring = read_ring(*file, source->name(), {});
     }
-    add_trace(keep(std::move(source)), std::move(ring));
+    add_trace(keep(std::move(source)), std::move(ring), walk.size());
   }
 
   /// One file may hold what the ring had overwritten by the time of another, so only gaps count.
@@ -93,10 +93,11 @@ class InputLoader {
   }
 
   /// The file is measured here, after its ring was read, to have all that had left the ring.
-  void add_trace(const Source& source, std::optional<RingContents> ring) {
+  void add_trace(const Source& source, std::optional<RingContents> ring,
+                 std::uint64_t size_before_ring) {
     const Ending ring_ending = ring && ring->alive ? Ending::running : Ending::recovered;
     FileWalk walk(source, buffer_);
-    FileLoader loader(state_, source);
+    FileLoader loader(state_, source, size_before_ring);
     walk.walk(loader, verify_);
     state_.totals.bytes += walk.size();
     Recording* with_ring = ring ? &add_contents(std::move(*ring), source) : nullptr;
@@ -236,6 +237,7 @@ void FileLoader::add_events(Recording& recording, const FoundBlock& block) {
   }
   note_dropped(track, stream);
   if (source_.path().empty()) track.ring_end = std::max(track.ring_end.value_or(0), end);
+  track.predates_ring = track.predates_ring || block.place.offset < size_before_ring_;
   if (block.damaged) {
     track.damaged.push_back({stream.first_sequence, end});
     return;

@@ -27,7 +27,10 @@ class FileLoader final : public BlockVisitor {
     std::uint64_t size;
   };
 
-  FileLoader(Reader::State& state, const Source& source) : state_(state), source_(source) {}
+  /// Blocks from `size_before_ring` on were written after the reading of the file's ring began.
+  FileLoader(Reader::State& state, const Source& source,
+             std::uint64_t size_before_ring = UINT64_MAX)
+      : state_(state), source_(source), size_before_ring_(size_before_ring) {}
 
   void visit(const FoundBlock& block) override;
   void damage(Fault fault, std::uint64_t size) override;
@@ -43,6 +46,7 @@ class FileLoader final : public BlockVisitor {
 
   Reader::State& state_;
   const Source& source_;
+  std::uint64_t size_before_ring_;
   std::map<ProcessId, Part> parts_;
   std::vector<Damage> damage_;
 };

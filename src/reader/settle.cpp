@@ -311,6 +311,13 @@ class TrackSettler {
   std::size_t next_damaged_ = 0;
 };
 
+/// The file was read after the ring, and may have later blocks but not yet those between. A stream
+/// that the ring did not show had either left it, and is all in the file, or had not begun.
+Horizon horizon_while_running(const Track& track) {
+  if (track.ring_end) return {*track.ring_end};
+  return track.predates_ring ? Horizon{} : Horizon{0};
+}
+
 }  // namespace
 
 void settle(Reader::State& state, Recording& recording, Track& track, const Horizon& horizon) {
@@ -328,10 +335,8 @@ void settle_all(Reader::State& state) {
   for (const auto& recording : state.recordings) {
     describe(state, *recording);
     for (auto& [id, track] : recording->tracks) {
-      // The file was read after the ring, and may have later blocks but not yet those between.
       const bool running = recording->ending == Ending::running;
-      settle(state, *recording, track,
-             running && track.ring_end ? Horizon{*track.ring_end} : Horizon{});
+      settle(state, *recording, track, running ? horizon_while_running(track) : Horizon{});
     }
   }
   add_up(state);

@@ -75,6 +75,7 @@ struct Track {
   std::string name;
   std::uint64_t thread = 0;
   bool labels = false;
+  bool predates_ring = false;  ///< It is known to have begun before the ring was read.
 
   // What is settled.
   std::optional<StreamId> id;

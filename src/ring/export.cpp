@@ -11,6 +11,7 @@ namespace {
 /// What is known of the stream in one slot.
 struct Progress {
   std::uint64_t stream;
+  std::uint64_t flags;
   /// Its events when the export began. Chunks opened later are left out, as the end of the one
   /// before might have been missed.
   std::uint64_t horizon;
@@ -65,9 +66,14 @@ class Exporter {
     for (std::uint64_t i = 0; i < slots_; ++i) {
       const Slot& slot = ring_.slot(i);
       if (!slot.in_use()) continue;
-      Progress progress{slot.stream.get(), slot.emitted(), slot.overwritten_through.get(), 0, 0};
+      Progress progress{slot.stream.get(),
+                        slot.flags.get(),
+                        slot.emitted(),
+                        slot.overwritten_through.get(),
+                        0,
+                        0};
       // With its latest chunk gone, older events are better than none. Labels are all wanted.
-      if (progress.floor >= progress.horizon || slot.flags.get() != 0) progress.floor = 0;
+      if (progress.floor >= progress.horizon || progress.flags != 0) progress.floor = 0;
       before_validating();
       if (slot.in_use() && slot.stream.get() == progress.stream) tables_.progress[i] = progress;
     }
@@ -128,11 +134,18 @@ class Exporter {
                                                                     : nullptr;
   }
 
+  /// For a stream with no horizon. It may have had its number before, while its slot was set up.
+  [[nodiscard]] bool began_after_horizons(const ChunkOwner& owner) const {
+    const Slot& slot = ring_.slot(owner.slot);
+    return owner.stream > last_stream_ || (slot.in_use() && slot.stream.get() == owner.stream);
+  }
+
   void write_chunk(std::uint64_t index) {
     const auto reading = read_chunk(ring_, index);
-    if (!reading || reading->owner.stream > last_stream_) return;
+    if (!reading) return;
     const ChunkOwner& owner = reading->owner;
     Progress* const progress = progress_of(owner.slot, owner.stream);
+    if (progress == nullptr && began_after_horizons(owner)) return;
     if (progress != nullptr &&
         (owner.first_sequence > progress->horizon || owner.first_sequence < progress->floor)) {
       return;
@@ -211,9 +224,14 @@ class Exporter {
     for (std::uint64_t i = 0; i < slots_; ++i) {
       const Slot& slot = ring_.slot(i);
       const Progress& progress = tables_.progress[i];
-      if (progress.stream == 0 || slot.stream.get() != progress.stream) continue;
-      note(write_stream_state(out_, ring_, slot, std::max(progress.horizon, progress.run_end),
-                              now_));
+      if (progress.stream == 0) continue;
+      const std::uint64_t end = std::max(progress.horizon, progress.run_end);
+      // If the slot has been reused since, a reader must still learn how far this export went.
+      note(slot.stream.get() == progress.stream
+               ? write_stream_state(out_, ring_, slot, end, now_)
+               : out_.write(
+                     {.stream = progress.stream, .flags = progress.flags, .first_sequence = end},
+                     {}));
     }
   }
 

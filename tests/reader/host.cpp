@@ -1,10 +1,10 @@
 // A recording program for the reader's tests.
 //
-//   reader_host THREADS EVENTS PAUSE_EVERY
+//   reader_host THREADS EVENTS PAUSE_EVERY ROUNDS
 //
-// Each thread emits EVENTS numbered events, resting for a millisecond after every PAUSE_EVERY.
-// Then, inside an open span, it prints "ready", and for each line of input emits one newly labelled
-// event.
+// Each round starts new threads. Each emits EVENTS numbered events, resting for a millisecond after
+// every PAUSE_EVERY. Then, inside an open span, it prints "ready", and for each line of input emits
+// one newly labelled event.
 #include <chrono>
 #include <iostream>
 #include <string>
@@ -31,13 +31,15 @@ void emit_numbers(std::uint64_t count, std::uint64_t pause_every) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc != 5) return 2;
   telltale::label(object, "first");
   std::vector<std::thread> threads(std::stoul(argv[1]));
-  for (std::thread& thread : threads) {
-    thread = std::thread(emit_numbers, std::stoull(argv[2]), std::stoull(argv[3]));
+  for (int round = 0; round < std::stoi(argv[4]); ++round) {
+    for (std::thread& thread : threads) {
+      thread = std::thread(emit_numbers, std::stoull(argv[2]), std::stoull(argv[3]));
+    }
+    for (std::thread& thread : threads) thread.join();
   }
-  for (std::thread& thread : threads) thread.join();
 
   const auto span = waiting.begin(7);
   std::cout << "ready\n" << std::flush;

@@ -50,18 +50,32 @@ struct Tally {
 
 class Live : public testing::Test {
  protected:
-  Child& start(int threads, int events, int pause_every) {
+  Child& start(int threads, int events, int pause_every, int rounds = 1) {
     environment["TELLTALE_FILE"] = path;
     environment["TELLTALE_RING_DIR"] = rings.path();
     return host.emplace(
         std::vector<std::string>{READER_HOST, std::to_string(threads), std::to_string(events),
-                                 std::to_string(pause_every)},
+                                 std::to_string(pause_every), std::to_string(rounds)},
         RunOptions{.environment = environment, .keep_input_open = true});
   }
   void kill_when_ready(Child& child) {
     ASSERT_TRUE(child.await_output("ready"));
     child.kill(SIGKILL);
     child.wait();
+  }
+  void read_until_ready(Child& child, std::uint64_t events) {
+    ASSERT_TRUE(
+        eventually([&] { return std::filesystem::exists(path) && !read_file(path).empty(); }));
+    for (bool ready = false; !ready;) {
+      ready = !child.output().empty();
+      const trace::Reader reader(path);
+      ASSERT_EQ(reader.processes()[0].ending, trace::Ending::running);
+      ASSERT_TRUE(reader.totals().complete) << testing::PrintToString(reader.warnings());
+      ASSERT_EQ(reader.totals().lost, 0);
+      if (ready) {
+        EXPECT_EQ(reader.totals().events_by_type[reader.find_types("host.numbered").at(0)], events);
+      }
+    }
   }
   [[nodiscard]] std::string ring_path() const { return rings / list_folder(rings.path()).at(0); }
 
@@ -112,21 +126,23 @@ TEST_F(Live, ACopyNeedsItsRingBesideIt) {
 
 TEST_F(Live, ARunningProcessIsAlwaysReadWithoutAGap) {
   environment["TELLTALE_BUFFER"] = "1M";
-  Child& child = start(2, 1'000'000, 3000);
-  ASSERT_TRUE(
-      eventually([&] { return std::filesystem::exists(path) && !read_file(path).empty(); }));
-  for (bool ready = false; !ready;) {
-    ready = !child.output().empty();
-    const trace::Reader reader(path);
-    ASSERT_EQ(reader.processes()[0].ending, trace::Ending::running);
-    ASSERT_TRUE(reader.totals().complete) << testing::PrintToString(reader.warnings());
-    ASSERT_EQ(reader.totals().lost, 0);
-    if (ready) {
-      EXPECT_EQ(reader.totals().events_by_type[reader.find_types("host.numbered").at(0)],
-                2'000'000);
-      EXPECT_THROW(trace::copy(reader, path), trace::Error);
-    }
-  }
+  read_until_ready(start(2, 1'000'000, 3000), 2'000'000);
+  EXPECT_THROW(trace::copy(trace::Reader(path), path), trace::Error);
+}
+
+TEST_F(Live, ThreadsThatBeginAndEndDuringAReadLeaveNoGap) {
+  environment["TELLTALE_BUFFER"] = "128K";
+  read_until_ready(start(2, 3000, 3000, 300), 1'800'000);
+}
+
+TEST_F(Live, FollowingThreadsThatBeginAndEndGivesEveryEvent) {
+  environment["TELLTALE_BUFFER"] = "128K";
+  trace::Follower follower({{path}});
+  start(2, 3000, 3000, 150);
+  Tally tally;
+  tally.follow(follower, 900'000);
+  EXPECT_EQ(tally.counts(), std::tuple(900'000, 0, 0));
+  EXPECT_EQ(follower.reader().totals().lost, 0);
 }
 
 TEST_F(Live, FollowingGivesEachEventOnceAndAQuietThreadsAtOnce) {
