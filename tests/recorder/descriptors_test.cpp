@@ -19,7 +19,6 @@ class Descriptors : public Recorder {
     variables["TELLTALE_BUFFER"] = "256K";
     play({"churn_descriptors", "200"}, variables);
     EXPECT_EQ(read_file(folder / "mine"), "");
-    std::filesystem::remove(folder / "mine");
   }
 };
 

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <filesystem>
 
 #include "host.hpp"
@@ -37,8 +36,7 @@ SCENARIO(close_everything) {
   close_from(0);
   REQUIRE(open("mine", O_RDWR | O_CREAT, 0600) == 0);
   for (int descriptor = 1; descriptor < reused_numbers; ++descriptor) {
-    // Linux refuses a number that another thread is in the middle of opening.
-    while (dup2(0, descriptor) < 0) REQUIRE(errno == EBUSY);
+    REQUIRE(dup2(0, descriptor) == descriptor);
   }
   emit_ticks(0, 200000, 50000);
   note(std::string(17 << 20, 'x'));  // Worth a warning, but standard error is now the host's file.
