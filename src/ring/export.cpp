@@ -66,12 +66,12 @@ class Exporter {
     for (std::uint64_t i = 0; i < slots_; ++i) {
       const Slot& slot = ring_.slot(i);
       if (!slot.in_use()) continue;
-      Progress progress{slot.stream.get(),
-                        slot.flags.get(),
-                        slot.emitted(),
-                        slot.overwritten_through.get(),
-                        0,
-                        0};
+      Progress progress{.stream = slot.stream.get(),
+                        .flags = slot.flags.get(),
+                        .horizon = slot.emitted(),
+                        .floor = slot.overwritten_through.get(),
+                        .run_start = 0,
+                        .run_end = 0};
       // With its latest chunk gone, older events are better than none. Labels are all wanted.
       if (progress.floor >= progress.horizon || progress.flags != 0) progress.floor = 0;
       before_validating();
@@ -226,12 +226,13 @@ class Exporter {
       const Progress& progress = tables_.progress[i];
       if (progress.stream == 0) continue;
       const std::uint64_t end = std::max(progress.horizon, progress.run_end);
-      // If the slot has been reused since, a reader must still learn how far this export went.
-      note(slot.stream.get() == progress.stream
-               ? write_stream_state(out_, ring_, slot, end, now_)
-               : out_.write(
-                     {.stream = progress.stream, .flags = progress.flags, .first_sequence = end},
-                     {}));
+      if (slot.stream.get() == progress.stream) {
+        note(write_stream_state(out_, ring_, slot, end, now_));
+      } else {
+        // The slot has been reused, but a reader must still learn how far this export went.
+        note(out_.write({.stream = progress.stream, .flags = progress.flags, .first_sequence = end},
+                        {}));
+      }
     }
   }
 
