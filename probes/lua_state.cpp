@@ -8,7 +8,7 @@
 #include <cstring>
 #include <new>
 
-#include "ring/text.hpp"
+#include "guest/os/text.hpp"
 #include "telltale/gc.h"
 #include "telltale/heap.h"
 #include "telltale/lua.h"

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "ring/text.hpp"
+#include "guest/os/text.hpp"
 #include "telltale/gc.h"
 
 namespace telltale::probe {

@@ -14,8 +14,8 @@
 #include <string>
 #include <thread>
 
+#include "guest/ring/folder.hpp"
 #include "progress.hpp"
-#include "ring/folder.hpp"
 #include "telltale/reader.hpp"
 
 namespace {

@@ -7,9 +7,9 @@
 #include <random>
 #include <vector>
 
-#include "import/feed_maker.hpp"
-#include "import/mps_maker.hpp"
-#include "import/tracecore_maker.hpp"
+#include "formats/feed_maker.hpp"
+#include "formats/mps_maker.hpp"
+#include "formats/tracecore_maker.hpp"
 
 namespace telltale::bench {
 namespace {

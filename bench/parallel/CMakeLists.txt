@@ -9,7 +9,7 @@ function(add_parallel_bench_program name)
 endfunction()
 
 add_parallel_bench_program(generate_job telltale_trace)
-add_parallel_bench_program(profile_bench telltale_import)
+add_parallel_bench_program(profile_bench telltale_formats)
 set(programs $<TARGET_FILE:telltale_tool> $<TARGET_FILE:generate_job>)
 telltale_add_bench(profile COMMAND profile_bench ${programs} rate 64 10000000
                    DEPENDS telltale_tool generate_job)

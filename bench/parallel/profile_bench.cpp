@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "../recorder/child.hpp"
-#include "import/otf2/definitions.hpp"
+#include "formats/otf2/definitions.hpp"
 #include "telltale/reader.hpp"
 
 namespace {

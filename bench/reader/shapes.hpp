@@ -4,10 +4,10 @@
 #include <memory>
 #include <random>
 
-#include "format/catalogue_builder.hpp"
-#include "format/events_encoder.hpp"
-#include "reader/block_file.hpp"
+#include "guest/format/catalogue_builder.hpp"
+#include "guest/format/events_encoder.hpp"
 #include "recorder/workload.hpp"
+#include "trace/write/block_file.hpp"
 
 namespace telltale::bench {
 

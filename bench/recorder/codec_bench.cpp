@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <utility>
 
-#include "format/events_encoder.hpp"
+#include "guest/format/events_encoder.hpp"
 #include "measure.hpp"
-#include "reader/archive.hpp"
 #include "telltale/writer.hpp"
+#include "trace/load/archive.hpp"
 #include "workload.hpp"
 
 namespace telltale::bench {

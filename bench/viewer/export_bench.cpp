@@ -6,8 +6,8 @@
 #include <ctime>
 #include <filesystem>
 
-#include "export/export.hpp"
-#include "view/sample.hpp"
+#include "formats/common/export.hpp"
+#include "viewer/sample.hpp"
 
 int main(int argc, char** argv) {
   using namespace telltale;

@@ -1,10 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources)
-  return()
-endif()
-find_package(fmt REQUIRED)
-find_library(DW_LIBRARY dw REQUIRED)
-
 add_library(telltale_analysis STATIC ${sources})
 telltale_configure(telltale_analysis)
-target_link_libraries(telltale_analysis PUBLIC telltale_trace fmt::fmt PRIVATE ${DW_LIBRARY})
+target_link_libraries(telltale_analysis PUBLIC telltale_model)

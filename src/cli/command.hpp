@@ -20,7 +20,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/units.hpp"
+#include "base/units.hpp"
 
 namespace telltale::cli {
 

@@ -6,10 +6,10 @@
 #include <future>
 #include <utility>
 
-#include "cli/output.hpp"
-#include "cli/scratch.hpp"
-#include "import/import.hpp"
-#include "import/mps/clock.hpp"
+#include "base/output.hpp"
+#include "base/scratch.hpp"
+#include "formats/common/import.hpp"
+#include "formats/mps/clock.hpp"
 
 namespace telltale::cli {
 namespace {

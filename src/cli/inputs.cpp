@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "analysis/par/alignment.hpp"
-#include "cli/output.hpp"
-#include "cli/profile/clocks.hpp"
-#include "cli/record/parts.hpp"
+#include "base/output.hpp"
+#include "control/record/parts.hpp"
+#include "report/profile/clocks.hpp"
 
 namespace telltale::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/output.hpp"
-#include "cli/units.hpp"
+#include "base/output.hpp"
+#include "base/units.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {

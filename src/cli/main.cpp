@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/output.hpp"
+#include "base/output.hpp"
 #include "cli/parser.hpp"
 
 namespace telltale::cli {

@@ -8,7 +8,7 @@
 #include <array>
 #include <tuple>
 
-#include "cli/output.hpp"
+#include "base/output.hpp"
 #include "telltale/schema.h"
 
 namespace telltale::cli {

@@ -1,13 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources)
-  return()
-endif()
-find_package(fmt REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/DuckDB.cmake)
 
 # An object library, because nothing refers to the tables that register themselves.
 add_library(telltale_sql OBJECT ${sources})
 telltale_configure(telltale_sql)
 target_include_directories(telltale_sql SYSTEM PRIVATE ${duckdb_include})
-target_link_libraries(telltale_sql PUBLIC telltale_trace fmt::fmt ${CMAKE_DL_LIBS}
-                                          $<TARGET_NAME_IF_EXISTS:telltale_analysis>)
+target_link_libraries(telltale_sql PUBLIC telltale_analysis ${CMAKE_DL_LIBS})

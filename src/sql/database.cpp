@@ -1,10 +1,10 @@
 #include "sql/database.hpp"
 
+#include "base/unique_names.hpp"
 #include "sql/duckdb_api.hpp"
 #include "sql/result_column.hpp"
 #include "sql/table_function.hpp"
 #include "sql/table_names.hpp"
-#include "sql/unique_names.hpp"
 
 namespace telltale::sql {
 namespace {

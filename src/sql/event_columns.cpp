@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sql/unique_names.hpp"
-#include "sql/utf8.hpp"
+#include "base/unique_names.hpp"
+#include "base/utf8.hpp"
 
 namespace telltale::sql {
 namespace {

@@ -1,9 +1,9 @@
 // Tables that read the trace itself: only the columns that a query uses are decoded.
 #include <algorithm>
 
-#include "analysis/stacks/symbolizer.hpp"
+#include "model/fields.hpp"
+#include "model/symbols/symbolizer.hpp"
 #include "sql/event_columns.hpp"
-#include "sql/fields.hpp"
 #include "sql/table.hpp"
 #include "sql/vector.hpp"
 

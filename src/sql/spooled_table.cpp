@@ -10,7 +10,7 @@
 #include <mutex>
 #include <system_error>
 
-#include "sql/fields.hpp"
+#include "model/fields.hpp"
 #include "sql/standard_table.hpp"
 #include "sql/table.hpp"
 #include "sql/vector.hpp"

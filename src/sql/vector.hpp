@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/utf8.hpp"
 #include "sql/duckdb_api.hpp"
-#include "sql/utf8.hpp"
 
 namespace telltale::sql {
 

@@ -1,5 +1,5 @@
+#include "base/units.hpp"
 #include "cli/traces.hpp"
-#include "cli/units.hpp"
 
 namespace telltale::test {
 namespace {

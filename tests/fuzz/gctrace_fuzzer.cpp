@@ -2,8 +2,8 @@
 #include <array>
 
 #include "analysis/lifetimes/report.hpp"
+#include "formats/gctrace/gctrace.hpp"
 #include "fuzz/read_through.hpp"
-#include "import/gctrace/gctrace.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 

@@ -11,7 +11,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "import/import.hpp"
+#include "formats/common/import.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::fuzz {

@@ -2,10 +2,10 @@
 // must agree with brute force.
 
 #include "analysis/lifetimes/brute_force.hpp"
+#include "analysis/lifetimes/heap_trace.hpp"
 #include "analysis/lifetimes/report.hpp"
 #include "analysis/lifetimes/why.hpp"
 #include "fuzz/read_through.hpp"
-#include "lifetimes/heap_trace.hpp"
 
 namespace {
 

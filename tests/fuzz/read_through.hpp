@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "reader/state.hpp"
+#include "trace/load/state.hpp"
 
 namespace telltale::test {
 

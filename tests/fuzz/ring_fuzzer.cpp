@@ -1,9 +1,9 @@
 // A small sound ring with the input's changes applied, read as a tool would read it. A ring is
 // mostly empty pages, so the input is a list of changes to the parts that matter.
 #include "fuzz/read_through.hpp"
-#include "reader/forge.hpp"
-#include "ring/access.hpp"
-#include "ring/layout.hpp"
+#include "guest/ring/access.hpp"
+#include "guest/ring/layout.hpp"
+#include "trace/forge.hpp"
 
 namespace telltale::test {
 namespace {

@@ -1,8 +1,8 @@
 // Any bytes as a trace. The last byte chooses how it is read, and whether checksums are first made
 // right, without which few changes would get past them.
 #include "fuzz/read_through.hpp"
-#include "reader/forge.hpp"
 #include "telltale/writer.hpp"
+#include "trace/forge.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 

@@ -1,6 +1,6 @@
 /* The inline emit: test the gate, read the counter, store the fields, publish the cursor. It has no
  * locked instruction and no call. Not an API, but an ABI: see platform.h for its version, and
- * src/format/row.hpp for the row that it writes. */
+ * src/guest/format/row.hpp for the row that it writes. */
 #ifndef TELLTALE_DETAIL_EMIT_H
 #define TELLTALE_DETAIL_EMIT_H
 

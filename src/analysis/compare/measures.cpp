@@ -1,9 +1,9 @@
 // What is measured of each run.
 #include <algorithm>
 
-#include "analysis/binding.hpp"
 #include "analysis/compare/compare.hpp"
 #include "analysis/gc/report.hpp"
+#include "domains/binding.hpp"
 
 namespace telltale::analysis::compare {
 namespace {

@@ -4,8 +4,8 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/binding.hpp"
 #include "analysis/gc/steps.hpp"
+#include "domains/binding.hpp"
 
 namespace telltale::analysis::gc {
 namespace {

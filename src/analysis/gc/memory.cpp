@@ -3,8 +3,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "analysis/binding.hpp"
 #include "analysis/gc/steps.hpp"
+#include "domains/binding.hpp"
 
 namespace telltale::analysis::gc {
 namespace {

@@ -3,8 +3,8 @@
 #include <limits>
 #include <tuple>
 
-#include "analysis/binding.hpp"
 #include "analysis/gc/steps.hpp"
+#include "domains/binding.hpp"
 #include "telltale/gc.h"
 
 namespace telltale::analysis::gc {

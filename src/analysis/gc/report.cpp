@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/binding.hpp"
 #include "analysis/gc/steps.hpp"
+#include "domains/binding.hpp"
 
 namespace telltale::analysis::gc {
 namespace {

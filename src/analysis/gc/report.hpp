@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/gc/periods.hpp"
+#include "base/periods.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::analysis::gc {

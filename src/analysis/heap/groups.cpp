@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/binding.hpp"
 #include "analysis/heap/profile.hpp"
+#include "domains/binding.hpp"
 
 namespace telltale::analysis::heap {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stacks/symbolizer.hpp"
+#include "model/symbols/symbolizer.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::analysis::heap {

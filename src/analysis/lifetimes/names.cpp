@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reader/state.hpp"
+#include "trace/load/state.hpp"
 
 namespace telltale::lifetimes {
 

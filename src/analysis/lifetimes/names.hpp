@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "analysis/lifetimes/lifetime.hpp"
-#include "analysis/stacks/symbolizer.hpp"
+#include "model/symbols/symbolizer.hpp"
 
 namespace telltale::lifetimes {
 

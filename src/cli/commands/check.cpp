@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/json.hpp"
+#include "base/output.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
-#include "cli/text.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {

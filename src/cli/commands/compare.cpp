@@ -7,11 +7,11 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/json.hpp"
+#include "base/output.hpp"
+#include "base/table.hpp"
 #include "cli/command.hpp"
 #include "cli/foreign.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
-#include "cli/table.hpp"
 
 namespace telltale::cli {
 namespace {

@@ -1,9 +1,9 @@
 // The commands that make one trace from their input: convert and cut.
 #include <filesystem>
 
+#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/output.hpp"
 
 namespace telltale::cli {
 namespace {

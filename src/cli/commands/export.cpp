@@ -1,4 +1,4 @@
-#include "export/export.hpp"
+#include "formats/common/export.hpp"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/installation.hpp"
+#include "base/output.hpp"
+#include "base/scratch.hpp"
 #include "cli/inputs.hpp"
-#include "cli/installation.hpp"
-#include "cli/output.hpp"
-#include "cli/scratch.hpp"
 
 namespace telltale::cli {
 namespace {

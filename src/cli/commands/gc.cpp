@@ -1,8 +1,8 @@
-#include "cli/reports/gc.hpp"
+#include "report/gc/gc.hpp"
 
+#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/output.hpp"
 
 namespace telltale::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "cli/reports/heap.hpp"
+#include "report/heap/heap.hpp"
 
 #include <cmath>
 
+#include "base/output.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/output.hpp"
-#include "cli/text.hpp"
 
 namespace telltale::cli {
 namespace {

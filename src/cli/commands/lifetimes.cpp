@@ -1,9 +1,9 @@
 #include <charconv>
 
+#include "base/output.hpp"
 #include "cli/inputs.hpp"
-#include "cli/lifetimes/json.hpp"
-#include "cli/lifetimes/text.hpp"
-#include "cli/output.hpp"
+#include "report/lifetimes/json.hpp"
+#include "report/lifetimes/text.hpp"
 
 namespace telltale::cli {
 namespace {

@@ -6,14 +6,14 @@
 #include <map>
 #include <system_error>
 
+#include "base/json.hpp"
+#include "base/output.hpp"
+#include "base/scratch.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
-#include "cli/print/selection.hpp"
-#include "cli/rings.hpp"
-#include "cli/scratch.hpp"
-#include "cli/table.hpp"
-#include "cli/text.hpp"
+#include "control/rings.hpp"
+#include "report/print/selection.hpp"
 
 namespace telltale::cli {
 namespace {

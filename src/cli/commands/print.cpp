@@ -5,12 +5,12 @@
 #include <limits>
 #include <queue>
 
+#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/losses.hpp"
-#include "cli/output.hpp"
-#include "cli/print/event_printer.hpp"
-#include "cli/print/selection.hpp"
+#include "report/print/event_printer.hpp"
+#include "report/print/selection.hpp"
 
 namespace telltale::cli {
 namespace {

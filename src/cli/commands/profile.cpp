@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/output.hpp"
 #include "cli/inputs.hpp"
-#include "cli/output.hpp"
-#include "cli/profile/clocks.hpp"
-#include "cli/profile/profile_json.hpp"
-#include "cli/profile/profile_text.hpp"
+#include "report/profile/clocks.hpp"
+#include "report/profile/profile_json.hpp"
+#include "report/profile/profile_text.hpp"
 
 namespace telltale::cli {
 namespace {

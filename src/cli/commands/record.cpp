@@ -5,14 +5,14 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/losses.hpp"
-#include "cli/output.hpp"
-#include "cli/record/output_name.hpp"
-#include "cli/record/parts.hpp"
-#include "cli/record/probes.hpp"
-#include "cli/record/program.hpp"
-#include "cli/rings.hpp"
+#include "control/record/output_name.hpp"
+#include "control/record/parts.hpp"
+#include "control/record/probes.hpp"
+#include "control/record/program.hpp"
+#include "control/rings.hpp"
 #include "telltale/writer.hpp"
 
 namespace telltale::cli {

@@ -1,10 +1,10 @@
 #include <filesystem>
 
+#include "base/output.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/output.hpp"
-#include "cli/record/parts.hpp"
-#include "cli/rings.hpp"
-#include "cli/text.hpp"
+#include "control/record/parts.hpp"
+#include "control/rings.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {

@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "cli/view/document.hpp"
-#include "export/output_file.hpp"
+#include "base/output_file.hpp"
+#include "viewer/server/document.hpp"
 
 namespace telltale::cli {
 namespace {

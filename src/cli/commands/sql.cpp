@@ -6,16 +6,16 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/installation.hpp"
+#include "base/json.hpp"
+#include "base/output.hpp"
+#include "base/scratch.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/installation.hpp"
-#include "cli/json.hpp"
 #include "cli/losses.hpp"
-#include "cli/output.hpp"
-#include "cli/scratch.hpp"
 #include "cli/sql/result_printers.hpp"
-#include "cli/table.hpp"
-#include "cli/text.hpp"
 #include "sql/database.hpp"
 
 namespace telltale::cli {

@@ -4,13 +4,13 @@
 #include <map>
 #include <numeric>
 
+#include "base/json.hpp"
+#include "base/output.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/json.hpp"
-#include "cli/output.hpp"
-#include "cli/table.hpp"
-#include "cli/text.hpp"
-#include "sql/fields.hpp"
+#include "model/fields.hpp"
 
 namespace telltale::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "cli/output.hpp"
-#include "cli/view/site.hpp"
+#include "base/output.hpp"
+#include "viewer/server/site.hpp"
 
 namespace telltale::cli {
 namespace {

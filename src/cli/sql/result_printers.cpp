@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "cli/output.hpp"
-#include "cli/table.hpp"
-#include "cli/text.hpp"
+#include "base/output.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
 
 namespace telltale::cli {
 namespace {

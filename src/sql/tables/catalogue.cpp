@@ -1,5 +1,5 @@
 // What a trace says about itself.
-#include "sql/fields.hpp"
+#include "model/fields.hpp"
 #include "sql/standard_table.hpp"
 
 namespace telltale::sql {

@@ -1,0 +1,26 @@
+#include "base/staging.hpp"
+
+#include <cstdlib>
+
+#include "telltale/model.hpp"
+
+namespace telltale::exports {
+
+Staging::Staging(const std::filesystem::path& folder) {
+  if (folder == "-" || folder.empty())
+    throw trace::Error("this format is a folder; --output must name one");
+  std::error_code error;
+  made_folder_ = create_directories(folder, error);
+  std::string pattern = absolute(folder) / ".staging-XXXXXX";
+  if (!error && mkdtemp(pattern.data()) == nullptr) error.assign(errno, std::generic_category());
+  if (error) throw trace::Error(folder.string() + ": " + error.message());
+  path_ = pattern;
+}
+
+Staging::~Staging() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+  if (made_folder_) remove(path_.parent_path(), ignored);
+}
+
+}  // namespace telltale::exports

@@ -1,0 +1,52 @@
+// What an archive's references become in a trace. Each is worked out when it is first used.
+#pragma once
+
+#include "formats/otf2/definitions.hpp"
+#include "telltale/writer.hpp"
+
+namespace telltale::import::otf2 {
+
+class Vocabulary {
+ public:
+  using Type = trace::Writer::Type;
+
+  struct Region {
+    Type type = {};
+    std::uint32_t name = 0;
+    bool joins_all = false;  ///< It starts or ends MPI, for which ranks wait for each other.
+  };
+  struct Group {
+    bool self = false;
+    bool global = true;                    ///< Ranks in events need no translating.
+    std::vector<std::int32_t> ranks = {};  ///< Of the whole job.
+
+    [[nodiscard]] std::int32_t rank(std::uint32_t member, std::int32_t own) const {
+      if (self) return own;
+      if (global) return member <= INT32_MAX ? static_cast<std::int32_t>(member) : -1;
+      return member < ranks.size() ? ranks[member] : -1;
+    }
+  };
+
+  Vocabulary(const Definitions& definitions, trace::Writer& writer);
+
+  const Region& region(OTF2_RegionRef reference);
+  /// The group whose members are meant by the ranks that `own` gives on this communicator.
+  const Group& peers(OTF2_CommRef communicator, std::int32_t own);
+  [[nodiscard]] bool is_inter(OTF2_CommRef communicator) const;
+  /// A counter with a field for each value.
+  Type metric(OTF2_MetricRef reference, std::span<const OTF2_Type> types);
+
+  const Type task, idle, overhead, untraced, program_region, call, send, receive, collective;
+  const Type program, measurement, flush;
+
+ private:
+  const Group& group(OTF2_GroupRef reference);
+
+  const Definitions& definitions_;
+  trace::Writer& writer_;
+  std::unordered_map<OTF2_RegionRef, Region> regions_;
+  std::unordered_map<OTF2_GroupRef, Group> groups_;
+  std::map<std::pair<OTF2_MetricRef, std::string>, Type> metrics_;
+};
+
+}  // namespace telltale::import::otf2

@@ -1,0 +1,109 @@
+#include "formats/perfetto/tracks.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace telltale::exports::perfetto {
+namespace {
+
+/// Perfetto tells processes and threads apart by their ids alone. Those that have none, or share
+/// one with another host's, get ids that Linux never gives.
+class UniqueIds {
+ public:
+  std::int32_t claim(std::int64_t id) {
+    const bool usable = id > 0 && id <= largest_pid && taken_.insert(id).second;
+    return usable ? static_cast<std::int32_t>(id) : ++last_invented;
+  }
+
+  static constexpr std::int32_t largest_pid = 1 << 22;
+  std::int32_t last_invented = largest_pid;
+
+ private:
+  std::set<std::int64_t> taken_;
+};
+
+std::string track_name(const trace::Process& process, trace::ProcessId id) {
+  if (process.rank) {
+    return fmt::format("rank {}{}{}", *process.rank, process.command.empty() ? "" : ": ",
+                       process.command);
+  }
+  return process.command.empty() ? fmt::format("process {}", id) : process.command;
+}
+
+}  // namespace
+
+Tracks::Tracks(const trace::Reader& reader, Packets& packets) : packets_(packets) {
+  UniqueIds process_ids;
+  std::vector<std::int32_t> pids;
+  for (const trace::Process& described : reader.processes()) {
+    pids.push_back(process_ids.claim(described.pid));
+    processes_.push_back(packets.add_track([&](Message& descriptor) {
+      Message own(descriptor, track::process);
+      own.add_int32(process::pid, pids.back());
+      add_text(own, process::name, track_name(described, processes_.size()));
+    }));
+  }
+  UniqueIds thread_ids;
+  thread_ids.last_invented = process_ids.last_invented;
+  for (const trace::Stream& stream : reader.streams()) {
+    const Uuid uuid = packets.add_track([&](Message& descriptor) {
+      descriptor.add_uint64(track::parent_uuid, processes_[stream.process]);
+      Message own(descriptor, track::thread);
+      own.add_int32(thread::pid, pids[stream.process]);
+      own.add_int32(thread::tid, thread_ids.claim(stream.thread));
+      add_text(own, thread::name,
+               stream.name.empty() ? fmt::format("stream {}", streams_.size()) : stream.name);
+    });
+    streams_.push_back({Lane{uuid}});
+  }
+}
+
+Uuid Tracks::add_counter(trace::ProcessId process, const std::string& name,
+                         const std::string& unit) {
+  constexpr int time_ns = 1;
+  constexpr int size_bytes = 3;
+  return packets_.add_track([&](Message& descriptor) {
+    descriptor.add_uint64(track::parent_uuid, processes_[process]);
+    add_text(descriptor, track::name, name);
+    // Not a nested writer, which would leave out a message that is empty.
+    Buffer encoded;
+    Message own(encoded);
+    if (unit == "ns" || unit == "bytes") {
+      own.add_enum(counter::unit, unit == "ns" ? time_ns : size_bytes);
+    } else if (!unit.empty()) {
+      add_text(own, counter::unit_name, unit);
+    }
+    descriptor.add_message(track::counter, encoded.at(0), encoded.size());
+  });
+}
+
+Uuid Tracks::place_slice(trace::StreamId stream, trace::Time time, trace::Time end) {
+  std::vector<Lane>& lanes = streams_[stream];
+  for (Lane& lane : lanes) {
+    end_slices(lane, time);
+    if (!lane.ends.empty() && lane.ends.back() < end) continue;
+    lane.ends.push_back(end);
+    return lane.uuid;
+  }
+  const Uuid uuid = packets_.add_track([&](Message& descriptor) {
+    descriptor.add_uint64(track::parent_uuid, lanes[0].uuid);
+    add_text(descriptor, track::name, "overlapping spans");
+  });
+  lanes.push_back({uuid, {end}});
+  return uuid;
+}
+
+void Tracks::end_slices(Lane& lane, trace::Time time) {
+  for (; !lane.ends.empty() && lane.ends.back() <= time; lane.ends.pop_back()) {
+    packets_.add_event(lane.ends.back(), lane.uuid, EventType::slice_end);
+  }
+}
+
+void Tracks::end_all_slices() {
+  for (std::vector<Lane>& lanes : streams_) {
+    for (Lane& lane : lanes) end_slices(lane, std::numeric_limits<trace::Time>::max());
+  }
+}
+
+}  // namespace telltale::exports::perfetto

@@ -1,0 +1,30 @@
+// The encoder's path for a chunk of one fixed-size event type. A flood of one type is when the
+// drain's speed matters most, and it needs no sorting: a few rows at a time are fetched once and go
+// to all their columns while they are in the first-level cache. The bytes are those of the general
+// path.
+#pragma once
+
+#include <optional>
+
+#include "guest/format/column_writer.hpp"
+
+namespace telltale::format {
+
+/// The stamps and each field.
+constexpr std::size_t max_uniform_columns = 1 + TELLTALE_MAX_FIELDS;
+constexpr std::size_t uniform_slice = 2 * group_size;
+
+struct UniformBody {
+  std::uint16_t tag;
+  std::size_t count;
+  Range stamps;  ///< Empty if the rows have none.
+  std::uint8_t* end;
+};
+
+/// Nothing, having scribbled on `body`, unless the rows are all of one tag and size. `columns` is
+/// room for `max_uniform_columns`, and `values` for `uniform_slice`.
+std::optional<UniformBody> encode_uniform_rows(Bytes rows, const Layouts& layouts,
+                                               const Kernels& kernels, ColumnWriter* columns,
+                                               std::uint64_t* values, std::uint8_t* body);
+
+}  // namespace telltale::format

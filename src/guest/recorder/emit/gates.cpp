@@ -1,0 +1,127 @@
+#include "guest/recorder/emit/gates.hpp"
+
+#include <cerrno>
+
+#include "guest/format/label_change.hpp"
+#include "guest/recorder/recording.hpp"
+#include "guest/recorder/warnings.hpp"
+#include "guest/ring/access.hpp"
+
+namespace telltale::recorder {
+namespace {
+
+ring::Shared<std::uint64_t> refreshes;
+
+ring::KindRules& rules_of(Recording* recording) {
+  return recording != nullptr ? recording->ring.header().rules : host.idle_rules;
+}
+
+std::uint32_t gate_for(std::uint32_t id, const format::TypeEntry& type, const Recording* recording,
+                       std::string_view rules) {
+  if (recording == nullptr) {
+    return host.intent.load() == Intent::nothing ? id : id | TELLTALE_GATE_ON | gate_unsettled;
+  }
+  if (!recording->takes_events.load()) return id;
+  const TypeInfo& info = type_table().info[id];
+  return id | (ring::KindRules::allow(rules, type) ? TELLTALE_GATE_ON : 0) |
+         (info.sample_every.load() > 1 ? gate_sampled : 0) |
+         (recording->config.ring_mode ? gate_kept : 0) |
+         (recording->clock.is_monotonic() ? gate_monotonic : 0) |
+         (info.trigger_plus_one.load() != 0 ? gate_triggers : 0);
+}
+
+/// Gates have many writers and no lock. Each checks afterwards that what it went by still holds,
+/// and else goes again, so the last word on a gate is from the latest state.
+template <class Set>
+void set_gates(Set set) {
+  const ring::Shield shield;
+  ring::KindRules::List list;
+  for (;;) {
+    const std::uint64_t refresh = refreshes.load();
+    Recording* const recording = current_recording();
+    const std::uint64_t version = rules_of(recording).read(list);
+    set([&](std::uint32_t id, const format::TypeEntry& type) {
+      type_table().gates[id].store(gate_for(id, type, recording, list.view()));
+    });
+    if (refreshes.load() == refresh && rules_of(recording).version() == version) return;
+  }
+}
+
+int change_kinds(const char* rules, bool reverse) {
+  if (rules == nullptr) return EINVAL;
+  // The environment's rules come first, so that they cannot undo these.
+  if (host.intent.load() == Intent::read_environment) intended_recording();
+  for (;;) {
+    Recording* const recording = current_recording();
+    if (!rules_of(recording).apply(rules, reverse)) return E2BIG;
+    if (current_recording() == recording) break;
+  }
+  refresh_gates();
+  return 0;
+}
+
+}  // namespace
+
+void refresh_gate(std::uint32_t id) {
+  const auto type = type_table().info[id].definition();
+  if (type) set_gates([&](auto set_gate) { set_gate(id, *type); });
+}
+
+void refresh_gates() {
+  refreshes.add(1);
+  if (mapped_type_table.load() != nullptr) {
+    set_gates([](auto set_gate) { type_table().for_each(set_gate); });
+  }
+}
+
+void unsettle_gates(ring::Gates& gates) {
+  for (std::uint32_t id = 0; id < gates.size(); ++id) {
+    gates[id].set(id | TELLTALE_GATE_ON | gate_unsettled);
+  }
+}
+
+std::uint32_t settled_gate(std::uint32_t id) {
+  Recording* const recording = intended_recording();
+  const auto type = type_table().info[id].definition();
+  if (recording == nullptr || !type) return 0;
+  ring::KindRules::List list;
+  rules_of(recording).read(list);
+  return gate_for(id, *type, recording, list.view());
+}
+
+void warn_of_unmatched(std::string_view rules) {
+  // A shell or other helper that emitted nothing has nothing to say about the names.
+  if (type_table().last_id.load() <= format::label_type_id) return;
+  for (auto word = ring::next_word(rules); !word.empty(); word = ring::next_word(rules)) {
+    const std::string_view pattern = ring::pattern_of(word);
+    bool matched = ring::pattern_matches(pattern, {.name = "telltale.stall"}) ||
+                   ring::pattern_matches(pattern, {.name = "telltale.meter"});
+    type_table().for_each([&](std::uint32_t /*id*/, const format::TypeEntry& type) {
+      matched = matched || ring::pattern_matches(pattern, type);
+    });
+    if (!matched) {
+      print_warning(Message::of("TELLTALE_KINDS: \"", pattern,
+                                "\" matched no kind, domain or event type that the program used"));
+    }
+  }
+}
+
+}  // namespace telltale::recorder
+
+int telltale_set_kinds(const char* rules) { return telltale::recorder::change_kinds(rules, false); }
+
+int telltale_reset_kinds(const char* rules) {
+  return telltale::recorder::change_kinds(rules, true);
+}
+
+size_t telltale_get_kinds(char* rules, size_t size) {
+  namespace recorder = telltale::recorder;
+  telltale::ring::KindRules::List list;
+  recorder::rules_of(recorder::current_recording()).read(list);
+  if (list.empty()) list.add("all");
+  if (size != 0) {
+    const std::string_view fitting = telltale::ring::before(list.view(), size - 1);
+    *std::copy(fitting.begin(), fitting.end(), rules) = '\0';
+  }
+  return list.view().size();
+}

@@ -1,0 +1,83 @@
+// Which recording, if any, the process is making; and what each thread carries.
+#pragma once
+
+#include "guest/ring/layout.hpp"
+#include "telltale/telltale.h"
+
+/// A thread's or a fiber's identity, which outlasts recordings. Its slots are claimed on first use.
+struct telltale_stream {
+  /// A signal handler that interrupts an emit writes to the next slot along.
+  static constexpr std::size_t max_depth = 6;
+  using Slots = std::array<telltale::ring::Shared<telltale::ring::Slot*>, max_depth>;
+
+  /// Any that is not in the current recording's ring is stale, and counts as null.
+  Slots event_slots;
+  Slots label_slots;
+  telltale::ring::Shared<bool> off;
+  telltale::ring::Shared<bool> taken;  ///< For fibers.
+  bool is_fiber;
+  std::uint16_t failed_claims;
+  telltale::ring::SharedText<telltale::ring::stream_name_size> name;  ///< Empty: the thread's.
+};
+
+namespace telltale::recorder {
+
+struct Recording;
+class WarningRelay;
+
+struct ThreadState {
+  telltale_stream own;
+  telltale_stream* entered;  ///< Null for its own.
+  WarningRelay* relay;       ///< Not null if the host's standard error is not in its table.
+  std::uint64_t random;
+  pid_t forking_from;  ///< Not 0 while it is inside fork.
+  bool exit_watched;
+  bool exiting;
+  bool starting;
+  bool in_output;  ///< It is writing to the output, which must not be re-entered.
+
+  telltale_stream& stream() { return entered != nullptr ? *entered : own; }
+};
+
+// Initial-exec, because the other models may allocate on a thread's first access.
+extern __thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
+
+void set_thread_cursor(telltale_cursor* cursor);
+
+/// What the next emit should do if it finds no recording.
+enum class Intent : std::uint8_t {
+  read_environment,  ///< The library's constructor has not run yet.
+  nothing,
+  continue_parent,  ///< A forked child begins its own recording only if it emits.
+};
+
+struct HostState {
+  /// Never freed, so a thread that is overtaken by a stop can go on using it harmlessly.
+  ring::Shared<Recording*> recording;
+  ring::Shared<Intent> intent;
+  ring::KindRules idle_rules;  ///< In force while there is no ring to hold them.
+};
+extern HostState host;
+
+/// Drops all that a forked child shares with its parent, unless this is the parent.
+void leave_parent();
+
+inline Recording* current_recording() {
+  // Other fork handlers, and signal handlers, may emit in the child before ours has run.
+  if (this_thread.forking_from != 0) leave_parent();
+  return host.recording.load();
+}
+
+/// The current recording, begun now if `intent` says so. Guest.
+Recording* intended_recording();
+
+}  // namespace telltale::recorder
+
+extern "C" TELLTALE_PUBLIC __thread telltale_cursor* telltale_cursor_v1
+    __attribute__((tls_model("initial-exec")));
+
+inline void telltale::recorder::set_thread_cursor(telltale_cursor* cursor) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);  // Both pair with this thread's signal handlers' emits.
+  __atomic_store_n(&telltale_cursor_v1, cursor, __ATOMIC_RELAXED);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}

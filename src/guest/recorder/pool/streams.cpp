@@ -1,0 +1,223 @@
+#include "guest/recorder/pool/streams.hpp"
+
+#include <sys/prctl.h>
+
+#include "guest/recorder/pool/chunks.hpp"
+#include "guest/recorder/pool/slots.hpp"
+#include "guest/recorder/warnings.hpp"
+
+__thread telltale_cursor* telltale_cursor_v1 __attribute__((used, tls_model("initial-exec")));
+
+namespace telltale::recorder {
+
+__thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
+
+namespace {
+
+using ring::Slot;
+using StreamName = ring::Text<ring::stream_name_size>;
+using Fibers = std::array<telltale_stream, ring::max_slots>;
+
+ring::Shared<Fibers*> fibers;
+ring::Shared<std::uint32_t> next_fiber;
+ring::Shared<pthread_key_t> exit_key_plus_one;
+
+StreamName name_of(const telltale_stream& stream, std::size_t depth) {
+  StreamName name = stream.name.get();
+  std::array<char, 17> thread_name{};
+  if (name.empty() && !stream.is_fiber && prctl(PR_GET_NAME, thread_name.data()) == 0) {
+    name.add(thread_name.data());
+  }
+  if (depth != 0) name.add(" (signal)");
+  return name;
+}
+
+template <class Visit>
+void for_each_slot(telltale_stream& stream, Visit visit) {
+  Recording* const recording = current_recording();
+  for (auto* slots : {&stream.event_slots, &stream.label_slots}) {
+    for (std::size_t depth = 0; recording != nullptr && depth < slots->size(); ++depth) {
+      Slot* const slot = (*slots)[depth].get();
+      if (recording->holds(slot)) visit(*recording, *slot, depth);
+    }
+  }
+}
+
+/// Other destructors, and the C library's own frees, may still emit after this. So the stream only
+/// gives back its chunk here, and is ended once the thread is seen to be gone.
+void on_thread_exit(void* /*value*/) {
+  const ring::Shield shield;
+  this_thread.exiting = true;
+  for_each_slot(this_thread.own, [](Recording& recording, Slot& slot, std::size_t depth) {
+    slot.name.set(name_of(this_thread.own, depth).view());
+    __atomic_store_n(&slot.cursor.busy, telltale_stack_pointer(), __ATOMIC_RELAXED);
+    if (slot.chunk_index.get() < recording.ring.pool_size()) seal_chunk(recording, slot);
+    __atomic_store_n(&slot.cursor.busy, 0, __ATOMIC_RELEASE);  // As in telltale_row_commit.
+    slot.phase.replace(ring::SlotPhase::live, ring::SlotPhase::exiting);
+  });
+}
+
+bool exit_is_watched() {
+  // glibc keeps the first keys in the thread itself; setting a later one would allocate.
+  constexpr pthread_key_t keys_in_thread = 32;
+  const pthread_key_t key = exit_key_plus_one.load() - 1;
+  if (!this_thread.exit_watched && key < keys_in_thread) {
+    this_thread.exit_watched = pthread_setspecific(key, &this_thread) == 0;
+  }
+  return this_thread.exit_watched && !this_thread.exiting;
+}
+
+Slot* claim_for(Recording& recording, telltale_stream& stream, Lane lane, std::size_t depth) {
+  // Past the limit a claim searches every slot, so only now and then does an event try again.
+  constexpr unsigned retry_period = 1024;
+  if (stream.failed_claims % retry_period != 0) {
+    ++stream.failed_claims;
+    return nullptr;
+  }
+  const ring::Shield shield;
+  auto& place = (lane == Lane::events ? stream.event_slots : stream.label_slots)[depth];
+  if (recording.holds(place.get())) return place.get();  // A signal handler got there first.
+  Slot* const slot = claim_slot(
+      recording, {lane == Lane::events ? 0 : format::stream_labels,
+                  stream.is_fiber ? 0 : static_cast<std::uint64_t>(ring::thread_id()),
+                  name_of(stream, depth).view(), !stream.is_fiber && !exit_is_watched()});
+  if (slot == nullptr) {
+    ++stream.failed_claims;
+    if (recording.ring.slots_used() == ring::max_slots && first_time(Trouble::streams)) {
+      warn(Message::of("more than ", ring::max_slots,
+                       " streams are live; the events of the rest are counted as lost"));
+    }
+    return nullptr;
+  }
+  place.store(slot);  // Then `off`, as telltale_stream_switch does the reverse.
+  __atomic_store_n(&slot->cursor.off, stream.off.load(), __ATOMIC_RELAXED);
+  return slot;
+}
+
+/// Whether the emit that left `busy` can never go on, because a signal handler jumped out of it. A
+/// handler that is still running lies at least a signal frame deeper, or on the alternate stack.
+/// When in doubt this says no, which only costs a second stream.
+bool is_abandoned(std::uintptr_t busy, std::uintptr_t stack_pointer) {
+  stack_t alternate{};
+  sigaltstack(nullptr, &alternate);
+  const auto is_on_alternate = [&](std::uintptr_t address) {
+    return (alternate.ss_flags & SS_DISABLE) == 0 &&
+           address - reinterpret_cast<std::uintptr_t>(alternate.ss_sp) < alternate.ss_size;
+  };
+  if (is_on_alternate(busy) != is_on_alternate(stack_pointer)) return is_on_alternate(busy);
+  constexpr std::uintptr_t least_signal_frame = 896;
+  return stack_pointer + least_signal_frame > busy;
+}
+
+void clear_from(const Recording& recording, telltale_stream::Slots& slots, std::size_t depth) {
+  for (; depth < slots.size(); ++depth) {
+    Slot* const slot = slots[depth].get();
+    if (recording.holds(slot)) __atomic_store_n(&slot->cursor.busy, 0, __ATOMIC_RELAXED);
+  }
+}
+
+}  // namespace
+
+Slot* enter_slot(Recording& recording, Lane lane, std::uintptr_t stack_pointer) {
+  telltale_stream& stream = this_thread.stream();
+  auto& slots = lane == Lane::events ? stream.event_slots : stream.label_slots;
+  for (std::size_t depth = 0; depth < slots.size(); ++depth) {
+    Slot* slot = slots[depth].get();
+    if (!recording.holds(slot)) slot = claim_for(recording, stream, lane, depth);
+    if (slot == nullptr) return nullptr;
+    if (const std::uintptr_t busy = __atomic_load_n(&slot->cursor.busy, __ATOMIC_RELAXED)) {
+      if (!is_abandoned(busy, stack_pointer)) continue;
+      clear_from(recording, slots, depth + 1);
+    }
+    __atomic_store_n(&slot->cursor.busy, stack_pointer, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);  // As in telltale_row_open.
+    if (lane == Lane::events && depth == 0 && this_thread.forking_from == 0) {
+      set_thread_cursor(&slot->cursor);
+    }
+    return slot;
+  }
+  return nullptr;
+}
+
+void leave_slot(const Recording& recording, Slot& slot) {
+  // If the recording ended meanwhile, a chunk may have been opened in what is left of its ring.
+  if (host.recording.load() != &recording) set_thread_cursor(nullptr);
+  __atomic_store_n(&slot.cursor.busy, 0, __ATOMIC_RELEASE);  // As in telltale_row_commit.
+}
+
+Slot* main_slot(const Recording* recording, const telltale_stream& stream) {
+  Slot* const slot = stream.event_slots[0].load();
+  return recording != nullptr && recording->holds(slot) ? slot : nullptr;
+}
+
+void watch_thread_exits() {
+  pthread_key_t key = 0;
+  if (exit_key_plus_one.load() == 0 && pthread_key_create(&key, on_thread_exit) == 0) {
+    exit_key_plus_one.store(key + 1);
+  }
+}
+
+void stop_watching_thread_exits() {
+  if (const pthread_key_t key = exit_key_plus_one.exchange(0)) pthread_key_delete(key - 1);
+}
+
+}  // namespace telltale::recorder
+
+using telltale::recorder::this_thread;
+namespace recorder = telltale::recorder;
+namespace ring = telltale::ring;
+
+telltale_stream* telltale_stream_open(const char* name) {
+  recorder::Fibers* const fibers = ring::map_once(recorder::fibers);
+  for (std::size_t tried = 0; fibers != nullptr && tried < fibers->size(); ++tried) {
+    telltale_stream& stream = (*fibers)[recorder::next_fiber.add(1) % fibers->size()];
+    // Pairs with the store in telltale_stream_close.
+    if (stream.taken.get() || stream.taken.exchange(true)) continue;
+    stream.is_fiber = true;
+    stream.failed_claims = 0;
+    stream.off.set(false);
+    stream.name.set(name != nullptr ? name : "fiber");
+    return &stream;
+  }
+  return nullptr;
+}
+
+void telltale_stream_close(telltale_stream* stream) {
+  if (stream == nullptr || !stream->is_fiber) return;
+  const ring::Shield shield;
+  if (this_thread.entered == stream) telltale_stream_enter(nullptr);
+  recorder::for_each_slot(*stream, [](recorder::Recording& recording, ring::Slot& slot,
+                                      std::size_t /*depth*/) { end_slot(recording, slot); });
+  for (auto& slot : stream->event_slots) slot.set(nullptr);
+  for (auto& slot : stream->label_slots) slot.set(nullptr);
+  stream->taken.store(false);
+}
+
+telltale_stream* telltale_stream_enter(telltale_stream* stream) {
+  recorder::set_thread_cursor(nullptr);
+  telltale_stream* const left = this_thread.entered;
+  this_thread.entered = stream == &this_thread.own ? nullptr : stream;
+  ring::Slot* const slot = main_slot(recorder::current_recording(), this_thread.stream());
+  recorder::set_thread_cursor(slot != nullptr && this_thread.forking_from == 0 ? &slot->cursor
+                                                                               : nullptr);
+  return left;
+}
+
+telltale_stream* telltale_stream_current(void) { return &this_thread.stream(); }
+
+void telltale_stream_switch(telltale_stream* stream, bool on) {
+  telltale_stream& switched = stream != nullptr ? *stream : this_thread.stream();
+  switched.off.store(!on);
+  if (ring::Slot* const slot = main_slot(recorder::current_recording(), switched)) {
+    __atomic_store_n(&slot->cursor.off, !on, __ATOMIC_RELAXED);
+  }
+}
+
+void telltale_stream_name(const char* name) {
+  const ring::Shield shield;
+  telltale_stream& stream = this_thread.stream();
+  stream.name.set(name != nullptr ? name : "");
+  recorder::for_each_slot(stream, [&](recorder::Recording&, ring::Slot& slot, std::size_t depth) {
+    slot.name.set(recorder::name_of(stream, depth).view());
+  });
+}

@@ -1,0 +1,314 @@
+// The bytes of a ring. docs/internals.md tells how they are used.
+//
+//   header | gates | pool descriptors | slots | pool | catalogue | labels | keep areas
+//
+// The file is sparse: only the first three parts exist at the start (see Backing). Parts refer to
+// each other by index, so that any process can map it anywhere. A process may die between any two
+// stores, so each change takes effect with one store, made last.
+#pragma once
+
+#include <optional>
+
+#include "guest/format/events_head.hpp"
+#include "guest/os/clock.hpp"
+#include "guest/os/system.hpp"
+#include "guest/ring/entry_log.hpp"
+#include "guest/ring/kind_rules.hpp"
+#include "guest/ring/label_table.hpp"
+#include "telltale/detail/emit.h"
+
+namespace telltale::ring {
+
+constexpr std::uint64_t ring_magic = 0x474e49524c4c4554;  // "TELLRING"
+constexpr std::uint64_t layout_version = 1;
+/// Parts start at multiples of the largest page size.
+constexpr std::size_t part_alignment = std::size_t{64} << 10;
+
+/// The bytes of a ring file that its host, and whoever folds it, hold locked.
+constexpr int host_lock = 0;
+constexpr int folder_lock = 1;
+
+using Gates = std::array<Shared<std::uint32_t>, format::max_type_id + 1>;
+constexpr std::size_t stream_name_size = 64;
+
+/// How far a chunk is filled, in 32 bits.
+struct Extent {
+  std::uint32_t bytes : 17;
+  std::uint32_t count : 15;
+};
+
+enum class Phase : std::uint8_t {
+  unused,    ///< Its memory is not reserved yet.
+  opening,   ///< A writer has claimed it; nothing in it is valid.
+  open,      ///< A stream is filling it; the slot's cursor says how far.
+  revoking,  ///< Open, but idle, and the drain thread wants it back.
+  full,      ///< Sealed. In ring mode any writer may take it.
+  draining,  ///< Sealed, and one thread is writing it out.
+  drained,   ///< In the file, and free; its rows stay valid until it is claimed.
+};
+
+/// All that changes hands with a chunk, in one word. The generation rises at each claim.
+struct ChunkState {
+  std::uint32_t generation : 28;
+  std::uint32_t phase_number : 4;
+  Extent sealed;
+
+  static ChunkState of(std::uint64_t word) { return std::bit_cast<ChunkState>(word); }
+  [[nodiscard]] std::uint64_t word() const { return std::bit_cast<std::uint64_t>(*this); }
+  [[nodiscard]] Phase phase() const { return static_cast<Phase>(phase_number); }
+  [[nodiscard]] bool is_open() const {
+    return phase() == Phase::open || phase() == Phase::revoking;
+  }
+  [[nodiscard]] ChunkState with(Phase next) const {
+    ChunkState state = *this;
+    state.phase_number = static_cast<std::uint32_t>(next) & 0xfU;
+    return state;
+  }
+};
+
+/// Written by the claimer, while the chunk is opening. The stream's slot may be reused before the
+/// chunk is, so this is all that a block needs.
+struct ChunkOwner {
+  std::uint64_t slot;
+  std::uint64_t stream;
+  std::uint64_t flags;
+  std::uint64_t thread;
+  std::uint64_t number;  ///< Counts the stream's chunks.
+  std::uint64_t first_sequence;
+  std::uint64_t dropped;
+  std::uint64_t anchor;
+};
+
+struct alignas(64) Chunk {
+  Shared<std::uint64_t> state;
+  /// A ChunkState whose extent is the part that a flush has put in the file. Its generation keeps a
+  /// slow flush from marking the next tenant's rows.
+  Shared<std::uint64_t> flushed;
+  Optimistic<ChunkOwner> owner;
+  SharedText<stream_name_size> name;
+};
+
+/// The spans that a stream has begun and not ended. Only its writer fills a place; whoever ends the
+/// span frees it.
+struct OpenSpans {
+  static constexpr std::size_t capacity = 16;
+  /// A row whose stamp is the span's start. Long strings are cut to fit.
+  using Row = std::array<std::uint8_t, 112>;
+
+  Shared<std::uint64_t> used;                            ///< Places from here on never were.
+  std::array<Shared<std::uint64_t>, capacity> tokens;    ///< 0 is free. Also the row's version.
+  std::array<Shared<std::uintptr_t>, capacity> handles;  ///< Where the host keeps each span.
+  /// Set just before the span's row is written, to (slot + 1) << 48 | that row's sequence number.
+  /// After a crash it tells a span that ended from one that was about to.
+  std::array<Shared<std::uint64_t>, capacity> endings;
+  std::array<Optimistic<Row>, capacity> rows;
+};
+
+enum class SlotPhase : std::uint32_t {
+  free,
+  changing,  ///< One thread is setting it up.
+  live,
+  exiting,  ///< Its thread is on the way out, and may still emit.
+  ending,   ///< One thread is sealing or retiring it; what it holds is still valid.
+  ended,
+};
+
+/// A stream's place in the ring. Unless it says otherwise, only the stream's writer writes a
+/// member.
+struct alignas(64) SlotHead {
+  telltale_cursor cursor;
+  /// Of the current chunk's first row; with no chunk, of the next row.
+  Shared<std::uint64_t> first_sequence;
+  Shared<std::uint64_t> chunk_index;  ///< The current chunk, if `chunk_state` is not 0.
+  Shared<std::uint64_t> chunk_state;  ///< Its state when it was opened.
+  Shared<std::uint64_t> last_token;
+
+  alignas(64) Shared<SlotPhase> phase;
+  Shared<std::uint64_t> stream;
+  Shared<std::uint64_t> flags;
+  Shared<std::uint64_t> thread;
+  Shared<std::uint64_t> chunks_opened;
+  Shared<std::uint64_t> dropped;
+  Shared<std::uint64_t> overwritten_through;  ///< By whoever takes one of its chunks.
+  Shared<std::uint64_t> idle_at;              ///< The position that the drain thread last saw.
+  SharedText<stream_name_size> name;
+
+  OpenSpans spans;
+  /// A small chunk of its own, so that a quiet stream needs none from the pool and any stream can
+  /// go on when the pool is all taken.
+  Chunk home;
+};
+
+constexpr std::size_t slot_size = 4096;
+constexpr std::size_t home_size = slot_size - sizeof(SlotHead);
+
+struct Slot : SlotHead {
+  std::array<std::uint8_t, home_size> home_rows;
+
+  /// Events committed so far, or fewer if it is changing chunk.
+  [[nodiscard]] std::uint64_t emitted() const {
+    const std::uint64_t first = first_sequence.acquire();  // Pairs with the release in seal_chunk.
+    return first + (__atomic_load_n(&cursor.position, __ATOMIC_ACQUIRE) >> 32);
+  }
+  [[nodiscard]] bool in_use() const {
+    return phase.acquire() >= SlotPhase::live;  // Pairs with the release in claim_slot.
+  }
+};
+static_assert(sizeof(Slot) == slot_size);
+
+/// In ring mode, copies of one event type's latest events: a circle of places, each a KeptEvent and
+/// a row. A type is kept only while it is rare, so floods neither pay for this nor evict it.
+struct alignas(64) KeepArea {
+  Shared<std::uint64_t> place_size;  ///< 0 until the area is set up.
+  Shared<std::uint64_t> next_ticket;
+  Shared<std::uint64_t> period_start;  ///< The ticket at which this period's allowance began.
+  /// Every event since this ticket was kept; all ones while the type floods.
+  Shared<std::uint64_t> unbroken_since;
+};
+
+struct KeptEvent {
+  struct Source {
+    std::uint64_t stream;
+    std::uint64_t sequence;
+    std::uint64_t anchor;
+    std::uint32_t slot;
+    std::uint32_t thread;
+  };
+  Shared<std::uint64_t> version;  ///< Twice (ticket + 1), plus 1 while it is written.
+  Optimistic<Source> source;
+};
+
+struct Geometry {
+  std::uint64_t chunk_size;
+  std::uint64_t chunk_count;
+  std::uint64_t slot_count;
+  std::uint64_t catalogue_size;
+  std::uint64_t label_levels;
+  std::uint64_t keep_area_size;
+  std::uint64_t keep_area_count;
+};
+
+struct Header {
+  Shared<std::uint64_t> magic;  ///< Set last: all above `trace_path` is constant from then on.
+  std::uint64_t version;
+  Geometry geometry;
+  std::uint64_t recording;
+  std::int64_t pid;
+  std::uint64_t process_flags;
+
+  SharedText<1024> trace_path;
+  Shared<std::uint64_t> trace_device;
+  Shared<std::uint64_t> trace_inode;
+  Shared<std::uint64_t> last_index;   ///< Where recovery can resume the trace's index.
+  Shared<std::uint64_t> alive_ticks;  ///< When the host was last seen running.
+  Shared<std::int64_t> alive_monotonic;
+
+  alignas(64) Shared<std::uint64_t> hand;  ///< Goes round the pool, offering chunks.
+  Shared<std::uint64_t> slots_used;
+  Shared<std::uint64_t> last_stream;
+  Shared<std::uint64_t> label_levels_used;
+  Shared<std::uint64_t> last_label_serial;
+  Shared<std::uint64_t> keep_areas_used;
+  EntryLog::State catalogue;
+
+  // As in format::CloseHead.
+  alignas(64) Shared<std::uint64_t> dropped;
+  Shared<std::uint64_t> unwritten;
+  Shared<std::uint64_t> overwritten;
+  Shared<std::uint64_t> refused;
+  Shared<std::uint64_t> write_error;
+  /// Open spans that have no place in an OpenSpans. They are lost if they never end.
+  Shared<std::int64_t> unlisted_spans;
+
+  KindRules rules;
+  SyncTable sync_points;
+};
+static_assert(sizeof(Header) <= part_alignment);
+
+/// Finds the parts of a ring. It has its own copy of the geometry, so that nothing written to the
+/// ring later can send it outside.
+class Ring {
+ public:
+  static std::size_t size_for(const Geometry& geometry) { return Ring({}, geometry).size_; }
+  /// Of the header, the gates and the pool's descriptors.
+  static std::size_t fixed_size_for(const Geometry& geometry) { return Ring({}, geometry).slots_; }
+  /// Nothing unless `memory` holds a whole ring of this layout version.
+  static std::optional<Ring> attach(format::Buffer memory);
+
+  Ring() = default;
+  Ring(format::Buffer memory, const Geometry& geometry);
+
+  [[nodiscard]] format::Buffer memory() const { return memory_; }
+  [[nodiscard]] const Geometry& geometry() const { return geometry_; }
+  [[nodiscard]] Header& header() const { return *part<Header>(0); }
+  [[nodiscard]] bool ring_mode() const {
+    return (header().process_flags & format::process_ring_mode) != 0;
+  }
+  static constexpr std::size_t gates_offset = part_alignment;
+  [[nodiscard]] Gates& gates() const { return *part<Gates>(gates_offset); }
+
+  [[nodiscard]] std::uint64_t slots_used() const {
+    return std::min(header().slots_used.load(), geometry_.slot_count);
+  }
+  [[nodiscard]] Slot& slot(std::uint64_t index) const { return part<Slot>(slots_)[index]; }
+  [[nodiscard]] std::uint64_t index_of(const Slot& of) const {
+    return static_cast<std::uint64_t>(&of - part<Slot>(slots_));
+  }
+
+  // Chunks are indexed through the pool and on through the slots' home chunks.
+  [[nodiscard]] std::uint64_t pool_size() const { return geometry_.chunk_count; }
+  [[nodiscard]] std::uint64_t home_of(const Slot& of) const { return pool_size() + index_of(of); }
+  [[nodiscard]] Chunk& chunk(std::uint64_t index) const {
+    return index < pool_size() ? part<Chunk>(descriptors_offset)[index]
+                               : slot(index - pool_size()).home;
+  }
+  [[nodiscard]] format::Buffer rows(std::uint64_t index) const {
+    if (index >= pool_size()) return slot(index - pool_size()).home_rows;
+    return memory_.subspan(pool_ + index * geometry_.chunk_size, geometry_.chunk_size);
+  }
+  /// Visits each chunk's index, roughly from the oldest to the newest.
+  template <class Visit>
+  void for_each_chunk(Visit visit) const {
+    const std::uint64_t slots = slots_used();
+    for (std::uint64_t i = 0; i < slots; ++i) visit(pool_size() + i);
+    const std::uint64_t hand = header().hand.get() % pool_size();
+    for (std::uint64_t i = 0; i < pool_size(); ++i) visit((hand + i) % pool_size());
+  }
+
+  [[nodiscard]] EntryLog catalogue() const {
+    return {header().catalogue, memory_.subspan(catalogue_, geometry_.catalogue_size)};
+  }
+  [[nodiscard]] std::optional<format::ProcessEntry> process() const;
+  [[nodiscard]] LabelTable labels() const {
+    return {header().label_levels_used, memory_.data() + labels_, geometry_.label_levels};
+  }
+  [[nodiscard]] std::uint64_t keep_areas_used() const {
+    return std::min(header().keep_areas_used.load(), geometry_.keep_area_count);
+  }
+  [[nodiscard]] format::Buffer keep_area(std::uint64_t index) const {
+    return memory_.subspan(keep_ + index * geometry_.keep_area_size, geometry_.keep_area_size);
+  }
+
+ private:
+  static constexpr std::size_t descriptors_offset = gates_offset + sizeof(Gates);
+  template <class T>
+  [[nodiscard]] T* part(std::size_t offset) const {
+    return reinterpret_cast<T*>(memory_.data() + offset);
+  }
+
+  format::Buffer memory_;
+  Geometry geometry_{};
+  std::size_t slots_ = 0;
+  std::size_t pool_ = 0;
+  std::size_t catalogue_ = 0;
+  std::size_t labels_ = 0;
+  std::size_t keep_ = 0;
+  std::size_t size_ = 0;
+};
+
+/// A cursor counts in 32 bits from its slot to the end of the pool.
+constexpr std::uint64_t max_pool_bytes = std::uint64_t{3} << 30;
+constexpr std::uint64_t max_catalogue_size = std::uint64_t{2} << 30;
+constexpr std::uint64_t max_slots = 4096;
+
+}  // namespace telltale::ring

@@ -1,0 +1,47 @@
+// Blocks for what a ring holds outside its chunks.
+#pragma once
+
+#include "guest/format/closing.hpp"
+#include "guest/ring/layout.hpp"
+#include "guest/ring/workspace.hpp"
+
+namespace telltale::ring {
+
+/// Encodes rows of one recording and gives the blocks to a sink.
+struct BlockWriter {
+  std::uint64_t recording;
+  const format::Layouts& layouts;
+  Workspace workspace;
+  format::BlockSink& sink;
+
+  /// Valid until the workspace is used again.
+  [[nodiscard]] format::Bytes encode(const format::StreamState& state, format::Bytes rows) const {
+    return format::encode_events(recording, state, rows, layouts, workspace.scratch()).block;
+  }
+  /// False if the block was not stored.
+  [[nodiscard]] bool write(const format::StreamState& state, format::Bytes rows) const {
+    return sink.write(encode(state, rows));
+  }
+};
+
+/// The time until which open spans are taken to have been open.
+struct Moment {
+  std::uint64_t ticks;
+  std::int64_t monotonic;
+};
+
+/// The row of an open span, made into that of one which was still open at `now`.
+void mark_open(format::Buffer row, Moment now);
+/// The span at `place`, if there is one and it has not ended.
+std::optional<OpenSpans::Row> read_open_span(const Ring& ring, const Slot& slot, std::size_t place);
+bool has_open_spans(const Slot& slot);
+
+/// The stream's name, losses and open spans, as of when it held `emitted` events.
+bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& slot,
+                        std::uint64_t emitted, Moment now);
+
+bool write_live_labels(const BlockWriter& out, const Ring& ring);
+
+format::CloseHead counts_so_far(const Ring& ring);
+
+}  // namespace telltale::ring

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "import/import.hpp"
-
-namespace telltale::import::otf2 {
-
-extern const Format archive_format;
-
-}  // namespace telltale::import::otf2

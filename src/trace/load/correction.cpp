@@ -1,0 +1,67 @@
+#include "trace/load/correction.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "trace/load/state.hpp"
+
+namespace telltale::trace {
+
+Time Correction::operator()(Time recorded) const {
+  const auto drifted = static_cast<Time>(drift * static_cast<double>(minus(recorded, origin)));
+  const Time linear = plus(recorded, plus(offset, drifted));
+  if (steps.empty()) return linear;
+  const auto after = std::ranges::upper_bound(steps, recorded, {}, &Step::from);
+  return after == steps.begin() ? linear : plus(linear, std::prev(after)->extra);
+}
+
+void correct(const Correction& correction, std::span<Time> times, Time* durations) {
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const Time start = correction(times[i]);
+    if (durations != nullptr) durations[i] = minus(correction(plus(times[i], durations[i])), start);
+    times[i] = start;
+  }
+}
+
+Time as_recorded(const Correction& correction, Time corrected) {
+  if (correction.none()) return corrected;
+  Time low = earliest_time;
+  for (Time high = latest_time; low < high;) {
+    const Time middle = std::midpoint(low, high);
+    if (correction(middle) < corrected) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+void Reader::correct(std::vector<Correction> corrections) {
+  State& state = *state_;
+  const auto corrected = [](const Process& process) { return !process.correction.none(); };
+  if (corrections.size() != state.processes.size() ||
+      std::ranges::any_of(state.processes, corrected)) {
+    throw std::invalid_argument("a reader takes one correction for each process, once");
+  }
+  for (std::size_t i = 0; i < corrections.size(); ++i) {
+    Process& process = state.processes[i];
+    const Correction& correction = process.correction = std::move(corrections[i]);
+    const Time start = std::exchange(process.start, correction(process.start));
+    process.end = correction(process.end);
+    if (process.wall_start != 0) {
+      process.wall_start = plus(process.wall_start, minus(process.start, start));
+    }
+    for (Setting& setting : process.settings) setting.time = correction(setting.time);
+    state.totals.start = i == 0 ? process.start : std::min(state.totals.start, process.start);
+    state.totals.end = i == 0 ? process.end : std::max(state.totals.end, process.end);
+  }
+  const auto move = [&](ProcessId process, Time& from, Time& to) {
+    from = state.processes[process].correction(from);
+    to = state.processes[process].correction(to);
+  };
+  for (Block& block : state.blocks) move(state.streams[block.stream].process, block.from, block.to);
+  for (Gap& gap : state.gaps) move(gap.process, gap.from, gap.to);
+}
+
+}  // namespace telltale::trace

@@ -1,0 +1,205 @@
+// Marks go as flat lists of numbers, each time as the difference from the one before.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/json.hpp"
+#include "viewer/server/answers.hpp"
+
+namespace telltale::cli {
+namespace {
+
+constexpr std::size_t most_arrows = 3000;
+
+class NumberList {
+ public:
+  template <class... Numbers>
+  void add(Numbers... numbers) {
+    (add_one(numbers), ...);
+  }
+  void write(Json& json, std::string_view key) {
+    text_.back() = ']';
+    json.key(key).literal(text_.size() == 1 ? "[]" : text_);
+  }
+
+ private:
+  void add_one(std::integral auto number) {
+    const fmt::format_int digits(number);
+    text_.append(digits.data(), digits.size()).push_back(',');
+  }
+  void add_one(float number) { fmt::format_to(std::back_inserter(text_), "{},", number); }
+
+  std::string text_ = "[";
+};
+
+class PictureWriter {
+ public:
+  PictureWriter(Reading& reading, view::Window window, std::uint64_t cells)
+      : reading_(reading), window_(window), shift_(view::shift_for(window, cells)) {}
+
+  std::string picture(std::span<const view::RowId> rows) {
+    std::set<trace::ProcessId> processes;
+    std::vector<trace::StreamId> streams;
+    for (const view::RowId row : rows) {
+      processes.insert(process_of(row));
+      if (row.sort == view::RowSort::stream) streams.push_back(row.number);
+    }
+    std::ranges::sort(streams);
+    const std::vector<view::Picture> pictures = reading_.timeline().draw(rows, window_, shift_);
+    json_.object([&] {
+      json_.member("step", trace::Time{1} << shift_);
+      json_.array("rows", [&] {
+        for (std::size_t i = 0; i < rows.size(); ++i)
+          json_.object([&] { row(rows[i], pictures[i]); });
+      });
+      pauses({processes.begin(), processes.end()});
+      arrows(streams);
+      json_.object("names", [&] { names(); });
+    });
+    return std::move(text_);
+  }
+
+  std::string charts(trace::ProcessId process) {
+    const view::RowId row{view::RowSort::counters, process};
+    std::vector<view::Lane> lanes = reading_.timeline().draw({&row, 1}, window_, shift_)[0].lanes;
+    const auto series = reading_.names().series(reading_.reader().state().recordings[process]->id);
+    std::erase_if(lanes, [&](const view::Lane& lane) {
+      return !reading_.names().name(series[lane.number].name).type.starts_with("gc.");
+    });
+    std::ranges::stable_sort(lanes, std::greater(), [](const view::Lane& lane) {
+      return std::ranges::max(lane.marks, {}, &view::Mark::high).high;
+    });
+    json_.object([&] {
+      json_.member("step", trace::Time{1} << shift_);
+      json_.array("lanes", [&] { write_lanes(row.sort, lanes); });
+      pauses({});
+    });
+    return std::move(text_);
+  }
+
+ private:
+  [[nodiscard]] trace::ProcessId process_of(view::RowId row) const {
+    if (row.sort == view::RowSort::counters) return row.number;
+    return reading_.reader().streams()[row.number].process;
+  }
+
+  void marks(std::string_view key, view::LaneSort sort, const std::vector<view::Mark>& all) {
+    NumberList list;
+    for (trace::Time before = reading_.origin(); const view::Mark& mark : all) {
+      list.add(trace::minus(mark.time, std::exchange(before, mark.time)), mark.count);
+      if (sort == view::LaneSort::levels) {
+        list.add(mark.low, mark.high, mark.last);
+      } else {
+        list.add(mark.name, sort == view::LaneSort::spans ? mark.weight : 0);
+      }
+    }
+    list.write(json_, key);
+  }
+
+  void write_lanes(view::RowSort sort, const std::vector<view::Lane>& lanes) {
+    for (const view::Lane& lane : lanes) {
+      json_.object([&] {
+        json_.member("lane", lane.number);
+        marks("marks", view::sort_of(sort, lane.number), lane.marks);
+      });
+      if (sort == view::RowSort::counters) continue;
+      for (const view::Mark& mark : lane.marks) {
+        if (mark.name >= named_.size()) named_.resize(mark.name + 1);
+        named_[mark.name] = true;
+      }
+    }
+  }
+
+  void row(view::RowId id, const view::Picture& picture) {
+    json_.array("lanes", [&] { write_lanes(id.sort, picture.lanes); });
+    NumberList pending;
+    for (const view::Pending& part : picture.pending) {
+      pending.add(reading_.to_page(part.window.from), reading_.to_page(part.window.to),
+                  part.events);
+    }
+    pending.write(json_, "pending");
+    NumberList absent;
+    for (const trace::Gap& gap : gaps_of(id)) {
+      absent.add(reading_.to_page(gap.from), reading_.to_page(gap.to), gap.events,
+                 gap.overwritten ? 1 : 0);
+    }
+    absent.write(json_, "gaps");
+  }
+
+  /// Gaps less than a cell apart become one.
+  [[nodiscard]] std::vector<trace::Gap> gaps_of(view::RowId id) const {
+    std::vector<trace::Gap> gaps;
+    for (const trace::Gap& gap : reading_.reader().gaps()) {
+      const bool own = id.sort == view::RowSort::stream && gap.stream
+                           ? gap.stream == id.number
+                           : !gap.stream && gap.process == process_of(id);
+      if (!own || gap.to < window_.from || gap.from >= window_.to) continue;
+      trace::Gap* last = gaps.empty() ? nullptr : &gaps.back();
+      if (last == nullptr || last->overwritten != gap.overwritten || gap.from < last->from ||
+          gap.from > trace::plus(last->to, trace::Time{1} << shift_)) {
+        gaps.push_back(gap);
+      } else {
+        last->to = std::max(last->to, gap.to);
+        last->events += gap.events;
+      }
+    }
+    return gaps;
+  }
+
+  void pauses(const std::vector<trace::ProcessId>& processes) {
+    const view::Pauses::Marks drawn = reading_.timeline().pauses().draw(window_, shift_, processes);
+    marks("pauses", view::LaneSort::spans, drawn.all);
+    json_.object("worldPauses", [&] {
+      for (const auto& [process, own] : drawn.whole_world) {
+        marks(std::to_string(process), view::LaneSort::spans, own);
+      }
+    });
+  }
+
+  void arrows(std::span<const trace::StreamId> streams) {
+    const view::Arrows& all = reading_.timeline().arrows();
+    std::vector<view::Arrow> found;
+    json_.member("messages", all.find(window_, streams, most_arrows, found));
+    json_.member("arrowEvery", all.sample_every());
+    NumberList list;
+    for (const view::Arrow& arrow : found) {
+      list.add(reading_.to_page(arrow.sent), reading_.to_page(arrow.received), arrow.sender,
+               arrow.receiver);
+    }
+    list.write(json_, "arrows");
+  }
+
+  void names() {
+    for (std::uint32_t number = 0; number < named_.size(); ++number) {
+      if (!named_[number]) continue;
+      const view::Name& name = reading_.names().name(number);
+      json_.object(std::to_string(number), [&] {
+        json_.member("title", name.title);
+        json_.member("type", name.type);
+        json_.member("subject", name.subject);
+        json_.member("open", name.open);
+      });
+    }
+  }
+
+  Reading& reading_;
+  view::Window window_;
+  unsigned shift_;
+  std::string text_;
+  Json json_{text_};
+  std::vector<bool> named_;
+};
+
+}  // namespace
+
+std::string picture_json(Reading& reading, const PictureRequest& request) {
+  return PictureWriter(reading, request.window, request.cells).picture(request.rows);
+}
+
+std::string charts_json(Reading& reading, trace::ProcessId process) {
+  constexpr std::uint64_t cells = 800;
+  const trace::Totals& totals = reading.reader().totals();
+  return PictureWriter(reading, {totals.start, trace::plus(totals.end, 1)}, cells).charts(process);
+}
+
+}  // namespace telltale::cli

@@ -1,0 +1,143 @@
+#include "viewer/server/questions.hpp"
+
+#include <charconv>
+#include <sstream>
+
+#include "base/json.hpp"
+#include "viewer/server/answers.hpp"
+
+namespace telltale::cli {
+namespace {
+
+std::int64_t parse_parameter(std::string_view text, const std::string& name) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw std::invalid_argument(name + " must be a whole number");
+  }
+  return number;
+}
+
+/// A list such as "s0,s1,c0", of streams and of processes' counters. A page that is a step behind a
+/// changing trace may name a row that is gone; it gets a failure, and asks again.
+std::vector<view::RowId> rows_in(Reading& reading, const std::string& list) {
+  std::vector<view::RowId> rows;
+  std::istringstream words(list);
+  for (std::string word; std::getline(words, word, ',');) {
+    if (!word.starts_with('s') && !word.starts_with('c')) throw std::invalid_argument("not a row");
+    rows.push_back({word[0] == 's' ? view::RowSort::stream : view::RowSort::counters,
+                    static_cast<std::uint32_t>(parse_parameter(word.substr(1), "a row"))});
+    if (!reading.timeline().has(rows.back())) throw std::runtime_error("there is no such row");
+  }
+  return rows;
+}
+
+/// A process's counters may be on any of its streams.
+std::vector<trace::StreamId> streams_in(Reading& reading, const std::string& list) {
+  std::vector<trace::StreamId> streams;
+  for (const view::RowId row : rows_in(reading, list)) {
+    if (row.sort == view::RowSort::stream) {
+      streams.push_back(row.number);
+      continue;
+    }
+    for (trace::StreamId id = 0; id < reading.reader().streams().size(); ++id) {
+      if (reading.reader().streams()[id].process == row.number) streams.push_back(id);
+    }
+  }
+  return streams;
+}
+
+view::Window window_in(const Reading& reading, const Parameters& parameters) {
+  const view::Window window{reading.from_page(parameters.number("from")),
+                            reading.from_page(parameters.number("to"))};
+  if (window.empty()) throw std::invalid_argument("from must be earlier than to");
+  return window;
+}
+
+view::Position position_in(const Reading& reading, const Parameters& parameters) {
+  return {reading.from_page(parameters.number("time")),
+          static_cast<trace::StreamId>(parameters.number("stream")),
+          static_cast<std::uint64_t>(parameters.number("sequence"))};
+}
+
+std::string answer_picture(Reading& reading, const Parameters& parameters) {
+  constexpr std::size_t most_cells = 4096;
+  constexpr std::size_t most_rows = 512;
+  const PictureRequest request{window_in(reading, parameters),
+                               parameters.index("cells", most_cells + 1),
+                               rows_in(reading, parameters.text("rows"))};
+  if (request.rows.size() > most_rows) throw std::invalid_argument("too many rows");
+  return picture_json(reading, request);
+}
+
+std::string answer_pick(Reading& reading, const Parameters& parameters) {
+  const view::Likeness likeness{
+      streams_in(reading, parameters.text("rows")), reading.from_page(parameters.number("time")),
+      parameters.text("type"), parameters.text("subject"), parameters.number("duration")};
+  return event_json(reading, view::identify(reading.reader(), likeness));
+}
+
+std::string answer_search(const Reading& reading, const Parameters& parameters,
+                          const std::stop_token& stop) {
+  view::Search search{parameters.text("text"), position_in(reading, parameters),
+                      parameters.text("direction") == "back"};
+  if (parameters.text("within") == "stream") search.stream = search.start.stream;
+  return event_json(reading, view::find_next(reading.reader(), search, stop));
+}
+
+std::string answer_tally(Reading& reading, const Parameters& parameters, const std::string& rows,
+                         const std::stop_token& stop) {
+  constexpr std::size_t most_tallies = 1000;
+  std::vector<view::Tally> tallies =
+      view::tally(reading.reader(), reading.names(), streams_in(reading, rows),
+                  window_in(reading, parameters), stop);
+  tallies.resize(std::min(tallies.size(), most_tallies));
+  return tallies_json(reading, tallies);
+}
+
+}  // namespace
+
+std::string Parameters::text(const std::string& name) const {
+  const auto found = all_.find(name);
+  return found != all_.end() ? found->second : "";
+}
+
+std::int64_t Parameters::number(const std::string& name) const {
+  return parse_parameter(text(name), name);
+}
+
+std::uint32_t Parameters::index(const std::string& name, std::size_t limit) const {
+  const auto value = static_cast<std::uint64_t>(number(name));
+  if (value >= limit) throw std::invalid_argument(name + " is out of range");
+  return static_cast<std::uint32_t>(value);
+}
+
+std::optional<std::string> answer_question(Reading& reading, std::string_view question,
+                                           const Parameters& parameters, const std::string& body,
+                                           const std::stop_token& stop) {
+  if (question == "trace") return trace_json(reading, true);
+  if (question == "picture") return answer_picture(reading, parameters);
+  if (question == "pick") return answer_pick(reading, parameters);
+  if (question == "event") return event_json(reading, position_in(reading, parameters));
+  if (question == "search") return answer_search(reading, parameters, stop);
+  if (question == "tally") return answer_tally(reading, parameters, body, stop);
+  if (question == "meters") return meters_json(reading);
+  if (question == "tables") return reading.result_of({"sql", "--json", "--tables"});
+  if (question == "sql") return reading.query(body, stop);
+  if (question == "charts") {
+    return charts_json(reading, parameters.index("process", reading.reader().processes().size()));
+  }
+  for (const Reading::Analysis& analysis : reading.analyses()) {
+    if (question == analysis.name) return reading.result_of(analysis.arguments);
+  }
+  return std::nullopt;
+}
+
+std::string failure_json(std::string_view message) {
+  std::string text;
+  Json json(text);
+  json.object([&] { json.member("failure", message); });
+  return text;
+}
+
+}  // namespace telltale::cli

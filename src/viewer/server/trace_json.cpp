@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/json.hpp"
+#include "model/fields.hpp"
+#include "viewer/server/answers.hpp"
+
+namespace telltale::cli {
+namespace {
+
+void describe_counters(Json& json, Reading& reading, trace::ProcessId process) {
+  // The extents first: every lane among them has its series by then.
+  const auto extents = reading.timeline().row({view::RowSort::counters, process}).extents();
+  const auto all = reading.names().series(reading.reader().state().recordings[process]->id);
+  for (const view::Summary::Extent& extent : extents) {
+    const view::Series& series = all[extent.lane];
+    const view::Name& name = reading.names().name(series.name);
+    json.object([&] {
+      json.member("lane", extent.lane);
+      json.member("type", name.type);
+      json.member("subject", name.subject);
+      json.member("field", series.field);
+      json.member("unit", series.unit);
+      json.member("low", double{extent.low});
+      json.member("high", double{extent.high});
+    });
+  }
+}
+
+void describe_viewed_process(Json& json, Reading& reading, trace::ProcessId id) {
+  const trace::Process& process = reading.reader().processes()[id];
+  json.member("command", process.command);
+  json.member("host", process.host);
+  json.member("pid", process.pid);
+  json.member("rank", process.rank);
+  json.member("ending", sql::name_of(process.ending));
+  json.array("series", [&] { describe_counters(json, reading, id); });
+}
+
+void describe_viewed_stream(Json& json, Reading& reading, trace::StreamId id) {
+  const trace::Stream& stream = reading.reader().streams()[id];
+  const view::Row& row = reading.timeline().row({view::RowSort::stream, id});
+  const auto extents = row.extents();
+  json.member("process", stream.process);
+  json.member("name", stream.name);
+  json.member("events", stream.events);
+  json.member("lost", stream.lost);
+  json.member("drawn", row.leaves() != 0);
+  json.member("instants", !extents.empty() && extents.front().lane == 0);
+  json.member("depth", extents.empty() ? 0 : extents.back().lane);
+}
+
+void describe_types(Json& json, const trace::Reader& reader) {
+  std::map<std::string_view, std::uint64_t> counts;
+  std::map<std::string_view, std::string_view> descriptions;
+  for (trace::TypeId id = 0; const trace::EventType& type : reader.types()) {
+    counts[type.name] += reader.totals().events_by_type[id++];
+    descriptions[type.name] = type.description;
+  }
+  std::vector<std::pair<std::string_view, std::uint64_t>> types(counts.begin(), counts.end());
+  std::ranges::stable_sort(types, std::greater(), [](const auto& type) { return type.second; });
+  for (const auto& type : types) {
+    if (type.second == 0) break;
+    json.object([&] {
+      json.member("name", type.first);
+      json.member("events", type.second);
+      json.member("description", descriptions[type.first]);
+    });
+  }
+}
+
+std::string title_of(const trace::Reader& reader) {
+  if (reader.processes().empty()) return "An empty trace";
+  const std::filesystem::path first = reader.processes().front().file;
+  const std::filesystem::path folder = first.parent_path().filename();
+  const bool several = reader.processes().back().file != first.string();
+  return (several || folder.extension() == ".parts") && !folder.empty() ? folder : first.filename();
+}
+
+}  // namespace
+
+std::string trace_json(Reading& reading, bool with_rows) {
+  const trace::Reader& reader = reading.reader();
+  const trace::Totals& totals = reader.totals();
+  std::string text;
+  Json json(text);
+  json.object([&] {
+    json.member("title", title_of(reader));
+    json.member("origin", reading.origin());
+    json.member("start", reading.to_page(totals.start));
+    json.member("end", reading.to_page(totals.end));
+    json.member("events", totals.events);
+    json.member("lost", totals.lost);
+    json.member("overwritten", totals.overwritten);
+    json.member("bytes", totals.bytes);
+    json.member("processCount", reader.processes().size());
+    json.member("streamCount", reader.streams().size());
+    json.array("warnings", [&] {
+      for (const std::string& warning : reader.warnings()) json.value(warning);
+    });
+    json.array("analyses", [&] {
+      for (const Reading::Analysis& analysis : reading.analyses()) json.value(analysis.name);
+    });
+    json.array("types", [&] { describe_types(json, reader); });
+    json.array("processes", [&] {
+      for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
+        json.object([&] { describe_viewed_process(json, reading, id); });
+      }
+    });
+    json.array("streams", [&] {
+      for (trace::StreamId id = 0; with_rows && id < reader.streams().size(); ++id) {
+        json.object([&] { describe_viewed_stream(json, reading, id); });
+      }
+    });
+  });
+  return text;
+}
+
+}  // namespace telltale::cli

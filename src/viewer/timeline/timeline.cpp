@@ -1,0 +1,116 @@
+#include "viewer/timeline/timeline.hpp"
+
+#include "viewer/timeline/workers.hpp"
+
+namespace telltale::view {
+namespace {
+
+/// A picture decodes up to three leaves of each row on the screen. With few rows the leaves can be
+/// larger, which makes the summaries smaller.
+std::uint64_t leaf_size_for(std::size_t streams) {
+  constexpr std::uint64_t events_in_all_rows = 1 << 19;
+  constexpr std::size_t rows_on_a_screen = 16;
+  // In powers of two, so that a new thread in a running process seldom moves the leaves.
+  return events_in_all_rows / std::bit_ceil(std::min(streams, rows_on_a_screen));
+}
+
+}  // namespace
+
+Timeline::Timeline(const trace::Reader& reader, Names& names, SummaryStore& store,
+                   std::optional<std::uint64_t> events_per_leaf)
+    : reader_(reader), names_(names), store_(store) {
+  const trace::Reader::State& state = reader.state();
+  const std::vector<analysis::Appearance> appearances = analysis::appearances(reader);
+  std::vector<std::vector<BlockRef>> of_stream(reader.streams().size());
+  std::vector<std::vector<BlockRef>> of_process(reader.processes().size());
+  for (const trace::Block& block : state.blocks) {
+    if (block_bounds(&block).empty()) continue;
+    for_each_run(reader, block, [&](trace::TypeId type, auto) {
+      std::vector<BlockRef>& blocks = row_of(appearances[type]) == RowSort::stream
+                                          ? of_stream[block.stream]
+                                          : of_process[reader.streams()[block.stream].process];
+      if (!blocks.empty() && blocks.back() == &block) return;
+      blocks.push_back(&block);
+      work_ += block.count;
+    });
+  }
+
+  const std::uint64_t leaf_size = events_per_leaf.value_or(leaf_size_for(of_stream.size()));
+  for (trace::StreamId id = 0; id < of_stream.size(); ++id) {
+    const std::uint64_t recording = state.recordings[reader.streams()[id].process]->id;
+    streams_.emplace_back(RowSort::stream, std::rotl(recording, 32) + state.own_stream_ids[id],
+                          std::move(of_stream[id]), leaf_size);
+  }
+  for (trace::ProcessId id = 0; id < of_process.size(); ++id) {
+    counters_.emplace_back(RowSort::counters, ~state.recordings[id]->id, std::move(of_process[id]),
+                           leaf_size);
+  }
+}
+
+void Timeline::summarise(Scope scope, const std::stop_token& stop, const Timeline* earlier) {
+  SummaryIndex known;
+  if (earlier != nullptr) {
+    for (const Row& row : earlier->streams_) row.offer_summaries(known);
+    for (const Row& row : earlier->counters_) row.offer_summaries(known);
+  }
+  pauses_ = Pauses(reader_);
+  summarise_rows(counters_, stop, known);
+  charts_ready_ = true;
+  if (scope == Scope::everything) {
+    summarise_rows(streams_, stop, known);
+    if (!stop.stop_requested()) arrows_ = Arrows(reader_);
+  }
+  finished_ = true;
+}
+
+/// In order of time, so that the picture fills from the left.
+void Timeline::summarise_rows(std::deque<Row>& rows, const std::stop_token& stop,
+                              const SummaryIndex& known) {
+  struct Job {
+    Pending leaf;
+    Row* row;
+    std::size_t index;
+  };
+  std::vector<Job> jobs;
+  for (Row& row : rows) {
+    for (std::size_t i = 0; i < row.leaves(); ++i) jobs.push_back({row.leaf(i), &row, i});
+  }
+  std::ranges::sort(jobs, {}, [](const Job& job) { return job.leaf.window.from; });
+  share_out(jobs.size(), [&](const auto& take) {
+    Painter painter(reader_, names_);
+    for (auto number = take(); number && !stop.stop_requested(); number = take()) {
+      const Job& job = jobs[*number];
+      job.row->summarise(job.index, painter, store_, known);
+      work_done_ += job.leaf.events;
+    }
+  });
+}
+
+double Timeline::progress() const {
+  constexpr double nearly = 0.99;
+  return finished_ ? 1 : nearly * static_cast<double>(work_done_) / static_cast<double>(work_ + 1);
+}
+
+std::vector<Picture> Timeline::draw(std::span<const RowId> rows, Window window,
+                                    unsigned shift) const {
+  std::vector<Picture> pictures(rows.size());
+  share_out(rows.size(), [&](const auto& take) {
+    Painter painter(reader_, names_);
+    while (const auto number = take()) {
+      pictures[*number] = row(rows[*number]).draw(window, shift, painter);
+    }
+  });
+  return pictures;
+}
+
+const Pauses& Timeline::pauses() const {
+  static const Pauses none;
+  return charts_ready_ ? pauses_ : none;
+}
+
+const Arrows& Timeline::arrows() const {
+  static const Arrows none;
+  return finished_ ? arrows_ : none;
+}
+
+}  // namespace telltale::view

@@ -1,0 +1,113 @@
+#include "analysis/compare/compare.hpp"
+
+#include <random>
+
+#include "analysis/gc/script.hpp"
+
+namespace telltale::test {
+namespace {
+
+namespace compare = analysis::compare;
+using testing::HasSubstr;
+
+TEST(Intervals, MatchThePublishedTableOfStudentsT) {
+  const auto quantile = [](double confidence, double freedom) {
+    return compare::Estimate{0, 1, freedom}.margin(confidence).value();
+  };
+  EXPECT_NEAR(quantile(0.95, 1), 12.706, 0.001);
+  EXPECT_NEAR(quantile(0.95, 4), 2.776, 0.001);
+  EXPECT_NEAR(quantile(0.99, 9), 3.250, 0.001);
+  EXPECT_NEAR(quantile(0.90, 30), 1.697, 0.001);
+  EXPECT_NEAR(quantile(0.95, 1000), 1.962, 0.001);
+}
+
+/// How often "B is above A" is declared at 95%, for runs drawn with a spread of 10%.
+double alarm_rate(std::size_t a_runs, std::size_t b_runs, double b_mean) {
+  constexpr int trials = 600;
+  std::mt19937 random(7);
+  std::normal_distribution<double> noise(0, 10);
+  int alarms = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    compare::Metric metric;
+    while (metric.a.size() < a_runs) metric.a.push_back(100 + noise(random));
+    while (metric.b.size() < b_runs) metric.b.push_back(b_mean + noise(random));
+    alarms += compare::test(metric, {}, 0.95).met ? 1 : 0;
+  }
+  return static_cast<double>(alarms) / trials;
+}
+
+TEST(Intervals, RaiseFalseAlarmsAtTheStatedRateAndCatchARealChange) {
+  EXPECT_NEAR(alarm_rate(5, 5, 100), 0.025, 0.018);
+  EXPECT_NEAR(alarm_rate(6, 1, 100), 0.025, 0.018);
+  EXPECT_GT(alarm_rate(5, 5, 130), 0.95);
+}
+
+class CompareCommand : public testing::Test {
+ protected:
+  /// A folder with a run for each pause length.
+  std::string runs(const std::string& name, const std::vector<Time>& pauses) {
+    folder_.write(name + "/notes.txt", "not a run");
+    for (std::size_t i = 0; i < pauses.size(); ++i) {
+      Script script(100 * ms, folder_ / (name + "/" + std::to_string(i) + ".tell"));
+      script.pause(ms, pauses[i] * ms);
+      script.span(ms, 3 * ms, telltale_gc_phase_type, {"mark"});
+      script.at(50 * ms, telltale_gc_allocated_type, {mib});
+      script.finish();
+    }
+    return folder_ / name;
+  }
+
+  static int gate(const std::string& condition, const std::string& a, const std::string& b) {
+    return run_tool({"compare", "--fail-if", condition, a, b}).status;
+  }
+
+ private:
+  TempFolder folder_;
+};
+
+TEST_F(CompareCommand, GivesWelchsInterval) {
+  const Json json =
+      tool_json({"compare", "--json", runs("a", {9, 10, 11}), runs("b", {19, 20, 21})});
+  std::map<std::string, Json> metrics;
+  for (const Json& metric : json["metrics"]) metrics[metric["name"]] = metric;
+  // The standard error is sqrt(2/3) ms, with 4 degrees of freedom.
+  EXPECT_EQ(metrics["pauses.max"]["change"]["mean"], 10 * ms);
+  EXPECT_NEAR(metrics["pauses.max"]["change"]["low"].get<double>(), (10 - 2.7764 * 0.8165) * ms,
+              1000);
+  EXPECT_EQ(metrics["allocated"]["b"]["mean"], mib);
+  EXPECT_EQ(metrics["count.gc.pause"]["a"]["mean"], 1);
+  EXPECT_EQ(metrics["span.gc.phase.mean"]["a"]["mean"], 3 * ms);
+}
+
+TEST_F(CompareCommand, FailsOnlyWhenTheWholeIntervalIsPastTheLimit) {
+  const std::string base = runs("base", {9, 10, 11});
+  const std::string worse = runs("worse", {19, 20, 21});
+  EXPECT_EQ(gate("pauses.max>50%", base, worse), 1);
+  EXPECT_EQ(gate("pauses.max>95%", base, worse), 0);
+  EXPECT_EQ(gate("pauses.max > +5ms", base, worse), 1);
+  EXPECT_EQ(gate("pauses.max>+9ms", base, worse), 0);
+  EXPECT_EQ(gate("pauses.max>15ms", worse, worse), 1);
+  EXPECT_EQ(gate("pauses.*>0%", worse, base), 0);
+  EXPECT_EQ(gate("pauses.total<-20%", worse, base), 1);
+  EXPECT_EQ(gate("pauses.max>0%", base, runs("noisy", {2, 12, 30})), 0);
+}
+
+TEST_F(CompareCommand, SingleRunsAreComparedBareWithAWarning) {
+  const Outcome outcome = run_tool({"compare", "--fail-if", "pauses.max>10%",
+                                    runs("a", {10}) + "/0.tell", runs("b", {12}) + "/0.tell"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("+20.0%"));
+  EXPECT_THAT(outcome.err, HasSubstr("cannot tell a change from noise"));
+  EXPECT_EQ(gate("pauses.max>10%", runs("c", {10}), runs("d", {11})), 0);
+}
+
+TEST_F(CompareCommand, AConditionThatChecksNothingIsBadUsage) {
+  const std::string base = runs("base", {9, 10});
+  for (const char* condition :
+       {"pause.max>10%", "pauses.max", "pauses.max>10", "allocated>5ms", "duration<5%"}) {
+    EXPECT_EQ(gate(condition, base, base), 2) << condition;
+  }
+}
+
+}  // namespace
+}  // namespace telltale::test

@@ -1,0 +1,385 @@
+#include "support/tool.hpp"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+#include <sstream>
+
+#include "analysis/par/job.hpp"
+
+namespace telltale::test {
+namespace {
+
+Json profile_of(const std::string& input) { return tool_json({"profile", "--json", input}); }
+Json unaligned_profile(const std::string& input) {
+  return tool_json({"profile", "--json", "--no-align", input});
+}
+Json unaligned_query(const std::string& input, const std::string& sql) {
+  return tool_json({"sql", "--json", "--no-align", "-c", sql, input});
+}
+Json expected_beside(const std::string& path) {
+  return Json::parse(read_file(std::filesystem::path(path).replace_filename("expected.json")));
+}
+Json span_named(const Json& profile, const std::string& name) {
+  for (const Json& span : profile["spans"]) {
+    if (span["name"] == name) return span;
+  }
+  throw std::runtime_error("no span is named " + name);
+}
+std::string route_of(const Json& cell) {
+  return cell["sender"].dump() + "->" + cell["receiver"].dump();
+}
+
+void expect_charm_figures(const char* sample) {
+  SCOPED_TRACE(sample);
+  const std::string input = sample_path(sample);
+  const Json expected = expected_beside(input);
+  const Json profile = unaligned_profile(input);
+  const Json& counts = expected["messages"];
+  const Json& found = profile["messages"];
+  const auto less = [&](const char* all, const char* some) {
+    return counts[all].get<int>() - counts[some].get<int>();
+  };
+  EXPECT_EQ(found["matched"], counts["executions_matched"]);
+  EXPECT_EQ(found["uncertain"], less("executions_matched", "executions_matched_same_entry"));
+  EXPECT_EQ(found["unmatched_sends"], less("sent", "sends_matched"));
+  EXPECT_EQ(found["received_before_sent"], counts["matched_before_send"]);
+  Json matrix;
+  for (const Json& cell : found["matrix"]) matrix[route_of(cell)] = cell["messages"];
+  EXPECT_EQ(matrix, counts["matrix"]);
+  EXPECT_EQ(unaligned_query(input, "SELECT count(received) AS n FROM messages")[0]["n"],
+            counts["executions"]);
+
+  ASSERT_EQ(profile["ranks"].size(), expected["per_pe"].size());
+  for (const Json& rank : profile["ranks"]) {
+    const Json& times = expected["per_pe"][rank["rank"].dump()];
+    EXPECT_EQ(rank["busy_ns"], 1000 * times["busy_us"].get<Time>());
+    EXPECT_EQ(rank["idle_ns"], 1000 * times["idle_us"].get<Time>());
+  }
+  std::map<std::string, std::pair<Time, Time>> entries;  // Names need not be unique.
+  for (const auto& [id, entry] : expected["entries"].items()) {
+    auto& [count, total] = entries[entry.value("name", "entry " + id)];
+    count += entry["count"].get<Time>();
+    total += entry["total_us"].get<Time>() * 1000;
+  }
+  for (const auto& [name, figures] : entries) {
+    EXPECT_EQ(span_named(profile, name)["count"], figures.first) << name;
+    EXPECT_EQ(span_named(profile, name)["inclusive_ns"], figures.second) << name;
+  }
+  EXPECT_EQ(profile_of(input)["messages"]["received_before_sent"], 0);
+}
+
+TEST(Samples, CharmLogsGiveTheExpectedMessagesAndTimes) {
+  TELLTALE_REQUIRE_SAMPLES();
+  expect_charm_figures("projections/hello-v3/hello.sts");
+  expect_charm_figures("projections/hello-user-events-v11/hello.sts");
+  expect_charm_figures("projections/pingpong-v11/pingpong.prj.sts");
+  expect_charm_figures("tracecore/relay/relay.ptc");
+}
+
+void expect_otf2_figures(const std::string& input, const Json& expected, bool counts_too) {
+  SCOPED_TRACE(input);
+  const Json profile = unaligned_profile(input);
+  const auto nanoseconds = [&](const Json& ticks) {
+    return ticks.get<double>() * 1e9 / expected["ticks_per_second"].get<double>();
+  };
+  const Json& found = profile["messages"];
+  EXPECT_EQ(found["matched"], expected["messages"]["matched"]);
+  EXPECT_EQ(found["bytes"], expected["messages"]["bytes_sent"]);
+  EXPECT_EQ(found["received_before_sent"], expected["messages"]["matched_before_send"]);
+  Json matrix;
+  for (const Json& cell : found["matrix"])
+    matrix[route_of(cell)] = {{"count", cell["messages"]}, {"bytes", cell["bytes"]}};
+  EXPECT_EQ(matrix, expected["messages"]["matrix"]);
+
+  // Each record's time is rounded to a nanosecond.
+  for (const auto& [name, region] : expected["regions"].items()) {
+    const Json span = span_named(profile, name);
+    EXPECT_TRUE(!counts_too || span["count"] == region["count"]) << name;
+    EXPECT_NEAR(span["inclusive_ns"], nanoseconds(region["inclusive_ticks"]),
+                region["count"].get<double>())
+        << name;
+    EXPECT_NEAR(span["exclusive_ns"], nanoseconds(region["exclusive_ticks"]),
+                expected["records"].get<double>() / 4)
+        << name;
+  }
+  ASSERT_EQ(profile["ranks"].size(), expected["locations"]);
+  for (const Json& rank : profile["ranks"]) {
+    const Json& location = expected["per_location"][rank["rank"].dump()];
+    EXPECT_NEAR(rank["communicating_ns"], nanoseconds(location["mpi_ticks"]),
+                location["records"].get<double>() / 2);
+  }
+}
+
+/// What otf2-print lists, having found nothing to object to.
+std::string listing_of(const std::string& anchor) {
+  const Outcome outcome = run({"otf2-print", "-A", "-Werror", anchor});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.out.find("INVALID"), std::string::npos);
+  return outcome.out;
+}
+
+int count_records(const std::string& listing, const std::string& record) {
+  int count = 0;
+  for (auto at = listing.find('\n' + record + ' '); at != std::string::npos;
+       at = listing.find('\n' + record + ' ', at + 1))
+    ++count;
+  return count;
+}
+
+TEST(Samples, Otf2ArchivesGiveTheExpectedFiguresAlsoAfterAnExport) {
+  TELLTALE_REQUIRE_SAMPLES();
+  for (const std::string name : {"pingpong", "pingpong-papi", "stencil4d-32"}) {
+    const std::string input = sample_path("otf2/" + name + "/traces.otf2");
+    const Json expected = expected_beside(input);
+    expect_otf2_figures(input, expected, true);
+    const TempFolder folder;
+    tool_output({"export", "--no-align", "--to", "otf2", "-o", folder / "out", input});
+    EXPECT_EQ(count_records(listing_of(folder / "out/traces.otf2"), "MPI_SEND"),
+              expected["messages"]["sent"]);
+    expect_otf2_figures(folder / "out/traces.otf2", expected, expected["leaves_out_of_order"] == 0);
+  }
+}
+
+TEST(Samples, Otf2CountersAreKept) {
+  TELLTALE_REQUIRE_SAMPLES();
+  const std::string input = sample_path("otf2/pingpong-papi/traces.otf2");
+  EXPECT_EQ(
+      query(
+          input,
+          "SELECT arg_max(PAPI_TOT_CYC, _sequence) AS n FROM otf2.metric WHERE _process = 1")[0]
+                                                                                             ["n"],
+      expected_beside(input)["per_location"]["1"]["last_metrics"]["PAPI_TOT_CYC"]);
+}
+
+constexpr const char* all_messages =
+    "SELECT sender, receiver, bytes, sent, received FROM messages ORDER BY ALL";
+
+TEST(Otf2, ExportKeepsTasksSpawnsAndTheOrderOfPosting) {
+  Job job(3);
+  job.instant(0, telltale_par_spawn_type, 5, {-1, 1, 7, 64, 2});
+  for (const int rank : {1, 2}) {
+    job.span(rank, telltale_par_idle_type, 0, 10);
+    job.span(rank, telltale_par_task_type, 10, 20, {"task", 1, 0, 7, 64});
+  }
+  for (int i = 1; i <= 3; ++i) job.send(0, 1, 20 + i, 20 + i, i);
+  for (const int i : {3, 1, 2}) job.receive(0, 1, 40 + i % 3 * 10, 50 + i % 3 * 10, i, 0, i);
+  job.send(2, 5, 30, 31);
+  const TempFolder folder;
+  const std::string anchor = folder / "run.otf2";
+  tool_output({"export", "--to", "otf2", "-o", anchor, job.close()});
+  EXPECT_EQ(count_records(listing_of(anchor), "MPI_IRECV"), 2);
+  EXPECT_EQ(query(anchor, all_messages), query(job.path(), all_messages));
+  const char* spans =
+      "SELECT rank, type, name, _time, _duration, exclusive FROM spans ORDER BY ALL";
+  EXPECT_EQ(query(anchor, spans), query(job.path(), spans));
+  EXPECT_EQ(run_tool({"export", "--to", "otf2", "-o", anchor, job.path()}).status, 1);
+}
+
+TEST(Otf2, ATraceWithNoEventsIsStillAnArchive) {
+  Job job(1);
+  const TempFolder folder;
+  tool_output({"export", "--to", "otf2", "-o", folder.path(), job.close()});
+  EXPECT_EQ(count_records(listing_of(folder / "traces.otf2"), "LOCATION"), 1);
+}
+
+TEST(Otf2, ADamagedLocationCostsOnlyItsOwnEvents) {
+  Job job(3);
+  play_ring(job, {1}, 6000);
+  const TempFolder folder;
+  tool_output({"export", "--to", "otf2", "-o", folder.path(), job.close()});
+  std::filesystem::remove(folder / "traces/1.evt");
+  std::filesystem::resize_file(folder / "traces/2.evt", 300'000);
+  const Outcome outcome = run_tool({"summary", "--json", folder / "traces.otf2"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_NE(outcome.err.find("location 1 cannot be read"), std::string::npos) << outcome;
+  EXPECT_NE(outcome.err.find("location 2 cannot be read"), std::string::npos) << outcome;
+  EXPECT_EQ(Json::parse(outcome.out)["complete"], false);
+  const Json sends = query(folder / "traces.otf2",
+                           "SELECT count(*) AS n, count(DISTINCT size) AS sizes FROM par.send "
+                           "GROUP BY _process ORDER BY _process");
+  EXPECT_EQ(sends[0]["n"], 6000);
+  EXPECT_GT(sends[1]["n"], 3000);
+  EXPECT_EQ(sends[1]["n"], sends[1]["sizes"]);
+
+  std::filesystem::remove(folder / "traces.def");
+  EXPECT_EQ(run_tool({"summary", folder / "traces.otf2"}).status, 1);
+}
+
+TEST(Timeline, EveryCommandAlignsAndSaysSoUnlessToldNotTo) {
+  Job job(3, skewed);
+  play_ring(job, {1, 2}, 100);
+  const std::string early = "SELECT count(*) AS n FROM messages WHERE received < sent";
+  const Outcome outcome = run_tool({"sql", "--json", "-c", early, job.close()});
+  EXPECT_EQ(Json::parse(outcome.out)[0]["n"], 0);
+  EXPECT_NE(outcome.err.find("drift of up to 100."), std::string::npos) << outcome;
+  EXPECT_EQ(unaligned_query(job.path(), early)[0]["n"], 300);
+  EXPECT_LT(query(job.path(), "SELECT max(_time) AS t FROM events")[0]["t"], 2'001'000'000);
+
+  const TempFolder folder;
+  tool_output({"convert", "-o", folder / "all.tell", job.path()});
+  EXPECT_EQ(unaligned_query(folder / "all.tell", early)[0]["n"], 300);
+  EXPECT_NEAR(profile_of(folder / "all.tell")["clocks"]["corrections"][1]["drift_ppm"], -100, 1);
+}
+
+TEST(Timeline, AFolderMayHoldMoreTracesThanThereAreDescriptors) {
+  Job job(90);
+  play_ring(job, {1}, 2);
+  const Outcome outcome = run(
+      {"sh", "-c", R"(ulimit -n 24 && exec "$0" profile --json "$1")", tool_path(), job.close()});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(Json::parse(outcome.out)["messages"]["matched"], 180);
+}
+
+TEST(Timeline, AFolderIncludesTheRanksWhoseRecordWasKilled) {
+  Job job(3);
+  play_ring(job, {1}, 2);
+  job.close();
+  std::filesystem::create_directory(job.file(1) + ".parts");
+  std::filesystem::rename(job.file(1), job.file(1) + ".parts/node-7.tell");
+  EXPECT_EQ(profile_of(job.path())["messages"]["matched"], 6);
+}
+
+TEST(Parquet, NodesAddTheirOwnPartsToOneDataSet) {
+  Job job(4);
+  play_ring(job, {1}, 10);
+  job.close();
+  const TempFolder folder;
+  const std::string set = folder / "it's a set";
+  for (const int first : {0, 2, 0}) {
+    tool_output({"export", "--to", "parquet", "-o", set, job.file(first), job.file(first + 1)});
+  }
+  EXPECT_EQ(list_folder(set + "/spans").size(), 2U);
+  const auto table = [&](const char* name) {
+    return fmt::format("read_parquet('{}/it''s a set/{}/*/*.parquet')", folder.path(), name);
+  };
+  for (const char* name : {"events", "spans", "pauses", "objects", "processes", "par.send"}) {
+    EXPECT_EQ(query(job.path(), "SELECT count(*) AS n FROM " + table(name)),
+              query(job.path(), fmt::format("SELECT count(*) AS n FROM {}", name)))
+        << name;
+  }
+  EXPECT_EQ(query(job.path(),
+                  "SELECT sender, receiver, max(bytes) AS bytes, max(sent) AS sent, max(received) "
+                  "AS received FROM " +
+                      table("messages") +
+                      " GROUP BY sender, receiver, communicator, tag, number ORDER BY ALL"),
+            query(job.path(), all_messages));
+  EXPECT_EQ(
+      query(job.path(), "SELECT DISTINCT typeof(_time) AS type FROM " + table("events"))[0]["type"],
+      "BIGINT");
+}
+
+TEST(Domain, TheScopedFormsRecordARuntimeThatLearnsItsRankLate) {
+  const TempFolder folder;
+  const std::string trace = folder / "run.tell";
+  ASSERT_EQ(run({PAR_RUNTIME}, {.environment = {{"TELLTALE_FILE", trace}}}).status, 0);
+  EXPECT_EQ(query(trace, "SELECT sender, receiver, bytes, certain FROM messages ORDER BY bytes"),
+            Json::parse(R"([{"sender": 1207, "receiver": 1207, "bytes": 8, "certain": true},
+                            {"sender": 1207, "receiver": 1207, "bytes": 96, "certain": true}])"));
+  EXPECT_EQ(
+      query(trace,
+            "SELECT string_agg(name || depth, ' ' ORDER BY _time, depth) AS s FROM spans")[0]["s"],
+      "first0 pack1 par.idle0 second0 exchange1 echo2 meet2");
+}
+
+#ifdef MPI_CALLS
+
+std::vector<std::string> joined(std::vector<std::string> first,
+                                const std::vector<std::string>& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+/// Four ranks on this machine, and no network but loopback.
+std::vector<std::string> mpirun(const TempFolder& folder, const std::vector<std::string>& program) {
+  std::vector<std::string> command{"mpirun", "-n", "4", "--oversubscribe"};
+  if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
+  const std::map<std::string, std::string> settings{
+      {"plm", "isolated"},          {"pml", "ob1"},
+      {"btl", "self,vader"},        {"oob_tcp_if_include", "lo"},
+      {"mpi_yield_when_idle", "1"}, {"orte_tmpdir_base", folder.path()}};
+  for (const auto& [name, value] : settings) command = joined(command, {"--mca", name, value});
+  return joined(command, program);
+}
+
+Outcome record_mpi(const TempFolder& folder, const std::vector<std::string>& program) {
+  return run_tool(joined({"record", "-o", folder / "job.tell", "--probe", "mpi", "--"},
+                         mpirun(folder, program)));
+}
+
+TEST(Mpi, TheSlowRankIsNamedAndHoldsTheCriticalPath) {
+  const TempFolder folder;
+  const Outcome outcome = record_mpi(folder, {MPI_HEAT, "3", "60"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const Json profile = profile_of(folder / "job.tell");
+  EXPECT_EQ(profile["ranks"].size(), 4U);
+  EXPECT_EQ(profile["imbalance"]["outliers"][0]["rank"], 3);
+  EXPECT_EQ(profile["critical_path"]["ranks"][0]["rank"], 3);
+  EXPECT_EQ(profile["messages"]["matched"], 60 * 6);
+  EXPECT_EQ(profile["clocks"]["corrected"], false);
+  EXPECT_NE(tool_output({"profile", folder / "job.tell"}).find("rank 3 is slow"),
+            std::string::npos);
+}
+
+TEST(Mpi, MessagesAreThoseThatTheProgramSaysItGot) {
+  const TempFolder folder;
+  const std::string traces = folder / "run";
+  const Outcome outcome = run(mpirun(
+      folder, {tool_path(), "record", "--probe", "mpi", "-o", traces + "/%r.tell", "--", "sh", "-c",
+               R"("$0" > "$1/got$OMPI_COMM_WORLD_RANK")", MPI_CALLS, folder.path()}));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(list_folder(traces),
+            (std::vector<std::string>{"0.tell", "1.tell", "2.tell", "3.tell"}));
+  std::multiset<std::string> said;
+  for (int rank = 0; rank < 4; ++rank) {
+    std::istringstream lines(read_file(folder / fmt::format("got{}", rank)));
+    for (std::string line; std::getline(lines, line);) said.insert(line);
+  }
+  std::multiset<std::string> seen;
+  for (const Json& row : unaligned_query(traces, "FROM messages")) {
+    seen.insert("got " + row["sender"].dump() + ' ' + row["receiver"].dump() + ' ' +
+                row["bytes"].dump());
+    EXPECT_TRUE(row["certain"] == true && row["sent"] <= row["received"]) << row;
+  }
+  EXPECT_GT(said.size(), 2000U);
+  EXPECT_EQ(seen, said);
+
+  const Json collectives =
+      query(traces,
+            "SELECT concat_ws(' ', name, root, count(*), sum(sent), sum(received)) AS c FROM "
+            "par.collective "
+            "WHERE operation != 'other' GROUP BY name, root, communicator, number ORDER BY c");
+  std::string all;
+  for (const Json& row : collectives) all += row["c"].get<std::string>() + "; ";
+  EXPECT_EQ(all,
+            "MPI_Allgather -1 4 48 192; MPI_Allreduce -1 4 80 80; MPI_Alltoall -1 4 128 128; "
+            "MPI_Barrier -1 4 0 0; "
+            "MPI_Bcast 2 2 52 52; MPI_Bcast 3 2 52 52; MPI_Gatherv 2 4 40 40; MPI_Reduce 2 4 96 "
+            "24; MPI_Scatter 2 4 32 32; ");
+
+  tool_output({"export", "--to", "otf2", "-o", folder / "otf2", traces});
+  EXPECT_EQ(count_records(listing_of(folder / "otf2/traces.otf2"), "MPI_SEND"), said.size());
+  EXPECT_EQ(query(folder / "otf2/traces.otf2", all_messages), query(traces, all_messages));
+}
+
+TEST(Mpi, AKilledRankKeepsItsEvents) {
+  const TempFolder folder;
+  EXPECT_NE(record_mpi(folder, {MPI_CALLS, "die"}).status, 0);
+  const std::string trace = folder / "job.tell";
+  EXPECT_EQ(
+      query(trace, "SELECT arg_max(name, _time) AS last FROM spans WHERE rank = 1")[0]["last"],
+      "MPI_Barrier");
+  const Json counts = query(
+      trace, "SELECT count(received) AS got, count(*) AS sent FROM messages WHERE receiver = 1")[0];
+  EXPECT_EQ(counts["got"], 3);
+  EXPECT_GT(counts["sent"], 3);
+}
+
+#endif
+
+}  // namespace
+}  // namespace telltale::test
