@@ -1,6 +1,6 @@
-// As lua_steps.cpp, for -Wl,--wrap=luaC_fullgc: collections that are asked for, or forced by a
+// As wrap_step.cpp, for -Wl,--wrap=luaC_fullgc: collections that are asked for, or forced by a
 // failed allocation, do not pass through luaC_step.
-#include "lua_state.hpp"
+#include "state.hpp"
 
 extern "C" void __real_luaC_fullgc(lua_State* thread, int emergency);
 

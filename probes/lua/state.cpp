@@ -1,4 +1,4 @@
-#include "lua_state.hpp"
+#include "state.hpp"
 
 #include <algorithm>
 #include <array>

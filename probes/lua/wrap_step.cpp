@@ -1,6 +1,6 @@
 // Exact pauses for a host that links Lua statically, with -Wl,--wrap=luaC_step. The linker takes
 // this file from the library only when that option asks for it.
-#include "lua_state.hpp"
+#include "state.hpp"
 
 extern "C" void __real_luaC_step(lua_State* thread);
 

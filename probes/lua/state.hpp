@@ -4,7 +4,7 @@
 //   - a hook gives the running coroutine, and makes Lua keep its line numbers up to date;
 //   - an object that nothing refers to is finalized once in each cycle;
 //   - a run of frees is a sweep, from which a pause is estimated, unless it falls in a step that
-//     lua_steps.cpp or lua_full_collections.cpp is timing.
+//     wrap_step.cpp or wrap_full_collection.cpp is timing.
 //
 // A state has one thread at a time, so nothing here is shared.
 #pragma once

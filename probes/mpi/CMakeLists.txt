@@ -1,0 +1,10 @@
+find_package(MPI 3 COMPONENTS C)
+if(NOT MPI_C_FOUND)
+  message(WARNING "MPI was not found, so there will be no mpi probe")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+telltale_add_probe(mpi ${sources})
+target_compile_definitions(telltale_probe_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(telltale_probe_mpi PRIVATE MPI::MPI_C)
