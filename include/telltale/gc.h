@@ -5,7 +5,10 @@
  *   - a stop-the-world collection lies inside a pause;
  *   - an incremental collection has many pauses inside it;
  *   - a concurrent collection runs on its own thread, beside a few short pauses.
- * Names and causes are ids from telltale_symbol; 0 leaves one out. */
+ * Names and causes are ids from telltale_symbol; 0 leaves one out.
+ *
+ * These definitions are released: a type keeps its fields and its function keeps its arguments.
+ * New facts go in new event types. */
 #ifndef TELLTALE_GC_H
 #define TELLTALE_GC_H
 
@@ -40,6 +43,10 @@ TELLTALE_INSTANT(telltale_gc_generation, "gc.generation", "gc",
  * the times were inferred and not observed. */
 TELLTALE_SPAN(telltale_gc_pause, "gc.pause", "gc", "The program was held by its memory manager",
               (ENUM, scope, telltale_gc_scopes), (SYMBOL, cause, ""), (BOOL, estimated, ""))
+
+/* Who caused a pause: on the pause's stream, inside it or before that stream's next one. */
+TELLTALE_INSTANT(telltale_gc_caller, "gc.caller", "gc", "The code that a pause held up",
+                 (STACK, stack, ""))
 
 /* Phases nest on their stream. */
 TELLTALE_SPAN(telltale_gc_phase, "gc.phase", "gc", "A named part of the collector's work",

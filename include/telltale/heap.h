@@ -6,7 +6,9 @@
  * "allocation" is enough for lifetimes that end at a free. The kind "reference" makes them exact:
  * it must then cover every reference that the program makes or loses, and none of the collector's
  * own updates. Types and sites are ids from telltale_symbol and telltale_stack; 0 leaves one out.
- */
+ *
+ * These definitions are released: a type keeps its fields and its function keeps its arguments.
+ * New facts go in new event types. */
 #ifndef TELLTALE_HEAP_H
 #define TELLTALE_HEAP_H
 
@@ -61,6 +63,12 @@ TELLTALE_INSTANT(telltale_heap_collection_begin, "heap.collection_begin", "alloc
 /* After its frees. `complete` claims that it reclaimed all that was unreachable when it began. */
 TELLTALE_INSTANT(telltale_heap_collection_end, "heap.collection_end", "allocation",
                  "A collection ended", (BOOL, complete, ""))
+
+/* A running total, so that growth can be told when allocations are lost or overwritten. Record a
+ * round of these now and then: one for each large site, and last the whole heap's, which has
+ * neither `site` nor `stack`. */
+TELLTALE_INSTANT(telltale_heap_held, "heap.held", "allocation", "The live bytes of one site",
+                 (SYMBOL, site, ""), (STACK, stack, ""), (U64, size, "bytes"))
 
 /* ---- References. A slot's old value is not needed. ---- */
 

@@ -1,0 +1,39 @@
+// The events of telltale/heap.h as structs, for `domains::Reader` and `domains::Writer`.
+#pragma once
+
+#include <type_traits>
+
+#include "domains/standard.hpp"
+#include "telltale/heap.h"
+
+namespace telltale::domains::heap {
+
+#undef TELLTALE_HEAP_H
+#define TELLTALE_DOMAIN "telltale/heap.h"
+#include "domains/derive.inc"
+
+using Alloc = derived::telltale_heap_alloc_fields;
+using Permanent = derived::telltale_heap_permanent_fields;
+using Free = derived::telltale_heap_free_fields;
+using Reclaim = derived::telltale_heap_reclaim_fields;
+using Move = derived::telltale_heap_moved_fields;
+using Death = derived::telltale_heap_death_fields;
+using CollectionBegin = derived::telltale_heap_collection_begin_fields;
+using CollectionEnd = derived::telltale_heap_collection_end_fields;
+using Held = derived::telltale_heap_held_fields;
+using Store = derived::telltale_heap_store_fields;
+using StoreElement = derived::telltale_heap_store_element_fields;
+using StoreClass = derived::telltale_heap_store_class_fields;
+using StoreStatic = derived::telltale_heap_store_static_fields;
+using StoreWeak = derived::telltale_heap_store_weak_fields;
+using Copy = derived::telltale_heap_copy_fields;
+using Use = derived::telltale_heap_use_fields;
+using RootAdd = derived::telltale_heap_root_add_fields;
+using RootRemove = derived::telltale_heap_root_remove_fields;
+using Root = derived::telltale_heap_root_fields;
+using Exact = derived::telltale_heap_exact_fields;
+using AtomicBegin = derived::telltale_heap_atomic_begin_fields;
+using AtomicEnd = derived::telltale_heap_atomic_end_fields;
+using Sync = derived::telltale_heap_ticket_fields;
+
+}  // namespace telltale::domains::heap

@@ -1,0 +1,1 @@
+telltale_add_tests(domains_tests telltale_test_support telltale_model)
