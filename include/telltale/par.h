@@ -6,7 +6,9 @@
  *   - by id: par.spawn where it is sent, and a par.task for each execution that it causes;
  *   - by order: par.send and par.receive. The n-th send of one sender, receiver, communicator and
  *     tag belongs to the n-th such receive.
- * Names are ids from telltale_symbol; 0 leaves one out. */
+ * Names are ids from telltale_symbol; 0 leaves one out.
+ *
+ * A type's function never changes its arguments: new facts go in new types. */
 #ifndef TELLTALE_PAR_H
 #define TELLTALE_PAR_H
 
@@ -26,21 +28,18 @@ enum telltale_par_operation {
   TELLTALE_PAR_ALLTOALL = 7,
   TELLTALE_PAR_ALLREDUCE = 8,
   TELLTALE_PAR_REDUCE_SCATTER = 9,
-  TELLTALE_PAR_SCAN = 10
+  TELLTALE_PAR_SCAN = 10,
+  /* For par.join and par.await. Any rank may be a root, and is waited for by those that name it. */
+  TELLTALE_PAR_SIGNAL = 11
 };
 
 static const telltale_enumerator telltale_par_operations[] = {
-    {TELLTALE_PAR_OTHER, "other"},
-    {TELLTALE_PAR_BARRIER, "barrier"},
-    {TELLTALE_PAR_BROADCAST, "broadcast"},
-    {TELLTALE_PAR_SCATTER, "scatter"},
-    {TELLTALE_PAR_GATHER, "gather"},
-    {TELLTALE_PAR_REDUCE, "reduce"},
-    {TELLTALE_PAR_ALLGATHER, "allgather"},
-    {TELLTALE_PAR_ALLTOALL, "alltoall"},
-    {TELLTALE_PAR_ALLREDUCE, "allreduce"},
-    {TELLTALE_PAR_REDUCE_SCATTER, "reduce_scatter"},
-    {TELLTALE_PAR_SCAN, "scan"}};
+    {TELLTALE_PAR_OTHER, "other"},         {TELLTALE_PAR_BARRIER, "barrier"},
+    {TELLTALE_PAR_BROADCAST, "broadcast"}, {TELLTALE_PAR_SCATTER, "scatter"},
+    {TELLTALE_PAR_GATHER, "gather"},       {TELLTALE_PAR_REDUCE, "reduce"},
+    {TELLTALE_PAR_ALLGATHER, "allgather"}, {TELLTALE_PAR_ALLTOALL, "alltoall"},
+    {TELLTALE_PAR_ALLREDUCE, "allreduce"}, {TELLTALE_PAR_REDUCE_SCATTER, "reduce_scatter"},
+    {TELLTALE_PAR_SCAN, "scan"},           {TELLTALE_PAR_SIGNAL, "signal"}};
 
 /* clang-format off */
 
@@ -65,6 +64,10 @@ TELLTALE_SPAN(telltale_par_untraced, "par.untraced", "par",
 
 TELLTALE_SPAN(telltale_par_idle, "par.idle", "par", "The scheduler had nothing to run")
 
+/* The thread counts as idle only while this is its innermost span, so it may run tasks inside. */
+TELLTALE_SPAN(telltale_par_wait, "par.wait", "par",
+              "A thread waited at a barrier, lock or join, or for a device", (SYMBOL, name, ""))
+
 /* It has no bearing on whether the rank counts as busy, and may overlap other spans freely. */
 TELLTALE_SPAN(telltale_par_region, "par.region", "par", "A named part of the program",
               (SYMBOL, name, ""))
@@ -76,6 +79,15 @@ TELLTALE_SPAN(telltale_par_call, "par.call", "par", "A call to the communication
 /* Before the message leaves. */
 TELLTALE_INSTANT(telltale_par_send, "par.send", "par", "A message was sent",
                  (I32, receiver, ""), (U64, communicator, ""), (I32, tag, ""), (U64, size, "bytes"))
+
+/* Straight after a par.send. `request` is unique among the process's sends that are not yet over. */
+TELLTALE_UNTIMED(telltale_par_request, "par.request", "par",
+                 "The stream's latest send goes on after its call", (U64, request, ""))
+
+/* Inside the call that waited for it. It may be left out for a send that held nothing up. */
+TELLTALE_UNTIMED(telltale_par_sent, "par.sent", "par",
+                 "A send that went on after its call is over", (U64, request, ""),
+                 (BOOL, cancelled, ""))
 
 /* After it has arrived. Where receives can complete out of order, `posted` counts up through the
  * process's receives in the order in which they were posted; otherwise it may always be 0. */
@@ -89,6 +101,17 @@ TELLTALE_SPAN(telltale_par_collective, "par.collective", "par", "A rank took par
               (SYMBOL, name, ""), (ENUM, operation, telltale_par_operations),
               (U64, communicator, ""), (U64, number, ""), (I32, root, ""), (U64, sent, "bytes"),
               (U64, received, "bytes"))
+
+/* A collective that does not block is these two, each inside a par.call, with the same operation,
+ * communicator, number and root. */
+TELLTALE_INSTANT(telltale_par_join, "par.join", "par", "A rank began its part in a collective",
+                 (ENUM, operation, telltale_par_operations), (U64, communicator, ""),
+                 (U64, number, ""), (I32, root, ""), (U64, sent, "bytes"), (U64, received, "bytes"))
+
+TELLTALE_UNTIMED(telltale_par_await, "par.await", "par",
+                 "The call could not end before others had joined a collective",
+                 (ENUM, operation, telltale_par_operations), (U64, communicator, ""),
+                 (U64, number, ""), (I32, root, ""))
 
 /* clang-format on */
 

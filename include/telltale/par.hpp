@@ -23,6 +23,7 @@ enum class Operation : std::uint8_t {
   allreduce = TELLTALE_PAR_ALLREDUCE,
   reduce_scatter = TELLTALE_PAR_REDUCE_SCATTER,
   scan = TELLTALE_PAR_SCAN,
+  signal = TELLTALE_PAR_SIGNAL,
 };
 
 /// What a spawn and its tasks have in common.
@@ -84,6 +85,18 @@ TELLTALE_INLINE void receive(std::int32_t sender, const Envelope& envelope,
                              std::uint64_t posted = 0) {
   telltale_par_receive(sender, envelope.communicator, envelope.tag, envelope.size, posted);
 }
+TELLTALE_INLINE void request(std::uint64_t id) { telltale_par_request(id); }
+TELLTALE_INLINE void sent(std::uint64_t id, bool cancelled = false) {
+  telltale_par_sent(id, cancelled);
+}
+TELLTALE_INLINE void join(const Part& part) {
+  telltale_par_join(static_cast<std::int64_t>(part.operation), part.communicator, part.number,
+                    part.root, part.sent, part.received);
+}
+TELLTALE_INLINE void await(const Part& part) {
+  telltale_par_await(static_cast<std::int64_t>(part.operation), part.communicator, part.number,
+                     part.root);
+}
 
 class Task : detail::Scoped {
  public:
@@ -123,6 +136,11 @@ struct Idle : private detail::Scoped {
 struct Call : private detail::Scoped {
   explicit Call(Symbol call) : Scoped(call) { telltale_par_call_begin(span(), name()); }
   ~Call() { telltale_par_call_end(span(), name()); }
+};
+
+struct Wait : private detail::Scoped {
+  explicit Wait(Symbol wait) : Scoped(wait) { telltale_par_wait_begin(span(), name()); }
+  ~Wait() { telltale_par_wait_end(span(), name()); }
 };
 
 struct Region : private detail::Scoped {
