@@ -44,7 +44,7 @@ TELLTALE_INSTANT(telltale_gc_generation, "gc.generation", "gc",
 TELLTALE_SPAN(telltale_gc_pause, "gc.pause", "gc", "The program was held by its memory manager",
               (ENUM, scope, telltale_gc_scopes), (SYMBOL, cause, ""), (BOOL, estimated, ""))
 
-/* Who caused a pause: on the pause's stream, inside it or before that stream's next one. */
+/* Who caused a pause: on the pause's stream, with a time inside it. */
 TELLTALE_INSTANT(telltale_gc_caller, "gc.caller", "gc", "The code that a pause held up",
                  (STACK, stack, ""))
 

@@ -70,6 +70,18 @@ TELLTALE_INSTANT(telltale_heap_collection_end, "heap.collection_end", "allocatio
 TELLTALE_INSTANT(telltale_heap_held, "heap.held", "allocation", "The live bytes of one site",
                  (SYMBOL, site, ""), (STACK, stack, ""), (U64, size, "bytes"))
 
+/* ---- Anonymous mappings that no recorded allocator manages. They hold no objects. ---- */
+
+/* Whole pages; it replaces whatever was mapped there. `usable` is false for a mere reservation, and
+ * making part of one usable is another heap.map. Stacks are never sampled here. */
+TELLTALE_INSTANT(telltale_heap_map, "heap.map", "allocation",
+                 "Anonymous memory was mapped outside the allocator",
+                 (ADDRESS, start, ""), (U64, size, "bytes"), (BOOL, usable, ""), (STACK, stack, ""))
+
+/* The range may cover several mappings, parts of them, or none. */
+TELLTALE_INSTANT(telltale_heap_unmap, "heap.unmap", "allocation",
+                 "A range of addresses was unmapped", (ADDRESS, start, ""), (U64, size, "bytes"))
+
 /* ---- References. A slot's old value is not needed. ---- */
 
 /* `slot` is a byte offset, or any other number below 2^31 - 1 that names the field. */
