@@ -5,29 +5,29 @@
 #include <cmath>
 #include <sstream>
 
-#include "base/output.hpp"
 #include "base/text.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
-void print_heading(std::string_view heading) {
-  print("\n{}\n", styled(printable(heading), Style::bold));
+void print_heading(Sink& out, std::string_view heading) {
+  out.print("\n{}\n", out.styled(printable(heading), Style::bold));
 }
 
-void print_paragraph(std::string_view lead, std::string_view text) {
+void print_paragraph(Sink& out, std::string_view lead, std::string_view text) {
   constexpr std::size_t width = 96;
   std::istringstream words(printable(text));
   std::string line;
   std::string margin(lead);
   for (std::string word; words >> word;) {
     if (!line.empty() && lead.size() + display_width(line) + display_width(word) >= width) {
-      print("{}{}\n", margin, line);
+      out.print("{}{}\n", margin, line);
       margin.assign(lead.size(), ' ');
       line.clear();
     }
     line += line.empty() ? word : " " + word;
   }
-  print("{}{}\n", margin, line);
+  out.print("{}{}\n", margin, line);
 }
 
 std::string draw_bar(double fraction, std::size_t width) {
@@ -54,4 +54,5 @@ std::string draw_sparkline(std::span<const std::uint64_t> values, std::size_t wi
   return line;
 }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

@@ -6,15 +6,19 @@
 #include <string>
 #include <string_view>
 
-namespace telltale::cli {
+#include "base/sink.hpp"
 
-void print_heading(std::string_view heading);
+namespace telltale {
+inline namespace base {
+
+void print_heading(Sink& out, std::string_view heading);
 /// Printable and wrapped. Lines after the first are indented as far as `lead` is long.
-void print_paragraph(std::string_view lead, std::string_view text);
+void print_paragraph(Sink& out, std::string_view lead, std::string_view text);
 
 /// Anything above 0 shows.
 std::string draw_bar(double fraction, std::size_t width);
 /// Heights count from 0. Where values share a column, it has their greatest.
 std::string draw_sparkline(std::span<const std::uint64_t> values, std::size_t width);
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

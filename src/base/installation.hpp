@@ -3,9 +3,11 @@
 
 #include <string>
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 /// lib/telltale, found from the running executable: it holds the probes and DuckDB.
 std::string private_folder();
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

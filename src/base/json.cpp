@@ -3,15 +3,16 @@
 #include <cmath>
 #include <utility>
 
-#include "base/output.hpp"
 #include "base/text.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 Json& Json::key(std::string_view name) {
   begin_item();
-  append_json_string(pending_, name);
-  pending_ += ": ";
+  append_json_string(text_, name);
+  text_ += ": ";
+  if (limits_) open_.back().last_key = name;
   after_key_ = true;
   return *this;
 }
@@ -22,45 +23,65 @@ void Json::value(double number) {
 
 void Json::value(std::string_view text) {
   begin_item();
-  append_json_string(pending_, text);
+  if (limits_ && text.size() > limits_->text) {
+    append_json_string(text_, std::string(text.substr(0, limits_->text)) + "…");
+  } else {
+    append_json_string(text_, text);
+  }
   end_item();
 }
 
 void Json::literal(std::string_view text) {
+  if ((text.starts_with('{') || text.starts_with('[')) && !admits_nested()) return;
   begin_item();
-  pending_ += text;
+  text_ += text;
   end_item();
 }
 
-void Json::open(char bracket) {
+bool Json::admits_nested() {
+  if (!limits_ || open_.empty() || !open_.back().is_array) return true;
+  Container& array = open_.back();
+  const bool admitted = array.nested < limits_->items && text_.size() < limits_->total;
+  ++(admitted ? array.nested : array.left_out);
+  return admitted;
+}
+
+bool Json::open(char bracket) {
+  if (!admits_nested()) return false;
   begin_item();
-  pending_ += bracket;
-  ++depth_;
-  empty_ = true;
+  text_ += bracket;
+  open_.push_back({.is_array = bracket == '['});
+  return true;
 }
 
 void Json::close(char bracket) {
-  --depth_;
-  if (!empty_ && text_ == nullptr) pending_.append("\n").append(2 * depth_, ' ');
-  pending_ += bracket;
+  const bool empty = open_.back().empty;
+  const std::size_t left_out = open_.back().left_out;
+  open_.pop_back();
+  if (!empty) new_line();
+  text_ += bracket;
   end_item();
+  if (left_out != 0 && !open_.empty() && !open_.back().is_array) {
+    member(open_.back().last_key + "_left_out", left_out);
+  }
 }
 
 void Json::begin_item() {
-  if (std::exchange(after_key_, false) || depth_ == 0) return;
-  if (!empty_) pending_ += ',';
-  if (text_ == nullptr) pending_.append("\n").append(2 * depth_, ' ');
+  if (std::exchange(after_key_, false) || open_.empty()) return;
+  if (!std::exchange(open_.back().empty, false)) text_ += ',';
+  new_line();
 }
 
 void Json::end_item() {
-  empty_ = false;
-  if (text_ != nullptr) {
-    *text_ += pending_;
-  } else {
-    if (depth_ == 0) pending_ += '\n';
-    write_output(pending_);
-  }
-  pending_.clear();
+  if (out_ == nullptr) return;
+  if (open_.empty()) text_ += '\n';
+  out_->write(text_);
+  text_.clear();
 }
 
-}  // namespace telltale::cli
+void Json::new_line() {
+  if (out_ != nullptr) text_.append("\n").append(2 * open_.size(), ' ');
+}
+
+}  // namespace base
+}  // namespace telltale

@@ -12,7 +12,8 @@
 
 #include "base/text.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 namespace {
 
 std::atomic<bool> notes_silenced = false;
@@ -46,7 +47,19 @@ void write_message(std::string_view severity, Style style, std::string_view mess
   std::fputs(line.c_str(), stderr);
 }
 
+class StandardOutput final : public Sink {
+  void write(std::string_view text) override { write_output(text); }
+  [[nodiscard]] std::string styled(std::string_view text, Style style) const override {
+    return base::styled(text, style);
+  }
+};
+
 }  // namespace
+
+Sink& standard_output() {
+  static StandardOutput sink;
+  return sink;
+}
 
 void write_output(std::string_view text) {
   if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
@@ -94,4 +107,5 @@ void Progress::clear() {
   shown_ = false;
 }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

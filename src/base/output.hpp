@@ -5,17 +5,19 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <cstdint>
 #include <exception>
 #include <string>
 #include <string_view>
 
-namespace telltale::cli {
+#include "base/sink.hpp"
+
+namespace telltale {
+inline namespace base {
 
 /// Thrown when nobody reads standard output any more. The tool then ends quietly.
 struct OutputClosed : std::exception {};
 
-/// Buffered. Text from a trace must pass through `printable` or a Json first.
+/// Buffered. Text that is not our own must pass through `printable` or a Json first.
 void write_output(std::string_view text);
 void flush_output();
 
@@ -30,8 +32,6 @@ void warn(std::string_view message);
 void report_error(std::string_view message);
 /// From now on. For a command that reads its inputs over and over.
 void silence_notes();
-
-enum class Style : std::uint8_t { bold, dim, red, green, yellow, cyan };
 
 /// Whether standard output is a terminal and NO_COLOR is not set.
 bool colour_wanted();
@@ -57,4 +57,5 @@ class Progress {
   bool shown_ = false;
 };
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

@@ -5,12 +5,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
+#include <system_error>
 #include <utility>
 
-#include "telltale/model.hpp"
-
-namespace telltale::exports {
+namespace telltale {
+inline namespace base {
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   struct stat status {};
@@ -41,8 +40,7 @@ void OutputFile::close() {
   temporary_path_.clear();
 }
 
-void OutputFile::fail() const {
-  throw trace::Error(fmt::format("{}: {}", path_, std::strerror(errno)));
-}
+void OutputFile::fail() const { throw std::system_error(errno, std::generic_category(), path_); }
 
-}  // namespace telltale::exports
+}  // namespace base
+}  // namespace telltale

@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-namespace telltale::exports {
+namespace telltale {
+inline namespace base {
 
 class OutputFile {
  public:
@@ -28,4 +29,5 @@ class OutputFile {
   std::FILE* file_ = nullptr;
 };
 
-}  // namespace telltale::exports
+}  // namespace base
+}  // namespace telltale

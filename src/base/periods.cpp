@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-namespace telltale::analysis {
+namespace telltale {
+inline namespace base {
 
 Periods::Periods(std::vector<Period> periods) : parts_(std::move(periods)) {
   if (!std::is_sorted(parts_.begin(), parts_.end())) std::sort(parts_.begin(), parts_.end());
@@ -58,4 +59,5 @@ Periods::Window Periods::fullest_window(Time length, Period bounds) const {
   return at_end > fullest.covered ? Window{last_start, at_end} : fullest;
 }
 
-}  // namespace telltale::analysis
+}  // namespace base
+}  // namespace telltale

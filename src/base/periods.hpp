@@ -1,13 +1,16 @@
 // Sets of moments, and the minimum mutator utilisation that follows from them.
 #pragma once
 
+#include <compare>
+#include <cstdint>
+#include <limits>
 #include <vector>
 
-#include "telltale/model.hpp"
+namespace telltale {
+inline namespace base {
 
-namespace telltale::analysis {
-
-using trace::Time;
+/// Nanoseconds.
+using Time = std::int64_t;
 
 /// From `from` up to, but not including, `to`.
 struct Period {
@@ -17,6 +20,10 @@ struct Period {
   [[nodiscard]] Time length() const { return to - from; }
   auto operator<=>(const Period&) const = default;
 };
+
+/// A window that leaves nothing out. It is too long for `length`.
+inline constexpr Period all_time{std::numeric_limits<Time>::min(),
+                                 std::numeric_limits<Time>::max()};
 
 /// The union of some periods.
 class Periods {
@@ -47,4 +54,5 @@ class Periods {
   std::vector<Time> before_{0};  ///< The length of the first i parts.
 };
 
-}  // namespace telltale::analysis
+}  // namespace base
+}  // namespace telltale

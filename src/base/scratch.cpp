@@ -13,7 +13,8 @@
 #include <cstdlib>
 #include <system_error>
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 namespace {
 
 // A plain array, because a signal handler reads it and exit handlers outlive strings.
@@ -69,4 +70,5 @@ std::string scratch_path(std::string_view suffix) {
   return fmt::format("{}/{}{}", scratch_folder(), ++count, suffix);
 }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

@@ -4,12 +4,14 @@
 #include <string>
 #include <string_view>
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 /// A private folder under $TMPDIR, made on first use. Put only files in it, no folders.
 const std::string& scratch_folder();
 
 /// A path in that folder that has not been given out before.
-std::string scratch_path(std::string_view suffix = ".tell");
+std::string scratch_path(std::string_view suffix = {});
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

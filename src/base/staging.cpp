@@ -1,19 +1,21 @@
 #include "base/staging.hpp"
 
+#include <cerrno>
 #include <cstdlib>
+#include <stdexcept>
+#include <system_error>
 
-#include "telltale/model.hpp"
-
-namespace telltale::exports {
+namespace telltale {
+inline namespace base {
 
 Staging::Staging(const std::filesystem::path& folder) {
   if (folder == "-" || folder.empty())
-    throw trace::Error("this format is a folder; --output must name one");
+    throw std::runtime_error("this format is a folder; --output must name one");
   std::error_code error;
   made_folder_ = create_directories(folder, error);
   std::string pattern = absolute(folder) / ".staging-XXXXXX";
   if (!error && mkdtemp(pattern.data()) == nullptr) error.assign(errno, std::generic_category());
-  if (error) throw trace::Error(folder.string() + ": " + error.message());
+  if (error) throw std::system_error(error, folder.string());
   path_ = pattern;
 }
 
@@ -23,4 +25,5 @@ Staging::~Staging() {
   if (made_folder_) remove(path_.parent_path(), ignored);
 }
 
-}  // namespace telltale::exports
+}  // namespace base
+}  // namespace telltale

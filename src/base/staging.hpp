@@ -3,7 +3,8 @@
 
 #include <filesystem>
 
-namespace telltale::exports {
+namespace telltale {
+inline namespace base {
 
 /// A hidden folder inside `folder`, which is made if need be. It goes, with whatever has not been
 /// moved out of it, and so does a `folder` that it made and that is still empty.
@@ -22,4 +23,5 @@ class Staging {
   bool made_folder_ = false;
 };
 
-}  // namespace telltale::exports
+}  // namespace base
+}  // namespace telltale

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/output.hpp"
 #include "base/text.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 Table::Table(std::vector<Column> columns, std::size_t indent)
     : columns_(std::move(columns)), indent_(indent) {
@@ -28,9 +28,9 @@ void Table::add(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
-void Table::print() {
-  if (!headings_.empty()) write_output(styled(line(headings_), Style::bold) + '\n');
-  for (const auto& row : rows_) write_output(line(row) + '\n');
+void Table::print(Sink& out) {
+  if (!headings_.empty()) out.write(out.styled(line(headings_), Style::bold) + '\n');
+  for (const auto& row : rows_) out.write(line(row) + '\n');
   headings_.clear();
   rows_.clear();
 }
@@ -48,4 +48,5 @@ std::string Table::line(const std::vector<std::string>& cells) const {
   return text;
 }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

@@ -1,4 +1,4 @@
-// Rows in aligned columns on standard output.
+// Rows in aligned columns.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,10 @@
 #include <string>
 #include <vector>
 
-namespace telltale::cli {
+#include "base/sink.hpp"
+
+namespace telltale {
+inline namespace base {
 
 enum class Align : std::uint8_t { left, right };
 
@@ -24,7 +27,7 @@ class Table {
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   /// Prints the rows added since the last call, with the headings the first time. Columns never
   /// narrow, so a long table can be printed in parts.
-  void print();
+  void print(Sink& out = standard_output());
 
  private:
   [[nodiscard]] std::string line(const std::vector<std::string>& cells) const;
@@ -36,4 +39,5 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

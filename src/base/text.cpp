@@ -7,7 +7,8 @@
 
 #include "base/utf8.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 namespace {
 
 enum class Dialect : std::uint8_t { bare, quoted, json };
@@ -77,10 +78,19 @@ void append_hex(std::string& out, std::string_view bytes) {
   }
 }
 
+std::string folded(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
 std::size_t display_width(std::string_view text) {
   // fmt pads by display width, and has no public function that just measures it.
   const std::size_t room = 2 * text.size();
   return room - (fmt::formatted_size("{:<{}}", text, room) - text.size());
 }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

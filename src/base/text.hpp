@@ -1,11 +1,12 @@
-// Text from a trace is arbitrary bytes. These keep it text wherever it is shown.
+// Text that is not our own is arbitrary bytes. These keep it text wherever it is shown.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 /// One line that cannot steer a terminal: control characters, direction overrides and bytes that
 /// are not UTF-8 become escapes such as \n, \x1b and \u202e.
@@ -16,7 +17,11 @@ void append_quoted(std::string& out, std::string_view text);
 void append_json_string(std::string& out, std::string_view text);
 void append_hex(std::string& out, std::string_view bytes);
 
+/// With its ASCII letters in lower case.
+std::string folded(std::string_view text);
+
 /// The columns that printable text takes on a terminal.
 std::size_t display_width(std::string_view text);
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

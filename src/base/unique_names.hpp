@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "sql/table.hpp"
+#include "base/text.hpp"
 
-namespace telltale::sql {
+namespace telltale {
+inline namespace base {
 
 /// Names that differ in more than case.
 class UniqueNames {
@@ -33,4 +34,5 @@ class UniqueNames {
   std::set<std::string> taken_;
 };
 
-}  // namespace telltale::sql
+}  // namespace base
+}  // namespace telltale

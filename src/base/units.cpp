@@ -4,14 +4,16 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <span>
 #include <stdexcept>
 
-namespace telltale::cli {
+#include "base/text.hpp"
+
+namespace telltale {
+inline namespace base {
 namespace {
 
 struct Unit {
@@ -22,7 +24,7 @@ struct Unit {
 constexpr std::uint64_t one_second = 1'000'000'000;
 
 // Decimal digits are scaled as integers, so that a time printed to the nanosecond reads back
-// exactly however long the trace is.
+// exactly however late it is.
 std::uint64_t parse_quantity(std::string_view text, std::span<const Unit> units,
                              std::string_view expected) {
   const auto refuse = [&] {
@@ -30,8 +32,8 @@ std::uint64_t parse_quantity(std::string_view text, std::span<const Unit> units,
   };
   const std::size_t number_end = std::min(text.find_first_not_of("0123456789."), text.size());
   std::string digits(text.substr(0, number_end));
-  std::string suffix(text.substr(std::min(text.find_first_not_of(' ', number_end), text.size())));
-  for (char& c : suffix) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string suffix =
+      folded(text.substr(std::min(text.find_first_not_of(' ', number_end), text.size())));
 
   __uint128_t divisor = 1;
   if (const std::size_t point = digits.find('.'); point != std::string::npos) {
@@ -148,4 +150,5 @@ std::string format_count(std::uint64_t count, std::string_view noun) {
 
 std::string format_share(double fraction) { return fmt::format("{:.1f}%", fraction * 100); }
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 // The parsers throw std::invalid_argument with a message that quotes the text.
 
@@ -20,7 +21,7 @@ std::string format_duration(double nanoseconds);
 inline std::string format_duration(std::int64_t nanoseconds) {
   return format_duration(static_cast<double>(nanoseconds));
 }
-/// A moment in a trace, to the microsecond, in a form that --from and --to take: "1.250300s".
+/// A moment, to the microsecond, in a form that --from and --to take: "1.250300s".
 std::string format_time(std::int64_t nanoseconds);
 /// To three digits: "512 B", "1.50 MiB".
 std::string format_size(double bytes);
@@ -34,4 +35,5 @@ std::string format_count(std::uint64_t count, std::string_view noun);
 /// 0.125 is "12.5%".
 std::string format_share(double fraction);
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale

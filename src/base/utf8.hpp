@@ -1,4 +1,4 @@
-// Traces hold arbitrary bytes where SQL, JSON and terminals want UTF-8.
+// Inputs hold arbitrary bytes where SQL, JSON and terminals want UTF-8.
 #pragma once
 
 #include <cstddef>

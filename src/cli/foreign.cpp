@@ -27,7 +27,7 @@ bool is_for_reader(const std::string& path) {
 
 /// The reader needs a plain file that stays where it is.
 std::string unwrapped_copy(import::Source& source) {
-  std::string path = scratch_path();
+  std::string path = scratch_path(".tell");
   std::ofstream copy(path, std::ios::binary);
   for (std::string_view bytes; !(bytes = source.peek(1)).empty(); source.consume(bytes.size())) {
     copy.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
@@ -107,7 +107,7 @@ std::optional<std::vector<trace::Input>> ForeignFiles::write_or_resolve(
 std::vector<trace::Input> ForeignFiles::resolve(Operands operands, bool follow) {
   std::vector<trace::Input> inputs = std::move(operands.traces);
   for (const import::Job& job : operands.jobs) {
-    const std::string path = scratch_path();
+    const std::string path = scratch_path(".tell");
     if (follow && job.format->can_follow && !job.file.temporary) {
       start_following(job, path);
     } else {

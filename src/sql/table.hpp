@@ -77,13 +77,4 @@ std::unique_ptr<Table> make_events_table(const Source& source);
 std::unique_ptr<Table> make_type_table(const Source& source, std::vector<trace::TypeId> versions);
 std::unique_ptr<Table> make_spooled_table(const Source& source, const StandardTable& definition);
 
-/// SQL names are the same whatever the case of their ASCII letters.
-inline std::string folded(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
 }  // namespace telltale::sql

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "base/text.hpp"
+
 namespace telltale::sql {
 namespace {
 

@@ -5,34 +5,34 @@ namespace telltale::test {
 namespace {
 
 TEST(Units, DurationsParseExactly) {
-  EXPECT_EQ(cli::parse_duration("0"), 0);
-  EXPECT_EQ(cli::parse_duration("10ms"), 10'000'000);
-  EXPECT_EQ(cli::parse_duration("1.5 s"), 1'500'000'000);
-  EXPECT_EQ(cli::parse_duration(".25\u00b5s"), 250);
-  EXPECT_EQ(cli::parse_duration("2MIN"), 120'000'000'000);
-  EXPECT_EQ(cli::parse_duration("34560000.000000001s"), 34'560'000'000'000'001);
+  EXPECT_EQ(parse_duration("0"), 0);
+  EXPECT_EQ(parse_duration("10ms"), 10'000'000);
+  EXPECT_EQ(parse_duration("1.5 s"), 1'500'000'000);
+  EXPECT_EQ(parse_duration(".25\u00b5s"), 250);
+  EXPECT_EQ(parse_duration("2MIN"), 120'000'000'000);
+  EXPECT_EQ(parse_duration("34560000.000000001s"), 34'560'000'000'000'001);
   for (const char* bad : {"", "10", "ms", "-1s", "1.2.3s", "1e3s", "1 parsec", "9999999999h"}) {
-    EXPECT_THROW(cli::parse_duration(bad), std::invalid_argument) << bad;
+    EXPECT_THROW(parse_duration(bad), std::invalid_argument) << bad;
   }
 }
 
 TEST(Units, SizesAreBinary) {
-  EXPECT_EQ(cli::parse_size("4096"), 4096U);
-  EXPECT_EQ(cli::parse_size("4M"), 4U << 20);
-  EXPECT_EQ(cli::parse_size("1.5KiB"), 1536U);
-  EXPECT_THROW(cli::parse_size("4X"), std::invalid_argument);
-  EXPECT_THROW(cli::parse_count("-1"), std::invalid_argument);
+  EXPECT_EQ(parse_size("4096"), 4096U);
+  EXPECT_EQ(parse_size("4M"), 4U << 20);
+  EXPECT_EQ(parse_size("1.5KiB"), 1536U);
+  EXPECT_THROW(parse_size("4X"), std::invalid_argument);
+  EXPECT_THROW(parse_count("-1"), std::invalid_argument);
 }
 
 TEST(Units, PrintToThreeDigits) {
-  EXPECT_EQ(cli::format_duration(999.0), "999 ns");
-  EXPECT_EQ(cli::format_duration(1250.0), "1.25 us");
-  EXPECT_EQ(cli::format_duration(99'960.0), "100 us");
-  EXPECT_EQ(cli::format_duration(999'700'000.0), "1.00 s");
-  EXPECT_EQ(cli::format_duration(7.2e12), "2.00 h");
-  EXPECT_EQ(cli::format_size(1572864.0), "1.50 MiB");
-  EXPECT_EQ(cli::format_count(1234567, "process"), "1,234,567 processes");
-  EXPECT_EQ(cli::format_time(-1'250'300'000), "-1.250300s");
+  EXPECT_EQ(format_duration(999.0), "999 ns");
+  EXPECT_EQ(format_duration(1250.0), "1.25 us");
+  EXPECT_EQ(format_duration(99'960.0), "100 us");
+  EXPECT_EQ(format_duration(999'700'000.0), "1.00 s");
+  EXPECT_EQ(format_duration(7.2e12), "2.00 h");
+  EXPECT_EQ(format_size(1572864.0), "1.50 MiB");
+  EXPECT_EQ(format_count(1234567, "process"), "1,234,567 processes");
+  EXPECT_EQ(format_time(-1'250'300'000), "-1.250300s");
 }
 
 TEST(Usage, EveryCommandHasHelpWithExamples) {

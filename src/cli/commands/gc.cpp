@@ -29,7 +29,7 @@ class GcCommand final : public Command {
     if (json_) {
       print_gc_json(reader, report);
     } else if (!report.processes.empty()) {
-      print_gc_text(reader, report, !request_.windows.empty());
+      print_gc_text(standard_output(), reader, report, !request_.windows.empty());
     }
     return 0;
   }

@@ -36,7 +36,7 @@ class HeapCommand final : public Command {
     } else if (json_) {
       print_heap_json(report);
     } else {
-      print_heap_text(report);
+      print_heap_text(standard_output(), report);
     }
     for (const std::string& warning : symbolizer.warnings()) warn(warning);
     return 0;

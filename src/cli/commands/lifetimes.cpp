@@ -55,8 +55,8 @@ class Lifetimes final : public Command {
         if (verification) add_verification(json, reader, survey, *verification);
       });
     } else {
-      print_lifetimes(reader, report, top_);
-      if (verification) print_verification(reader, survey, *verification);
+      print_lifetimes(standard_output(), reader, report, top_);
+      if (verification) print_verification(standard_output(), reader, survey, *verification);
     }
     if (!verification || verification->different == 0) return 0;
     report_error("brute force gives other lifetimes");
@@ -76,7 +76,7 @@ class Lifetimes final : public Command {
       Json json;
       json.object([&] { add_explanation(json, reader, survey, *explanation); });
     } else {
-      print_explanation(reader, survey, *explanation);
+      print_explanation(standard_output(), reader, survey, *explanation);
     }
     return 0;
   }

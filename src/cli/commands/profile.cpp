@@ -36,7 +36,7 @@ class ProfileCommand final : public Command {
       Json json;
       write_profile(json, reader, profile);
     } else {
-      print_profile(reader, profile, top_ == 0 ? SIZE_MAX : top_);
+      print_profile(standard_output(), reader, profile, top_ == 0 ? SIZE_MAX : top_);
     }
     return 0;
   }

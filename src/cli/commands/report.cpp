@@ -25,7 +25,7 @@ class ReportCommand final : public Command {
     reading.timeline().summarise(view::Timeline::Scope::charts);
     inputs_.show_warnings(reading.reader());
     const std::string document = report_document(reading);
-    exports::OutputFile file(path_);
+    OutputFile file(path_);
     file.write(document);
     file.close();
     return 0;

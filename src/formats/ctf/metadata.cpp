@@ -101,7 +101,7 @@ std::string field_list(const trace::EventType& type, bool labels) {
   std::vector<std::string> names;
   names.reserve(type.fields.size());
   for (const trace::Field& field : type.fields) names.push_back(identifier(field.name));
-  sql::UniqueNames taken(names);
+  UniqueNames taken(names);
   std::string list;
   for (std::size_t i = 0; const trace::Field& field : type.fields) {
     const std::string& name = names[i++];

@@ -23,7 +23,7 @@ Arguments::Arguments(const trace::Reader& reader, Packets& packets)
                                                packets_.intern(Table::names, type.name)});
   std::vector<std::string> names(type.fields.size());
   std::ranges::transform(type.fields, names.begin(), &trace::Field::name);
-  sql::UniqueNames taken(names);
+  UniqueNames taken(names);
   for (std::size_t i = 0; const trace::Field& field : type.fields) {
     const auto name = [&](const std::string& text) {
       return packets_.intern(Table::annotation_names, text);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "analysis/gc/report.hpp"
+#include "base/sink.hpp"
 
 namespace telltale::cli {
 
@@ -16,7 +17,7 @@ struct FindingText {
 
 FindingText describe(const analysis::gc::Finding& finding);
 /// Without `whole_curve`, only as many windows as fit the screen.
-void print_gc_text(const trace::Reader& reader, const analysis::gc::Report& report,
+void print_gc_text(Sink& out, const trace::Reader& reader, const analysis::gc::Report& report,
                    bool whole_curve);
 void print_gc_json(const trace::Reader& reader, const analysis::gc::Report& report);
 

@@ -191,7 +191,7 @@ class GcJson {
     json_.object("safepoints", [&] { totals(one.safepoints); });
     json_.object("finalizers", [&] { totals(one.finalizers); });
     json_.object("recorder_stalls", [&] { totals(one.recorder_stalls); });
-    list("lost_periods", one.lost.parts(), [&](const analysis::Period& period) {
+    list("lost_periods", one.lost.parts(), [&](const Period& period) {
       json_.member("time_ns", period.from);
       json_.member("duration_ns", period.length());
     });

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "base/drawing.hpp"
-#include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/units.hpp"
 #include "domains/binding.hpp"
@@ -75,8 +74,8 @@ std::string split_of(const gc::ExplainedPause& entry) {
 
 class GcText {
  public:
-  GcText(const trace::Reader& reader, const gc::Report& report, bool whole_curve)
-      : reader_(reader), report_(report), whole_curve_(whole_curve) {
+  GcText(Sink& out, const trace::Reader& reader, const gc::Report& report, bool whole_curve)
+      : out_(out), reader_(reader), report_(report), whole_curve_(whole_curve) {
     std::set<std::string_view> files;
     for (const gc::ProcessReport& process : report.processes) {
       files.insert(reader.processes()[process.id].file);
@@ -166,7 +165,7 @@ class GcText {
       table.add({"Allocated", amount(*report_.allocated, report_.allocation_rate)});
     if (report_.promoted != 0)
       table.add({"Promoted", amount(report_.promoted, report_.promotion_rate)});
-    table.print();
+    table.print(out_);
   }
 
   void caveats() const {
@@ -174,14 +173,14 @@ class GcText {
     Phrases periods("; ");
     std::size_t count = 0;
     for (const gc::ProcessReport& process : report_.processes) {
-      for (const analysis::Period& period : process.lost.parts()) {
+      for (const Period& period : process.lost.parts()) {
         if (count++ >= shown) continue;
         periods.add(format_duration(period.length()) + " from " +
                     place_of(process.id, period.from));
       }
     }
     if (count != 0) {
-      print_paragraph("! ",
+      print_paragraph(out_, "! ",
                       fmt::format("Events are missing in {}: {}{}. Counts and totals may be too "
                                   "low and utilisation too high; shares leave that time out.",
                                   format_count(count, "period"), periods.text(),
@@ -189,10 +188,11 @@ class GcText {
     }
     for (const std::string_view type : report_.thinned) {
       print_paragraph(
-          "! ", fmt::format("Only some {} events were kept, by sampling or a threshold.", type));
+          out_, "! ",
+          fmt::format("Only some {} events were kept, by sampling or a threshold.", type));
     }
     if (report_.pauses.estimated != 0) {
-      print_paragraph("! ",
+      print_paragraph(out_, "! ",
                       format_count(report_.pauses.estimated) +
                           " of the pauses are estimates: the runtime does not announce them.");
     }
@@ -210,19 +210,19 @@ class GcText {
       row = {row.from, buckets[i].to, row.count + buckets[i].count, row.total + buckets[i].total};
       fullest = std::max(fullest, row.count);
     }
-    print_heading("Pauses by length");
+    print_heading(out_, "Pauses by length");
     Table table({{"", Align::right}, {"", Align::right}, {"", Align::right}, {}}, 2);
     for (const auto& row : rows) {
       table.add({"under " + format_duration(row.to), format_count(row.count),
                  row.count == 0 ? "" : format_duration(row.total),
                  draw_bar(static_cast<double>(row.count) / static_cast<double>(fullest), 40)});
     }
-    table.print();
+    table.print(out_);
   }
 
   void longest() const {
     if (report_.longest.empty()) return;
-    print_heading("Longest pauses");
+    print_heading(out_, "Longest pauses");
     Table table({{"", Align::right}, {}, {}}, 2);
     for (const gc::ExplainedPause& entry : report_.longest) {
       const gc::Pause& pause = entry.pause;
@@ -237,12 +237,12 @@ class GcText {
       table.add({(pause.estimated ? "~" : "") + format_duration(pause.duration),
                  "at " + place_of(pause.process, pause.time), story.text()});
     }
-    table.print();
+    table.print(out_);
   }
 
   void utilization() const {
     constexpr std::size_t most_rows = 7;
-    print_heading("Minimum mutator utilisation");
+    print_heading(out_, "Minimum mutator utilisation");
     Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
     const std::size_t step = whole_curve_ ? 1 : (report_.mmu.size() + most_rows - 1) / most_rows;
     for (std::size_t i = 0; i < report_.mmu.size(); i += step) {
@@ -253,7 +253,7 @@ class GcText {
                      ? "over the whole run, which is shorter"
                      : "worst from " + place_of(point.process, point.worst.from)});
     }
-    table.print();
+    table.print(out_);
   }
 
   void heap_rows(const gc::ProcessReport& process, Table& table) const {
@@ -296,30 +296,31 @@ class GcText {
     if (largest.empty()) return;
     std::stable_sort(largest.begin(), largest.end(),
                      [](const auto* a, const auto* b) { return a->peak.used > b->peak.used; });
-    print_heading(largest.size() > shown ? "Largest heaps" : "Heap");
+    print_heading(out_, largest.size() > shown ? "Largest heaps" : "Heap");
     Table table(std::vector<Table::Column>(2), 2);
     for (const auto* process : std::span(largest).first(std::min(shown, largest.size()))) {
       heap_rows(*process, table);
     }
-    table.print();
+    table.print(out_);
   }
 
   void findings() const {
     constexpr std::size_t shown = 8;
-    print_heading("Findings");
+    print_heading(out_, "Findings");
     const auto& all = report_.findings;
-    if (all.empty()) print("  None.\n");
+    if (all.empty()) out_.print("  None.\n");
     for (gc::Finding finding : std::span(all).first(std::min(shown, all.size()))) {
       finding.time = time_in_file(finding.process, finding.time);
       const FindingText words = describe(finding);
       Phrases text(": ");
       text.add(name_of(finding.process));
       text.add(words.text + " " + words.advice);
-      print_paragraph("  - ", text.text());
+      print_paragraph(out_, "  - ", text.text());
     }
-    if (all.size() > shown) print("  --json has {} more.\n", all.size() - shown);
+    if (all.size() > shown) out_.print("  --json has {} more.\n", all.size() - shown);
   }
 
+  Sink& out_;
   const trace::Reader& reader_;
   const gc::Report& report_;
   bool whole_curve_;
@@ -329,9 +330,9 @@ class GcText {
 
 }  // namespace
 
-void print_gc_text(const trace::Reader& reader, const analysis::gc::Report& report,
+void print_gc_text(Sink& out, const trace::Reader& reader, const analysis::gc::Report& report,
                    bool whole_curve) {
-  GcText(reader, report, whole_curve).print_all();
+  GcText(out, reader, report, whole_curve).print_all();
 }
 
 }  // namespace telltale::cli

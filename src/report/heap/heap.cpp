@@ -6,7 +6,6 @@
 
 #include "base/drawing.hpp"
 #include "base/json.hpp"
-#include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/units.hpp"
 
@@ -47,7 +46,7 @@ std::string amount_text(const heap::Amount& amount) {
   return format_size(amount.bytes) + " in " + format_count(objects_in(amount), "object");
 }
 
-void print_heap_totals(const trace::Process& process, const heap::Profile& profile) {
+void print_heap_totals(Sink& out, const trace::Process& process, const heap::Profile& profile) {
   std::vector<std::uint64_t> heights;
   heights.reserve(profile.timeline.size());
   for (const heap::Slice& slice : profile.timeline) heights.push_back(slice.highest);
@@ -62,9 +61,9 @@ void print_heap_totals(const trace::Process& process, const heap::Profile& profi
     table.add({"Unknown frees", format_count(profile.unknown_frees) +
                                     ", of blocks whose allocation is not in the trace"});
   }
-  table.print();
+  table.print(out);
   if (profile.missing_events) {
-    print_paragraph("! ",
+    print_paragraph(out, "! ",
                     "Events are missing, so objects may be absent or may seem never to be freed.");
   }
 }
@@ -85,12 +84,12 @@ std::string callers_text(const HeapReport& report, trace::ProcessId process,
   return text;
 }
 
-void print_sites(const HeapReport& report, const heap::Profile& profile) {
+void print_sites(Sink& out, const HeapReport& report, const heap::Profile& profile) {
   const std::vector<heap::Group> sites = heap::by_site(report.reader, profile, report.symbolizer);
   const auto print_ranking = [&](const char* heading, Moment moment) {
     const std::vector<const heap::Group*> order = ranked(sites, moment, report.top);
     if (order.empty()) return;
-    print_heading(heading);
+    print_heading(out, heading);
     Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
     for (const heap::Group* site : order) {
       const heap::Amount& amount = site->usage.*moment;
@@ -99,21 +98,22 @@ void print_sites(const HeapReport& report, const heap::Profile& profile) {
       std::string callers = callers_text(report, profile.process, *site);
       if (!callers.empty()) table.add({"", "", std::move(callers)});
     }
-    table.print();
+    table.print(out);
   };
   print_ranking("Sites that held most at the peak", &heap::Usage::at_peak);
   print_ranking("Sites that held most at the end", &heap::Usage::at_end);
   print_ranking("Sites that allocated most", &heap::Usage::allocated);
   if (profile.stack_interval != 0) {
-    print("\nSites are estimates from a stack every {} or so; `record --stacks all` is exact.\n",
-          format_size(profile.stack_interval));
+    out.print(
+        "\nSites are estimates from a stack every {} or so; `record --stacks all` is exact.\n",
+        format_size(profile.stack_interval));
   }
 }
 
-void print_types(const HeapReport& report, const heap::Profile& profile) {
+void print_types(Sink& out, const HeapReport& report, const heap::Profile& profile) {
   const std::vector<heap::Group> types = heap::by_type(report.reader, profile);
   if (types.empty() || report.top == 0) return;
-  print_heading("Types");
+  print_heading(out, "Types");
   Table table({{},
                {"at the peak", Align::right},
                {"at the end", Align::right},
@@ -125,7 +125,7 @@ void print_types(const HeapReport& report, const heap::Profile& profile) {
     table.add({type->name, format_size(usage.at_peak.bytes), format_size(usage.at_end.bytes),
                format_size(usage.allocated.bytes), format_count(objects_in(usage.allocated))});
   }
-  table.print();
+  table.print(out);
 }
 
 void usage_json(Json& json, const heap::Usage& usage) {
@@ -185,12 +185,12 @@ void profile_json(Json& json, const HeapReport& report, const heap::Profile& pro
 
 }  // namespace
 
-void print_heap_text(const HeapReport& report) {
+void print_heap_text(Sink& out, const HeapReport& report) {
   if (report.profiles.empty()) return;
   const std::vector<trace::Process>& processes = report.reader.processes();
   if (report.profiles.size() > 1) {
-    print("{} processes allocated. The first is described below; --pid chooses another.\n",
-          report.profiles.size());
+    out.print("{} processes allocated. The first is described below; --pid chooses another.\n",
+              report.profiles.size());
     Table table({{"pid", Align::right}, {"peak", Align::right}, {"command"}}, 2);
     for (const heap::Profile& profile :
          report.profiles.first(std::min(report.top, report.profiles.size()))) {
@@ -198,17 +198,17 @@ void print_heap_text(const HeapReport& report) {
       table.add({std::to_string(process.pid), format_size(profile.total.at_peak.bytes),
                  process.command.substr(0, 70)});
     }
-    table.print();
-    print("\n");
+    table.print(out);
+    out.print("\n");
   }
   const heap::Profile& first = report.profiles.front();
-  print_heap_totals(processes[first.process], first);
+  print_heap_totals(out, processes[first.process], first);
   if (report.reader.totals().refused != 0) {
     print_paragraph(
-        "! ", "The catalogue was full, so some stacks are missing; raise TELLTALE_CATALOGUE.");
+        out, "! ", "The catalogue was full, so some stacks are missing; raise TELLTALE_CATALOGUE.");
   }
-  print_types(report, first);
-  print_sites(report, first);
+  print_types(out, report, first);
+  print_sites(out, report, first);
 }
 
 void print_heap_json(const HeapReport& report) {

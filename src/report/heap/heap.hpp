@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/heap/profile.hpp"
+#include "base/sink.hpp"
 
 namespace telltale::cli {
 
@@ -15,7 +16,7 @@ struct HeapReport {
 };
 
 /// In full for the first profile, and a line for each of the next few.
-void print_heap_text(const HeapReport& report);
+void print_heap_text(Sink& out, const HeapReport& report);
 void print_heap_json(const HeapReport& report);
 /// Folded stacks, the heaviest first.
 void print_stacks_json(const std::map<std::string, std::uint64_t>& stacks);

@@ -6,7 +6,6 @@
 
 #include "analysis/lifetimes/names.hpp"
 #include "base/drawing.hpp"
-#include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -18,12 +17,12 @@ namespace lt = lifetimes;
 
 class LifetimesText {
  public:
-  LifetimesText(const trace::Reader& reader, const lt::Survey& survey)
-      : reader_(reader), survey_(survey), names_(reader, survey.process) {}
+  LifetimesText(Sink& out, const trace::Reader& reader, const lt::Survey& survey)
+      : out_(out), reader_(reader), survey_(survey), names_(reader, survey.process) {}
 
   void report(const lt::Report& report, std::size_t top) {
     basis(report.findings);
-    for (const std::string& note : report.notes) print_paragraph("", note);
+    for (const std::string& note : report.notes) print_paragraph(out_, "", note);
     totals(report);
     groups("type", report.types, top);
     groups("site", report.sites, top);
@@ -35,38 +34,39 @@ class LifetimesText {
 
   void verification(const lt::Verification& verification) {
     if (verification.different == 0) {
-      print("\nVerified: brute force gives the same lifetime for each of {}.\n",
-            format_count(verification.objects, "object"));
+      out_.print("\nVerified: brute force gives the same lifetime for each of {}.\n",
+                 format_count(verification.objects, "object"));
       return;
     }
-    print_heading(fmt::format("Brute force differs for {} of {}",
-                              format_count(verification.different),
-                              format_count(verification.objects, "object")));
+    print_heading(
+        out_, fmt::format("Brute force differs for {} of {}", format_count(verification.different),
+                          format_count(verification.objects, "object")));
     Table table({{"object"}, {"Merlin"}, {"brute force"}}, 2);
     for (const auto& [birth, merlin, brute_force] : verification.differences) {
       table.add({object(birth), fate(merlin), fate(brute_force)});
     }
-    table.print();
+    table.print(out_);
     faults(verification.findings);
   }
 
   void explanation(const lt::Explanation& explanation) {
     const lt::Lifetime& lifetime = explanation.lifetime;
     basis(explanation.findings);
-    print_heading("Object " + object(lifetime.birth));
+    print_heading(out_, "Object " + object(lifetime.birth));
     Table table({{}, {}}, 2);
     if (const auto label = names_.label(lifetime)) table.add({"label", std::string(*label)});
     table.add({"born", moment({0, lifetime.birth.bytes, lifetime.birth.time})});
     table.add({"died", lifetime.died ? moment(*lifetime.died) : "never: it is a survivor"});
     if (lifetime.reclaimed) table.add({"reclaimed", moment(*lifetime.reclaimed)});
-    table.print();
-    if (!survey_.has_graph()) print("\nThe trace has no roots, so there is no path to show.\n");
+    table.print(out_);
+    if (!survey_.has_graph())
+      out_.print("\nThe trace has no roots, so there is no path to show.\n");
     if (!explanation.path.empty()) path(explanation);
     if (explanation.killer) {
-      print_heading("Killed by");
-      print("  {}\n", printable(event(*explanation.killer)));
+      print_heading(out_, "Killed by");
+      out_.print("  {}\n", printable(event(*explanation.killer)));
       if (explanation.killer->op == lt::Op::exact)
-        print("  This scan found no root that led to it.\n");
+        out_.print("  This scan found no root that led to it.\n");
     }
   }
 
@@ -90,11 +90,12 @@ class LifetimesText {
 
   void basis(const lt::Findings& findings) const {
     const std::vector<std::string> doubts = doubts_about(survey_, findings);
-    if (doubts.empty()) return print("Deaths are {}.\n", claim(findings));
-    if (!survey_.has_graph()) print("Deaths are {}.\n", claim(findings));
-    print("{}: {}.\n",
-          styled(survey_.has_graph() ? "Deaths are not exact" : "They may be wrong", Style::red),
-          fmt::to_string(fmt::join(doubts, "; ")));
+    if (doubts.empty()) return out_.print("Deaths are {}.\n", claim(findings));
+    if (!survey_.has_graph()) out_.print("Deaths are {}.\n", claim(findings));
+    out_.print(
+        "{}: {}.\n",
+        out_.styled(survey_.has_graph() ? "Deaths are not exact" : "They may be wrong", Style::red),
+        fmt::to_string(fmt::join(doubts, "; ")));
   }
 
   static std::string amount(const lt::Amount& amount) {
@@ -136,8 +137,8 @@ class LifetimesText {
            fmt::format("{} complete, which kept {}", format_count(findings.complete_collections),
                        format_count(findings.kept_by_complete_collections, "dead object"))});
     }
-    print("\n");
-    table.print();
+    out_.print("\n");
+    table.print(out_);
   }
 
   void groups(const std::string& noun, const std::vector<lt::Group>& groups,
@@ -145,7 +146,7 @@ class LifetimesText {
     if (std::ranges::none_of(groups, [](const lt::Group& each) { return each.name.has_value(); })) {
       return;
     }
-    print_heading("By " + noun);
+    print_heading(out_, "By " + noun);
     std::vector<Table::Column> columns{{noun}};
     for (const char* name : {"objects", "bytes", "survivors", "median life", "mean life"}) {
       columns.push_back({name, Align::right});
@@ -165,16 +166,16 @@ class LifetimesText {
       }
       table.add(cells);
     }
-    table.print();
-    if (groups.size() > top) print("  and {} more\n", format_count(groups.size() - top));
+    table.print(out_);
+    if (groups.size() > top) out_.print("  and {} more\n", format_count(groups.size() - top));
   }
 
-  static void curves(const lt::Report& report) {
+  void curves(const lt::Report& report) const {
     constexpr std::size_t most_rows = 10;
     const auto& nurseries = report.nurseries;
     const auto& ages = report.survival;
     if (ages.empty()) return;
-    print_heading("Survival, as a share of bytes");
+    print_heading(out_, "Survival, as a share of bytes");
     Table table({{"size", Align::right},
                  {"alive at this age", Align::right},
                  {"survive a nursery of this size", Align::right}},
@@ -185,14 +186,14 @@ class LifetimesText {
       table.add({format_size(ages[i].bytes), format_share(ages[i].of_bytes),
                  nursery == nurseries.end() ? "" : format_share(nursery->of_bytes)});
     }
-    table.print();
+    table.print(out_);
   }
 
   void live_size(const lt::Report& report) const {
     constexpr std::size_t most_rows = 10;
     constexpr std::size_t bar_width = 40;
     if (report.live.size() < 2) return;
-    print_heading("Live size, at its highest in each part of the run");
+    print_heading(out_, "Live size, at its highest in each part of the run");
     Table table({{"allocated", Align::right}, {"at", Align::right}, {"live", Align::right}, {}}, 2);
     const std::size_t stride = (report.live.size() + most_rows - 1) / most_rows;
     for (auto rest = std::span(report.live); !rest.empty();) {
@@ -203,48 +204,48 @@ class LifetimesText {
       table.add({format_size(point.allocated), time(point.time), format_size(point.live),
                  draw_bar(height, bar_width)});
     }
-    table.print();
+    table.print(out_);
   }
 
-  static void pretenure(const lt::Report& report, std::size_t top) {
+  void pretenure(const lt::Report& report, std::size_t top) const {
     const auto& sites = report.pretenure;
     if (sites.empty()) return;
-    print_heading("Worth pretenuring, with a nursery of " + format_size(report.nursery_size));
+    print_heading(out_, "Worth pretenuring, with a nursery of " + format_size(report.nursery_size));
     Table table({{"site"}, {"type"}, {"survives", Align::right}, {"copying saved", Align::right}},
                 2);
     for (const lt::Group& site : std::span(sites).first(std::min(top, sites.size()))) {
       table.add({site.name.value_or(""), site.type.value_or(""),
                  format_share(site.nursery.of_bytes()), format_size(site.nursery.lasted.bytes)});
     }
-    table.print();
+    table.print(out_);
   }
 
   void faults(const lt::Findings& findings) {
     if (findings.faults.empty()) return;
-    print_heading(survey_.has_graph() ? "Faults: a barrier or a root is missing"
-                                      : "Faults: a death was reported too early");
+    print_heading(out_, survey_.has_graph() ? "Faults: a barrier or a root is missing"
+                                            : "Faults: a death was reported too early");
     const auto events = events_of(reader_, survey_, findings.faults);
     const auto describe = [&](std::uint64_t position) {
       return events.contains(position) ? event(events.at(position)) : "not yet: it is still held";
     };
     for (const lt::Fault& fault : findings.faults) {
       const bool used = fault.kind == lt::Fault::Kind::used_after_death;
-      print("  Object {} was {}\n", printable(object(fault.object)),
-            used ? "used after its death" : "freed while reachable");
+      out_.print("  Object {} was {}\n", printable(object(fault.object)),
+                 used ? "used after its death" : "freed while reachable");
       Table table({{}, {}}, 4);
       table.add({used ? "died" : "freed", describe(fault.first)});
       table.add({used ? "used" : "died", describe(fault.second)});
-      table.print();
+      table.print(out_);
     }
     if (findings.faulty_objects > findings.faults.size()) {
-      print("  and {} more\n", format_count(findings.faulty_objects - findings.faults.size()));
+      out_.print("  and {} more\n", format_count(findings.faulty_objects - findings.faults.size()));
     }
   }
 
   void path(const lt::Explanation& explanation) {
     constexpr std::size_t shown_at_each_end = 8;
     const auto& steps = explanation.path;
-    print_heading(explanation.lifetime.died ? "Last kept alive by" : "Kept alive by");
+    print_heading(out_, explanation.lifetime.died ? "Last kept alive by" : "Kept alive by");
     Table table({{}, {}}, 2);
     for (std::size_t i = 0; i < steps.size(); ++i) {
       if (i == shown_at_each_end && steps.size() > 2 * shown_at_each_end + 1) {
@@ -253,7 +254,7 @@ class LifetimesText {
       }
       table.add({i == 0 ? root(explanation.root) : slot(steps[i].slot), object(steps[i].object)});
     }
-    table.print();
+    table.print(out_);
   }
 
   [[nodiscard]] std::string root(const lt::Root& root) const {
@@ -306,6 +307,7 @@ class LifetimesText {
     return text;
   }
 
+  Sink& out_;
   const trace::Reader& reader_;
   const lt::Survey& survey_;
   lt::Names names_;
@@ -313,18 +315,19 @@ class LifetimesText {
 
 }  // namespace
 
-void print_lifetimes(const trace::Reader& reader, const lt::Report& report, std::size_t top) {
-  LifetimesText(reader, report.survey).report(report, top);
+void print_lifetimes(Sink& out, const trace::Reader& reader, const lt::Report& report,
+                     std::size_t top) {
+  LifetimesText(out, reader, report.survey).report(report, top);
 }
 
-void print_verification(const trace::Reader& reader, const lt::Survey& survey,
+void print_verification(Sink& out, const trace::Reader& reader, const lt::Survey& survey,
                         const lt::Verification& verification) {
-  LifetimesText(reader, survey).verification(verification);
+  LifetimesText(out, reader, survey).verification(verification);
 }
 
-void print_explanation(const trace::Reader& reader, const lt::Survey& survey,
+void print_explanation(Sink& out, const trace::Reader& reader, const lt::Survey& survey,
                        const lt::Explanation& explanation) {
-  LifetimesText(reader, survey).explanation(explanation);
+  LifetimesText(out, reader, survey).explanation(explanation);
 }
 
 }  // namespace telltale::cli

@@ -66,7 +66,7 @@ void EventPrinter::plan_type(const trace::Reader& reader, trace::TypeId id) {
   std::vector<std::string> names;
   names.reserve(type.fields.size());
   for (const trace::Field& field : type.fields) names.push_back(field.name);
-  sql::UniqueNames taken(names);
+  UniqueNames taken(names);
   for (const trace::Field& field : type.fields) {
     const char* comma = plan.fields.empty() ? "" : ",";
     plan.fields.push_back({Phrase(json_ ? comma + json_string(field.name) + ':'

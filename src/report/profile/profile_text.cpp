@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/drawing.hpp"
-#include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/units.hpp"
 #include "report/profile/path_items.hpp"
@@ -20,9 +19,9 @@ class ProfilePrinter {
   using Time = trace::Time;
 
  public:
-  ProfilePrinter(const trace::Reader& reader, const analysis::par::Profile& profile,
+  ProfilePrinter(Sink& out, const trace::Reader& reader, const analysis::par::Profile& profile,
                  std::size_t top)
-      : reader_(reader), profile_(profile), top_(top) {}
+      : out_(out), reader_(reader), profile_(profile), top_(top) {}
 
   void print_all() const {
     overview();
@@ -58,10 +57,10 @@ class ProfilePrinter {
     return std::span(items).first(std::min(top_, items.size()));
   }
 
-  static void finish(Table& table, std::size_t total) {
+  void finish(Table& table, std::size_t total) const {
     const std::size_t shown = table.size();
-    table.print();
-    if (total > shown) print("  and {} more; --top shows them\n", format_count(total - shown));
+    table.print(out_);
+    if (total > shown) out_.print("  and {} more; --top shows them\n", format_count(total - shown));
   }
 
   static std::string shares(const analysis::par::Activities& times) {
@@ -75,9 +74,9 @@ class ProfilePrinter {
   void overview() const {
     const bool ranked = profile_.ranks.front().rank != analysis::par::nobody;
     const std::size_t count = profile_.imbalance.compared;
-    print("{} {} over {}: {}\n", format_count(count),
-          ranked ? (count == 1 ? "rank" : "ranks") : (count == 1 ? "process" : "processes"),
-          format_duration(profile_.end - profile_.start), shares(profile_.activities));
+    out_.print("{} {} over {}: {}\n", format_count(count),
+               ranked ? (count == 1 ? "rank" : "ranks") : (count == 1 ? "process" : "processes"),
+               format_duration(profile_.end - profile_.start), shares(profile_.activities));
     if (count >= 2) imbalance();
   }
 
@@ -86,24 +85,26 @@ class ProfilePrinter {
     const RankTotals& busiest = profile_.ranks[found.busiest];
     if (found.mean == 0) return;
     print_paragraph(
-        "", fmt::format(
-                "The busiest is {}, at {:.2f} times the mean; it holds {} of the critical path.",
-                name_of(busiest.process), static_cast<double>(busy(busiest)) / found.mean,
-                share(busiest.on_path, profile_.path.length())));
+        out_, "",
+        fmt::format(
+            "The busiest is {}, at {:.2f} times the mean; it holds {} of the critical path.",
+            name_of(busiest.process), static_cast<double>(busy(busiest)) / found.mean,
+            share(busiest.on_path, profile_.path.length())));
     for (const std::size_t place : first_of(found.outliers)) {
       const RankTotals& rank = profile_.ranks[place];
       const bool slow = static_cast<double>(busy(rank)) > found.median;
-      print_paragraph("", fmt::format("Outlier: {} is {}, busy for {} against a median of {}.",
-                                      name_of(rank.process), slow ? "slow" : "underused",
-                                      format_duration(busy(rank)), format_duration(found.median)));
+      print_paragraph(out_, "",
+                      fmt::format("Outlier: {} is {}, busy for {} against a median of {}.",
+                                  name_of(rank.process), slow ? "slow" : "underused",
+                                  format_duration(busy(rank)), format_duration(found.median)));
     }
     if (found.outliers.size() > top_)
-      print("There are {} outliers in all.\n", format_count(found.outliers.size()));
+      out_.print("There are {} outliers in all.\n", format_count(found.outliers.size()));
   }
 
   void spans() const {
     if (profile_.spans.empty()) return;
-    print_heading("Spans and tasks");
+    print_heading(out_, "Spans and tasks");
     Table table({right("exclusive"),
                  right("share"),
                  right("inclusive"),
@@ -126,7 +127,7 @@ class ProfilePrinter {
     if (profile_.ranks.size() < 2) return;
     std::vector<RankTotals> shown = profile_.ranks;
     if (shown.size() > top_) std::ranges::stable_sort(shown, std::greater(), busy);
-    print_heading(shown.size() > top_ ? "Ranks, the busiest first" : "Ranks");
+    print_heading(out_, shown.size() > top_ ? "Ranks, the busiest first" : "Ranks");
     Table table({{""}, right("busy"), right("idle"), right("communicating"), right("other"), {""}},
                 indent);
     const Time most = busy(*std::ranges::max_element(shown, {}, busy));
@@ -141,7 +142,7 @@ class ProfilePrinter {
   }
 
   void timeline() const {
-    print_heading(fmt::format("Over time, {} a column", format_duration(profile_.bin)));
+    print_heading(out_, fmt::format("Over time, {} a column", format_duration(profile_.bin)));
     Time full = 0;
     for (const auto& bin : profile_.timeline) full = std::max(full, bin.total());
     for (const auto& [activity, label] :
@@ -153,14 +154,14 @@ class ProfilePrinter {
       for (const auto& bin : profile_.timeline) {
         line += levels.at(std::lround(8 * std::clamp(fraction(bin[activity], full), 0.0, 1.0)));
       }
-      print("  {:<13} |{}|\n", label, line);
+      out_.print("  {:<13} |{}|\n", label, line);
     }
   }
 
   void messages() const {
     const analysis::par::MessageCounts& counts = profile_.messages;
     if (counts.sent.messages + counts.unmatched_receives == 0) return;
-    print_heading("Messages");
+    print_heading(out_, "Messages");
     std::string text =
         fmt::format("{} sent, {} in all; {} matched", format_count(counts.sent.messages),
                     format_size(counts.sent.bytes), format_count(counts.matched));
@@ -170,7 +171,7 @@ class ProfilePrinter {
                         format_count(counts.unmatched_receives, "receive"));
     if (counts.early != 0)
       text += fmt::format(" Received before they were sent: {}.", format_count(counts.early));
-    print_paragraph("  ", text);
+    print_paragraph(out_, "  ", text);
     if (counts.sent.messages != 0) sizes();
     if (!counts.matrix.empty()) matrix();
   }
@@ -186,15 +187,15 @@ class ProfilePrinter {
                  draw_bar(static_cast<double>(count) / static_cast<double>(counts.sent.messages),
                           bar_width)});
     }
-    print("\n");
-    table.print();
+    out_.print("\n");
+    table.print(out_);
   }
 
   void matrix() const {
     std::vector<analysis::par::Route> routes = profile_.messages.matrix;
     analysis::par::Rank last = 0;
     for (const auto& route : routes) last = std::max({last, route.sender, route.receiver});
-    print("\n");
+    out_.print("\n");
     if (last < max_grid_ranks) return grid(static_cast<std::size_t>(last) + 1);
     const auto group = [size = profile_.messages.ranks_per_route](analysis::par::Rank first) {
       return size == 1 ? fmt::to_string(first) : fmt::format("{}-{}", first, first + (size - 1));
@@ -221,12 +222,12 @@ class ProfilePrinter {
     }
     Table table(std::move(columns), indent);
     for (std::vector<std::string>& row : rows) table.add(std::move(row));
-    table.print();
+    table.print(out_);
   }
 
   void waiting() const {
     if (profile_.waited.total() == 0) return;
-    print_heading("Time lost waiting");
+    print_heading(out_, "Time lost waiting");
     Table causes({{""}, right(""), right("")}, indent);
     for (const auto& [delay, label] : {std::pair(Delay::late_sender, "for late senders"),
                                        std::pair(Delay::late_receiver, "for late receivers"),
@@ -234,8 +235,8 @@ class ProfilePrinter {
       causes.add({label, time_or_dash(profile_.waited[delay]),
                   share(profile_.waited[delay], profile_.activities.total())});
     }
-    causes.print();
-    print("\n");
+    causes.print(out_);
+    out_.print("\n");
     const auto blamed = ranks_by(profile_, &RankTotals::caused);
     Table table({{"waiting for"}, right("time"), right("share")}, indent);
     for (const RankTotals* rank : first_of(blamed)) {
@@ -248,11 +249,12 @@ class ProfilePrinter {
   void critical_path() const {
     const Time length = profile_.path.length();
     if (length == 0) return;
-    print_heading("Critical path");
-    print_paragraph("  ", fmt::format("{} in {}: {}", format_duration(length),
-                                      format_count(profile_.path.segments.size(), "segment"),
-                                      shares(profile_.path.activities)));
-    print("\n");
+    print_heading(out_, "Critical path");
+    print_paragraph(out_, "  ",
+                    fmt::format("{} in {}: {}", format_duration(length),
+                                format_count(profile_.path.segments.size(), "segment"),
+                                shares(profile_.path.activities)));
+    out_.print("\n");
     const auto holders = ranks_by(profile_, &RankTotals::on_path);
     Table by_rank({right("time"), right("share"), {"on"}}, indent);
     for (const RankTotals* rank : first_of(holders)) {
@@ -260,7 +262,7 @@ class ProfilePrinter {
           {format_duration(rank->on_path), share(rank->on_path, length), name_of(rank->process)});
     }
     finish(by_rank, holders.size());
-    print("\n");
+    out_.print("\n");
     const std::vector<PathItem> items = path_items(profile_);
     Table by_span({right("time"), right("share"), {"in"}}, indent);
     for (const PathItem& item : first_of(items)) {
@@ -285,10 +287,11 @@ class ProfilePrinter {
                  format_count(correction.steps.size())});
     }
     if (corrected == 0) return;
-    print_heading("Clock corrections");
+    print_heading(out_, "Clock corrections");
     finish(table, corrected);
   }
 
+  Sink& out_;
   const trace::Reader& reader_;
   const analysis::par::Profile& profile_;
   std::size_t top_;
@@ -296,10 +299,10 @@ class ProfilePrinter {
 
 }  // namespace
 
-void print_profile(const trace::Reader& reader, const analysis::par::Profile& profile,
+void print_profile(Sink& out, const trace::Reader& reader, const analysis::par::Profile& profile,
                    std::size_t top) {
-  if (profile.ranks.empty()) return print("There are no spans or messages to profile.\n");
-  ProfilePrinter(reader, profile, top).print_all();
+  if (profile.ranks.empty()) return out.print("There are no spans or messages to profile.\n");
+  ProfilePrinter(out, reader, profile, top).print_all();
 }
 
 }  // namespace telltale::cli

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "analysis/par/profile.hpp"
+#include "base/sink.hpp"
 
 namespace telltale::cli {
 
 /// Each list has at most `top` rows.
-void print_profile(const trace::Reader& reader, const analysis::par::Profile& profile,
+void print_profile(Sink& out, const trace::Reader& reader, const analysis::par::Profile& profile,
                    std::size_t top);
 
 }  // namespace telltale::cli
