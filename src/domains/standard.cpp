@@ -11,6 +11,7 @@
 // Including a domain enlists its types.
 #include "domains/gc.hpp"
 #include "domains/heap.hpp"
+#include "domains/os.hpp"
 #include "domains/par.hpp"
 #include "telltale/definition.hpp"
 
