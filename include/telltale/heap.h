@@ -72,8 +72,8 @@ TELLTALE_INSTANT(telltale_heap_held, "heap.held", "allocation", "The live bytes 
 
 /* ---- Anonymous mappings that no recorded allocator manages. They hold no objects. ---- */
 
-/* Whole pages; it replaces whatever was mapped there. `usable` is false for a mere reservation, and
- * making part of one usable is another heap.map. Stacks are never sampled here. */
+/* Whole pages; it replaces whatever was mapped there. `usable` is false for a mere reservation.
+ * Stacks are never sampled here. */
 TELLTALE_INSTANT(telltale_heap_map, "heap.map", "allocation",
                  "Anonymous memory was mapped outside the allocator",
                  (ADDRESS, start, ""), (U64, size, "bytes"), (BOOL, usable, ""), (STACK, stack, ""))
@@ -81,6 +81,16 @@ TELLTALE_INSTANT(telltale_heap_map, "heap.map", "allocation",
 /* The range may cover several mappings, parts of them, or none. */
 TELLTALE_INSTANT(telltale_heap_unmap, "heap.unmap", "allocation",
                  "A range of addresses was unmapped", (ADDRESS, start, ""), (U64, size, "bytes"))
+
+/* Unmaps the source. If `source` lay in a known mapping, the new range takes after that one. */
+TELLTALE_INSTANT(telltale_heap_remap, "heap.remap", "allocation", "A mapping was moved or resized",
+                 (ADDRESS, source, ""), (U64, source_size, "bytes"), (ADDRESS, start, ""),
+                 (U64, size, "bytes"))
+
+/* It bears only on the parts of the range that are known mappings. */
+TELLTALE_INSTANT(telltale_heap_protect, "heap.protect", "allocation",
+                 "A range of addresses became usable, or a mere reservation",
+                 (ADDRESS, start, ""), (U64, size, "bytes"), (BOOL, usable, ""))
 
 /* ---- References. A slot's old value is not needed. ---- */
 
