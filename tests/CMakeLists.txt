@@ -26,6 +26,14 @@ function(telltale_add_tests target)
                        PROPERTIES TIMEOUT 300)
 endfunction()
 
+# Stands in for tests that cannot be built without a package: it fails under CI, which installs them
+# all, and is skipped elsewhere.
+function(telltale_missing_tests name package)
+  add_test(NAME ${name}.Installed
+           COMMAND sh -c "echo '${package} is not installed'; [ \"$CI\" = true ] || exit 77; exit 1")
+  set_tests_properties(${name}.Installed PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
 if(TELLTALE_TOOL)
   file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
   list(PREPEND folders support)
