@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/staging.hpp"
+#include "base/unique_names.hpp"
 #include "formats/common/export.hpp"
 #include "guest/format/checksum.hpp"
 #include "sql/database.hpp"
@@ -55,27 +56,42 @@ std::int64_t wall_at_zero(const trace::Reader& reader) {
   return 0;
 }
 
-bool holds_times(std::string_view table, std::string_view column) {
-  return column == "_time" || (table == "messages" && (column == "sent" || column == "received")) ||
-         (table == "processes" && (column == "start_time" || column == "end_time"));
+bool is_event_type(const sql::Table& table) { return table.name.find('.') != std::string::npos; }
+
+bool holds_times(const sql::Table& table, std::string_view column) {
+  if (is_event_type(table)) return column == "_time";
+  return column.ends_with("_time") ||
+         (table.name == "messages" && (column == "sent" || column == "received"));
 }
 
-std::string select_list(const sql::Table& table, std::int64_t shift) {
+/// Readers take the column `part` from the path, in place of any in the file.
+std::vector<std::string> stored_names(const sql::Table& table, const Options& options) {
+  std::vector<std::string> names{"part"};
+  for (const sql::TableColumn& column : table.columns) names.push_back(column.name);
+  const UniqueNames unique(names);
+  names.erase(names.begin());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == table.columns[i].name) continue;
+    options.warn(fmt::format("the field {} of {} is stored as {}, since 'part' names the partition",
+                             table.columns[i].name, table.name, names[i]));
+  }
+  return names;
+}
+
+std::string select_list(const sql::Table& table, std::int64_t shift, const Options& options) {
+  const std::vector<std::string> names = stored_names(table, options);
   std::vector<std::string> items;
   for (const sql::TableColumn& column : table.columns) {
-    const std::string name = in_quotes(column.name, '"');
-    if (holds_times(table.name, column.name)) {
-      items.push_back(fmt::format("{0} + {1} AS {0}", name, shift));
+    std::string value = in_quotes(column.name, '"');
+    if (holds_times(table, column.name)) {
+      value += fmt::format(" + {}", shift);
     } else if (column.type == sql::SqlType::i128) {  // Parquet would get a double.
-      items.push_back(fmt::format("{0}::DECIMAL(38){1} AS {0}", name, column.list ? "[]" : ""));
-    } else {
-      items.push_back(name);
+      value += column.list ? "::DECIMAL(38)[]" : "::DECIMAL(38)";
     }
+    items.push_back(value + " AS " + in_quotes(names[items.size()], '"'));
   }
   return fmt::to_string(fmt::join(items, ", "));
 }
-
-bool is_event_type(const sql::Table& table) { return table.name.find('.') != std::string::npos; }
 
 /// A type's name may hold anything, and be longer than a file's.
 std::string folder_name(const sql::Table& table) {
@@ -105,7 +121,7 @@ void write_parquet(const trace::Reader& reader, const std::string& path, const O
     const std::filesystem::path staged = staging.path() / std::to_string(i);
     database.run(
         fmt::format("COPY (SELECT {} FROM {}({})) TO {} (FORMAT parquet, COMPRESSION zstd)",
-                    select_list(table, wall_at_zero(reader)), sql::table_function_name, i,
+                    select_list(table, wall_at_zero(reader), options), sql::table_function_name, i,
                     in_quotes(staged.native(), '\'')),
         sink);
     moves.emplace_back(staged, std::filesystem::path(path) / folder_name(table) / part);

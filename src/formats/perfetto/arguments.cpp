@@ -96,6 +96,10 @@ void Arguments::add_annotation(Buffer& encoded, const trace::Event& event, const
     case u16:
     case u32:
     case u64:
+      // Perfetto holds integers as signed.
+      if (event.unsigned_at(index) > INT64_MAX) {
+        return add_string(std::to_string(event.unsigned_at(index)));
+      }
       return add_number(annotation::uint_value, event.unsigned_at(index));
     case i8:
     case i16:

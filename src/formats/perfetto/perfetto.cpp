@@ -31,6 +31,9 @@ class Exporter {
     add_gaps();
     add_flows();
     packets_.close();
+    if (rounded_ == 0) return;
+    options_.warn("counters that Perfetto rounds to 53 bits have their exact values in instants: " +
+                  std::to_string(rounded_));
   }
 
  private:
@@ -45,7 +48,7 @@ class Exporter {
     if (event.time() != now_ || event.stream() != stream_) begin_waiting_slices();
     now_ = event.time();
     stream_ = event.stream();
-    if (!appearances_[event.type()].levels().empty()) return add_levels(event);
+    if (!appearances_[event.type()].levels().empty() && add_levels(event)) return;
     const std::size_t offset = encoded_.size();
     arguments_.encode(event, encoded_);
     if (!event.batch->durations.empty()) {
@@ -71,25 +74,33 @@ class Exporter {
     encoded_.cut_to(0);
   }
 
-  void add_levels(const trace::Event& event) {
+  /// False if the lines do not hold all its values, so that it must be an instant as well.
+  bool add_levels(const trace::Event& event) {
     const analysis::Appearance& appearance = appearances_[event.type()];
     const trace::EventType& type = reader_.types()[event.type()];
     const std::string_view subject = appearance.subject(reader_, event);
     std::vector<Uuid>& lines = counters_[{event.process(), event.type(), std::string(subject)}];
+    bool exact = true;
     for (std::size_t line = 0; const std::size_t index : appearance.levels()) {
       const trace::Field& field = type.fields[index];
       if (line == lines.size()) {
         const std::string name = appearance.title(subject) + " " + field.name;
         lines.push_back(tracks_.add_counter(event.process(), name, field.unit));
       }
-      const bool real = field.type == trace::FieldType::f32 ||
-                        field.type == trace::FieldType::f64 ||
-                        (field.type == trace::FieldType::u64 && event.signed_at(index) < 0);
+      const bool real = field.type == trace::FieldType::f32 || field.type == trace::FieldType::f64;
+      const bool is_unsigned = field.type == trace::FieldType::u64;
+      const double level = appearance.level(event, index);
+      // Perfetto holds every counter as a double.
+      exact = exact && (real || static_cast<__int128_t>(level) ==
+                                    (is_unsigned ? __int128_t{event.unsigned_at(index)}
+                                                 : __int128_t{event.signed_at(index)}));
       packets_.add_event(now_, lines[line++], EventType::counter, [&](Message& out) {
-        real ? out.add_double(event::double_counter_value, appearance.level(event, index))
-             : out.add_int64(event::counter_value, event.signed_at(index));
+        real || level >= 0x1p63 ? out.add_double(event::double_counter_value, level)
+                                : out.add_int64(event::counter_value, event.signed_at(index));
       });
     }
+    rounded_ += exact ? 0 : 1;
+    return exact && lines.size() + (appearance.subject_field() ? 1 : 0) == type.fields.size();
   }
 
   /// An instant that stands for no event of the trace, with one number.
@@ -157,6 +168,7 @@ class Exporter {
   trace::StreamId stream_ = 0;
   std::vector<Waiting> waiting_;
   Buffer encoded_;
+  std::uint64_t rounded_ = 0;
 };
 
 void write(const trace::Reader& reader, const std::string& path, const Options& options) {

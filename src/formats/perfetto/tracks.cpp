@@ -7,6 +7,9 @@
 namespace telltale::exports::perfetto {
 namespace {
 
+/// Perfetto loses slices below the 255th level of a track, and an instant needs one too.
+constexpr std::size_t max_depth = 254;
+
 /// Perfetto tells processes and threads apart by their ids alone. Those that have none, or share
 /// one with another host's, get ids that Linux never gives.
 class UniqueIds {
@@ -80,15 +83,17 @@ Uuid Tracks::add_counter(trace::ProcessId process, const std::string& name,
 
 Uuid Tracks::place_slice(trace::StreamId stream, trace::Time time, trace::Time end) {
   std::vector<Lane>& lanes = streams_[stream];
+  bool full = false;
   for (Lane& lane : lanes) {
     end_slices(lane, time);
-    if (!lane.ends.empty() && lane.ends.back() < end) continue;
+    full = lane.ends.size() == max_depth;
+    if (full || (!lane.ends.empty() && lane.ends.back() < end)) continue;
     lane.ends.push_back(end);
     return lane.uuid;
   }
   const Uuid uuid = packets_.add_track([&](Message& descriptor) {
     descriptor.add_uint64(track::parent_uuid, lanes[0].uuid);
-    add_text(descriptor, track::name, "overlapping spans");
+    add_text(descriptor, track::name, full ? "deeper spans" : "overlapping spans");
   });
   lanes.push_back({uuid, {end}});
   return uuid;

@@ -17,8 +17,8 @@ class Tracks {
   Uuid add_counter(trace::ProcessId process, const std::string& name, const std::string& unit);
 
   /// Ends the stream's slices that are over by `time`, and gives the track on which a slice may
-  /// begin. One that overlaps another without nesting goes to a track beneath the stream's. Call it
-  /// in order of time and, at one time, for the longest first.
+  /// begin. One that overlaps another without nesting, or would nest too deeply, goes to a track
+  /// beneath the stream's. Call it in order of time and, at one time, for the longest first.
   Uuid place_slice(trace::StreamId stream, trace::Time time, trace::Time end);
   void end_all_slices();
 
