@@ -22,5 +22,10 @@ using Call = derived::telltale_par_call_fields;
 using Send = derived::telltale_par_send_fields;
 using Receive = derived::telltale_par_receive_fields;
 using Collective = derived::telltale_par_collective_fields;
+using Wait = derived::telltale_par_wait_fields;
+using Request = derived::telltale_par_request_fields;
+using Sent = derived::telltale_par_sent_fields;
+using Join = derived::telltale_par_join_fields;
+using Await = derived::telltale_par_await_fields;
 
 }  // namespace telltale::domains::par

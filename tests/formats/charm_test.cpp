@@ -197,6 +197,15 @@ TEST_F(Projections, ALogMayComeAloneThroughAPipe) {
   EXPECT_THAT(outcome.err, HasSubstr("give the path"));
 }
 
+TEST_F(Projections, SummaryFilesAreRefusedByName) {
+  for (const std::string& path :
+       {folder_.write("a.sum.sts", sts("7.0", 1, "")),
+        folder_.write("a.0.sum", "ver:7.1 0/1 count:2 ep:1 interval:1.000000e-03\n 100+2\n"),
+        folder_.write("b", "ver:7.1 cpu:0/1 numIntervals:2 numEPs:1 intervalSize:1.0e-03\n")}) {
+    EXPECT_THAT(refusal_of(path), HasSubstr("Projections summary files")) << path;
+  }
+}
+
 TEST_F(Projections, WhatCannotBeReadIsRefusedByName) {
   EXPECT_THAT(refusal_of(folder_.write("a.sts", sts("11.0", 1, ""))), HasSubstr("no logs"));
   const std::string log = folder_.write("a.0.log", std::string("\x09\0\0\0\x06", 5));

@@ -39,7 +39,9 @@ TEST_P(MpsSample, HasItsEventsCollectionsAndClock) {
   const Json report = tool_json({"gc", "--json", log_});
   const Json& counts = expected_["events_by_name"];
   EXPECT_EQ(report["collections"], counts["TraceStart"]);
-  EXPECT_EQ(report["pauses"]["count"], counts.value("ArenaPoll", 0) / 2 +
+  const int blocking = query(
+      log_, "SELECT count(*) AS n FROM gc.collection WHERE cause = 'requested (blocking)'")[0]["n"];
+  EXPECT_EQ(report["pauses"]["count"], blocking + counts.value("ArenaPoll", 0) / 2 +
                                            counts.value("ArenaPollEnd", 0) +
                                            counts.value("ArenaAccessEnd", 0));
 }

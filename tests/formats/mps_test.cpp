@@ -197,6 +197,29 @@ TEST_F(Mps, AnIncrementalCollectionHasPhasesOnlyInsideItsPauses) {
                   "40+10? gc.pause scope=0 cause='poll' estimated=0"));
 }
 
+TEST_F(Mps, WorkThatTheClientWaitsForIsAPause) {
+  constexpr std::uint64_t arena = 0x10000;
+  MpsMaker log;
+  log.init(0);
+  const auto start = [&](std::uint64_t time, std::uint64_t why) {
+    log.add(time, "TraceCreate", {7, arena, why}).add(time + 1, "TraceStart", {arena, 7});
+    log.add(time + 2, "TraceFlipBegin", {7, arena}).add(time + 5, "TraceFlipEnd", {7, arena});
+  };
+  start(100, 4);  // mps_arena_collect, which polls once on the way.
+  log.add(110, "ArenaPollBegin", {arena}).add(120, "ArenaPollEnd", {arena});
+  log.add(150, "TraceReclaim", {7, arena}).add(160, "TraceDestroy", {arena, 7});
+  start(200, 3);  // mps_arena_start_collect, and later mps_arena_park.
+  log.add(210, "ArenaPollBegin", {arena}).add(220, "ArenaPollEnd", {arena});
+  log.add(250, "TraceReclaim", {7, arena}).add(260, "TraceDestroy", {arena, 7}).sync(300);
+  const Imported imported = read(log.binary());
+  EXPECT_THAT(imported.events("gc.pause"),
+              ElementsAre("100+60 gc.pause scope=0 cause='requested (blocking)' estimated=0",
+                          "200+5 gc.pause scope=0 cause='requested (incremental)' estimated=0",
+                          "210+10 gc.pause scope=0 cause='poll' estimated=0",
+                          "250+10 gc.pause scope=0 cause='finishing' estimated=1"));
+  EXPECT_THAT(imported.events("gc.phase"), Not(Contains(HasSubstr("220+30"))));
+}
+
 TEST_F(Mps, MemoryKeepsEveryPeakForTheHeapAndEachPool) {
   MpsMaker log;
   log.init(0)
@@ -278,8 +301,26 @@ TEST_F(Mps, TheClockRateIgnoresASleep) {
   Texts notes;
   const Imported imported(folder_.write("log", log.binary()),
                           {.note = [&](std::string_view note) { notes.emplace_back(note); }});
-  EXPECT_THAT(notes, ElementsAre(AllOf(HasSubstr("2 GHz"), HasSubstr("median over 3 intervals"))));
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("2 GHz")));
   EXPECT_EQ(imported.totals.end, 450'000'000);
+}
+
+TEST_F(Mps, TheClockRateIsTakenFromWhenTheCollectorRanAlone) {
+  for (const double busy_threads : {0.01, 4.0}) {
+    MpsMaker log;
+    log.init(0);
+    std::uint64_t ticks = 0;
+    std::uint64_t clock = 0;
+    const auto run_for_a_millisecond = [&](double threads) {
+      log.sync(ticks += 2'000'000, clock += static_cast<std::uint64_t>(1000 * threads));
+    };
+    for (int i = 0; i < 20; ++i) run_for_a_millisecond(busy_threads);
+    log.add(ticks + 1, "ArenaPollBegin", {1});
+    for (int i = 0; i < 3; ++i) run_for_a_millisecond(1);
+    log.add(ticks + 1, "ArenaPollEnd", {1});
+    for (int i = 0; i < 20; ++i) run_for_a_millisecond(busy_threads);
+    EXPECT_EQ(Imported(folder_.write("log", log.binary())).totals.end, 43'000'000) << busy_threads;
+  }
 }
 
 TEST_F(Mps, ARateThatCannotBeEstimatedIsAskedFor) {

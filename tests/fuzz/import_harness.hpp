@@ -33,14 +33,24 @@ class ImportHarness {
     for (const char* const& name : names) {
       const std::string_view part =
           &name + 1 == names.end() ? rest : rest.substr(0, rest.find('\f'));
-      std::filesystem::remove(folder_ / name);
-      std::ofstream(folder_ / name, std::ios::binary) << part;
+      write(name, part);
       rest.remove_prefix(std::min(part.size() + 1, rest.size()));
     }
+    return import_file(format, *names.begin());
+  }
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
+  void write(const char* name, std::string_view content) const {
+    std::filesystem::remove(folder_ / name);
+    std::ofstream(folder_ / name, std::ios::binary) << content;
+  }
+
+  int import_file(const char* format, const char* name) const {
     const std::string output = folder_ / "output.tell";
     std::filesystem::remove(output);
     try {
-      const import::File file = import::open_file(folder_ / *names.begin());
+      const import::File file = import::open_file(folder_ / name);
       import::recognise(file);
       trace::Writer writer(output);
       import::plan({&file, 1}, format).front().run({}, writer);

@@ -242,11 +242,26 @@ class ProjectionsLog {
   bool ended_ = false;
 };
 
+/// Summary mode writes BASE.sum.sts, and for each processor a .sum and perhaps a .sumd.
+bool is_summary(const File& file, std::string_view head) {
+  const std::string_view line = take_line(head);
+  return has_suffix(file, ".sum.sts") ||
+         (without_mark(line).starts_with("ver:") &&
+          (line.find(" interval:") != line.npos || line.find(" intervalSize:") != line.npos));
+}
+
 FileSet projections_set(const File& file) {
+  Source source(file);
+  const std::string_view head = source.peek(head_size);
+  if (is_summary(file, head)) {
+    throw trace::Error(file.name +
+                       ": Projections summary files (-tracemode summary) are not supported, as "
+                       "they hold no events; link with -tracemode projections and give BASE.sts");
+  }
   if (const auto base = base_of(file, Flavour::projections)) {
     return find_set(*base, Flavour::projections);
   }
-  if (!is_projections_log(Source(file).peek(head_size))) {
+  if (!is_projections_log(head)) {
     throw trace::Error(file.name +
                        ": a Projections run is a set of files, found by their names; give the "
                        "path of its BASE.sts, with the logs beside it");
@@ -268,9 +283,9 @@ void remark_on_run(const Run& run, const Dialect& dialect) {
                     base, dialect.flushes));
   }
   if (dialect.unknown_records > 0) {
-    run.warnings().remark(
-        fmt::format("{}: records of unknown types are kept as projections.unknown ({} in all)",
-                    base, dialect.unknown_records));
+    run.warnings().skipped(
+        dialect.unknown_records,
+        fmt::format("{}: records of unknown types are kept as projections.unknown", base));
   }
 }
 
@@ -286,7 +301,7 @@ void read_projections(const File& file, const Options& /*options*/, trace::Write
 }
 
 bool recognise_projections(const File& file, std::string_view head) {
-  if (is_projections_log(head) || looks_like_sts(head)) return true;
+  if (is_projections_log(head) || looks_like_sts(head) || is_summary(file, head)) return true;
   if (has_suffix(file, ".projrc")) return head.empty() || without_mark(head).starts_with("RC_");
   // A crash leaves files empty, and binary logs have no header: only the set tells what they are.
   const auto base = base_of(file, Flavour::projections);

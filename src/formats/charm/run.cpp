@@ -4,20 +4,8 @@
 
 #include <utility>
 
-#include "telltale/definition.hpp"
-#include "telltale/par.h"
-
 namespace telltale::import::charm {
 namespace {
-
-ParTypes define_par_types(trace::Writer& writer) {
-  const auto define = [&](const telltale_type& type) {
-    return writer.define(trace::event_type(type));
-  };
-  return {define(telltale_par_task_type),   define(telltale_par_idle_type),
-          define(telltale_par_spawn_type),  define(telltale_par_overhead_type),
-          define(telltale_par_region_type), define(telltale_par_untraced_type)};
-}
 
 std::string name_in(const Sts::Names& names, std::int64_t id, std::string_view what) {
   const auto found = names.find(id);
@@ -48,10 +36,7 @@ std::string absent_processors(const FileSet& set, std::int64_t count) {
 }  // namespace
 
 Run::Run(FileSet set, trace::Writer& writer)
-    : writer_(writer),
-      set_(std::move(set)),
-      sts_(set_.sts ? read_sts(*set_.sts) : Sts{}),
-      par_(define_par_types(writer)) {
+    : writer_(writer), set_(std::move(set)), sts_(set_.sts ? read_sts(*set_.sts) : Sts{}) {
   if (set_.logs.empty()) {
     throw trace::Error(fmt::format("{0}: there are no logs named {0}.*.log", set_.base));
   }

@@ -1,4 +1,4 @@
-// What the processors of one run share, in either format: names, types, and what is missing.
+// What the processors of one run share, in either format: names, and what is missing.
 #pragma once
 
 #include <array>
@@ -8,18 +8,10 @@
 
 #include "formats/charm/file_set.hpp"
 #include "formats/charm/sts.hpp"
+#include "formats/common/output.hpp"
 #include "formats/common/warnings.hpp"
 
 namespace telltale::import::charm {
-
-struct ParTypes {
-  trace::Writer::Type task;
-  trace::Writer::Type idle;
-  trace::Writer::Type spawn;
-  trace::Writer::Type overhead;
-  trace::Writer::Type region;
-  trace::Writer::Type untraced;
-};
 
 enum class Named : std::uint8_t { entry, event, stat, function };
 
@@ -31,7 +23,6 @@ class Run {
   [[nodiscard]] trace::Writer& writer() const { return writer_; }
   [[nodiscard]] const FileSet& set() const { return set_; }
   [[nodiscard]] const Sts& sts() const { return sts_; }
-  [[nodiscard]] const ParTypes& par() const { return par_; }
 
   /// The name of an entry method, a user event and so on, as a symbol.
   std::uint32_t name(Named what, std::int64_t id) {
@@ -58,7 +49,6 @@ class Run {
   trace::Writer& writer_;
   FileSet set_;
   Sts sts_;
-  ParTypes par_;
   std::array<std::array<std::uint32_t, 4096>, 4> symbols_{};
   trace::Writer::Process first_process_{};
   trace::Time first_time_ = max_time;

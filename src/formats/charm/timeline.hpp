@@ -6,13 +6,13 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <utility>
-#include <vector>
 
+#include "domains/par.hpp"
 #include "formats/charm/run.hpp"
 #include "formats/common/output.hpp"
+#include "formats/common/span_pairer.hpp"
 
 namespace telltale::import::charm {
 
@@ -24,7 +24,7 @@ struct Message {
 
 class Timeline {
  public:
-  enum class State : std::uint8_t { idle, packing, unpacking, flushing, untraced };
+  enum class State : std::uint8_t { packing, unpacking, flushing, idle, untraced };
 
   Timeline(Run& run, const Output& output);
 
@@ -45,24 +45,18 @@ class Timeline {
   void finish(trace::Time time);
 
  private:
-  struct Execution {
-    trace::Time start = 0;
-    Message message;
-    std::int32_t source = 0;
-  };
   struct Half {
     trace::Time time = 0;
     std::uint32_t name = 0;
     std::int64_t serial = 0;
   };
-  static constexpr std::size_t state_count = 5;
 
   Run& run_;
-  Output output_;
-  std::optional<Execution> execution_;
-  std::array<std::optional<trace::Time>, state_count> since_;
-  std::array<std::uint32_t, state_count> overhead_names_;  ///< 0 for a state with its own type.
-  std::map<std::pair<std::uint32_t, std::int64_t>, std::vector<trace::Time>> regions_;
+  const Output& output_;
+  std::array<std::uint32_t, 3> overhead_names_;  ///< By state.
+  SpanPairer<std::monostate, domains::par::Task> execution_;
+  SpanPairer<State> states_;
+  SpanPairer<std::pair<std::uint32_t, std::int64_t>> regions_;  ///< By name and nesting.
   std::optional<Half> half_;
 };
 

@@ -1,9 +1,12 @@
-// One stream of the trace being made.
+// One stream of the trace being made. It takes a standard event as its struct from domains/, and a
+// source's own record as a type and values.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 
+#include "domains/writer.hpp"
 #include "telltale/writer.hpp"
 
 namespace telltale::import {
@@ -12,19 +15,40 @@ namespace telltale::import {
 /// overflows. It is 146 years.
 constexpr trace::Time max_time = (trace::Time{1} << 62) - 1;
 
+/// A running sum of sizes, which wraps below 0 if the source began in mid-run.
+constexpr std::uint64_t not_negative(std::uint64_t sum) { return sum > INT64_MAX ? 0 : sum; }
+
+/// A source's times can run backwards; a span is then empty.
 struct Output {
-  using Values = std::initializer_list<trace::Value>;
-
   trace::Writer& writer;
-  trace::Writer::Stream stream;
+  trace::Writer::Stream stream = {};
+  mutable domains::Writer standard{writer};
 
-  void instant(trace::Writer::Type type, trace::Time time, Values values = {}) const {
+  /// Gives the trace these types, and so SQL their tables, even if no such event comes.
+  template <class... Events>
+  void declare() const {
+    (standard.type<Events>(), ...);
+  }
+
+  template <class Event>
+  void instant(trace::Time time, const Event& event) const {
+    standard.emit(stream, time, event);
+  }
+  template <class Event>
+  void span(trace::Time start, trace::Time end, const Event& event, bool open = false) const {
+    standard.emit_span(stream, start, length(start, end), event, open);
+  }
+
+  void instant(trace::Writer::Type type, trace::Time time,
+               std::initializer_list<trace::Value> values = {}) const {
     writer.emit(stream, type, time, values);
   }
-  /// A source's times can run backwards; the span is then empty.
-  void span(trace::Writer::Type type, trace::Time start, trace::Time end, Values values = {},
-            bool open = false) const {
-    writer.emit_span(stream, type, start, std::max<trace::Time>(end - start, 0), values, open);
+  void span(trace::Writer::Type type, trace::Time start, trace::Time end, bool open = false) const {
+    writer.emit_span(stream, type, start, length(start, end), {}, open);
+  }
+
+  static trace::Time length(trace::Time start, trace::Time end) {
+    return std::max<trace::Time>(end - start, 0);
   }
 };
 

@@ -9,6 +9,10 @@ constexpr std::uint64_t damage_shown = 5;
 
 }  // namespace
 
+void Warnings::skipped(std::uint64_t count, std::string_view text) {
+  if (count != 0) missing(fmt::format("{} ({} in all)", text, count));
+}
+
 void Warnings::damage(std::string_view where, std::string_view what) {
   last_place_ = where;
   if (++damaged_ <= damage_shown) {

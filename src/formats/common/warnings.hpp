@@ -11,6 +11,18 @@
 
 namespace telltale::import {
 
+/// Counts records of one sort, and keeps what was said of the first.
+struct Tally {
+  /// `describe()` gives a text that starts with the file's name.
+  template <class Describe>
+  void add(const Describe& describe) {
+    if (count++ == 0) first = describe();
+  }
+
+  std::uint64_t count = 0;
+  std::string first;
+};
+
 class Warnings {
  public:
   /// Damage in this many places means that the file is not what it seemed, and it is refused.
@@ -23,6 +35,10 @@ class Warnings {
   void remark(std::string_view text) { writer_.warn(process_, text); }
   /// Records are missing, so the trace is incomplete.
   void missing(std::string_view text) { writer_.warn(process_, text, true); }
+  /// The file is sound, but `count` of its records, if any, were not understood or not used. The
+  /// trace is then incomplete too.
+  void skipped(std::uint64_t count, std::string_view text);
+  void skipped(const Tally& tally) { skipped(tally.count, tally.first); }
   /// As `missing`, for what can happen on every line: the first few are kept and the rest counted.
   void damage(std::string_view where, std::string_view what);
   /// Reports that count, and begins a new one.

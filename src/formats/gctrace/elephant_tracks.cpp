@@ -10,7 +10,6 @@
 #include "formats/gctrace/gctrace.hpp"
 #include "formats/gctrace/heap_writer.hpp"
 #include "formats/gctrace/records.hpp"
-#include "telltale/heap.h"
 
 namespace telltale::import::gctrace {
 namespace {
@@ -39,7 +38,8 @@ class TimedDeaths {
     for (; next_ < deaths_.size() && deaths_[next_].first <= clock_; ++next_) {
       const std::uint64_t id = deaths_[next_].second;
       const auto end = ends_.find(id);
-      out.emit(out.types().death, {id, since_tick_ - (end == ends_.end() ? 0 : end->second)});
+      const std::uint64_t late = since_tick_ - (end == ends_.end() ? 0 : end->second);
+      out.emit(heap::Death{id, static_cast<std::int64_t>(late)});
     }
     if (!ends_.empty()) ends_ = Ends();
     since_tick_ = 0;
@@ -101,11 +101,11 @@ class ElephantImport {
     out_.at(lines_.number(), thread_of(record));
     switch (record.tag) {
       case 'M':
-        out_.emit(entry_, {fields[0]});
+        out_.emit(entry_, fields[0]);
         return use(fields[1]);
       case 'E':
       case 'X':
-        return out_.emit(exit_, {fields[0]});
+        return out_.emit(exit_, fields[0]);
       case 'T':
       case 'H':
         return use(fields[2]);
@@ -113,7 +113,7 @@ class ElephantImport {
       case 'W':
         return use(fields[0]);
       case 'D':
-        return out_.emit(out_.types().death, {fields[0], 0});
+        return out_.emit(heap::Death{fields[0]});
       case 'U':
         if (dialect_ == Dialect::et3) return store(fields[0], fields[2], fields[1]);
         return store(fields[1], record.count == 5 ? fields[3] : 0, fields[2]);
@@ -130,22 +130,23 @@ class ElephantImport {
   void allocate(const ElephantRecord& record) {
     const std::uint64_t id = record.fields[0];
     const std::uint64_t size = record.fields[1];
+    const std::uint32_t type = out_.symbol(record.type);
+    const std::uint32_t site = out_.symbol(record.site);
     if (record.tag == 'I') {
-      out_.emit(out_.types().permanent,
-                {id, size, record.type, record.site, int{TELLTALE_HEAP_BOOT}});
+      out_.emit(heap::Permanent{id, size, type, site, TELLTALE_HEAP_BOOT});
       return;
     }
-    out_.emit(out_.types().alloc, {id, size, record.type, record.site, 0});
+    out_.emit(heap::Alloc{id, size, type, site});
     deaths_.allocated(id, size);
   }
 
   void store(std::uint64_t object, std::uint64_t field, std::uint64_t target) {
-    if (object == 0) return out_.emit(out_.types().store_static, {field, target});
-    out_.emit(out_.types().store, {object, static_cast<std::uint32_t>(field), target});
+    if (object == 0) return out_.emit(heap::StoreStatic{field, target});
+    out_.emit(heap::Store{object, static_cast<std::uint32_t>(field), target});
   }
 
   void use(std::uint64_t object) {
-    if (object != 0) out_.emit(out_.types().use, {object});
+    if (object != 0) out_.emit(heap::Use{object});
   }
 
   Dialect dialect_;

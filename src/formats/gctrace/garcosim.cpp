@@ -14,7 +14,7 @@ namespace {
 class GarcosimImport {
  public:
   GarcosimImport(const File& file, trace::Writer& writer)
-      : writer_(writer), lines_(file), out_(file, "garcosim", "exact", writer) {
+      : lines_(file), out_(file, "garcosim", "exact", writer) {
     read_class_names(file.name);
   }
 
@@ -23,7 +23,7 @@ class GarcosimImport {
       if (is_empty_line(lines_.text())) continue;
       const std::optional<GarcosimRecord> record = parse_garcosim(lines_.text());
       if (!record) {
-        unknown_.add(lines_);
+        unknown_.add([&] { return lines_.where() + ": skipped a line with an unknown operation"; });
       } else if (!record->fault.empty()) {
         out_.warnings().damage(lines_.where(), record->fault);
       } else {
@@ -31,8 +31,8 @@ class GarcosimImport {
         write(*record);
       }
     }
-    unknown_.tell(out_.warnings(), "a line with an unknown operation");
-    unmatched_.tell(out_.warnings(), "the removal of a root that its thread did not have");
+    out_.warnings().skipped(unknown_);
+    out_.warnings().skipped(unmatched_);
     out_.finish(lines_);
   }
 
@@ -51,7 +51,7 @@ class GarcosimImport {
       std::uint64_t id = 0;
       if (line.starts_with('C') && last_blank != std::string_view::npos &&
           Words(line.substr(1)).decimal(id)) {
-        classes_[id] = writer_.symbol(line.substr(last_blank + 1));
+        classes_[id] = out_.symbol(line.substr(last_blank + 1));
       }
     }
   }
@@ -59,31 +59,31 @@ class GarcosimImport {
   std::uint32_t type_of(const GarcosimRecord& record) {
     if (!record.has(class_id)) return 0;
     std::uint32_t& symbol = classes_[record.values[class_id]];
-    if (symbol == 0) symbol = writer_.symbol(fmt::format("C{}", record.values[class_id]));
+    if (symbol == 0) symbol = out_.symbol(fmt::format("C{}", record.values[class_id]));
     return symbol;
   }
 
   void write(const GarcosimRecord& record) {
-    const HeapTypes& types = out_.types();
     const auto& values = record.values;
     switch (record.operation) {
       case 'a':
-        return out_.emit(types.alloc, {values[object], values[size], type_of(record), 0, 0});
+        return out_.emit(heap::Alloc{values[object], values[size], type_of(record)});
       case '+':
         ++roots_[values[thread]][values[object]];
-        return out_.emit(types.root_add, {values[object]});
+        return out_.emit(heap::RootAdd{values[object]});
       case '-':
         return remove_root(roots_[values[thread]], values[object]);
       case 'w':
-        return out_.emit(types.store_element, {values[parent], values[slot], values[object]});
+        return out_.emit(heap::StoreElement{
+            values[parent], static_cast<std::uint32_t>(values[slot]), values[object]});
       case 'c':
-        return out_.emit(types.store_static,
-                         {values[class_id] << 32 | values[offset], values[object]});
+        return out_.emit(
+            heap::StoreStatic{values[class_id] << 32 | values[offset], values[object]});
       case 'x':
-        return out_.emit(values[lock] == 1 ? types.atomic_begin : types.atomic_end);
+        return values[lock] == 1 ? out_.emit(heap::AtomicBegin{}) : out_.emit(heap::AtomicEnd{});
       default:
         if (const std::uint64_t used = values[record.has(parent) ? parent : object]) {
-          out_.emit(types.use, {used});
+          out_.emit(heap::Use{used});
         }
     }
   }
@@ -92,18 +92,21 @@ class GarcosimImport {
 
   void remove_root(Roots& roots, std::uint64_t id) {
     const auto found = roots.find(id);
-    if (found == roots.end()) return unmatched_.add(lines_);
+    if (found == roots.end()) {
+      return unmatched_.add([&] {
+        return lines_.where() + ": skipped the removal of a root that its thread did not have";
+      });
+    }
     if (--found->second == 0) roots.erase(found);
-    out_.emit(out_.types().root_remove, {id});
+    out_.emit(heap::RootRemove{id});
   }
 
-  trace::Writer& writer_;
   Lines lines_;
   HeapWriter out_;
   std::unordered_map<std::uint64_t, std::uint32_t> classes_;
   std::unordered_map<std::uint64_t, Roots> roots_;  ///< By thread.
-  Skipped unknown_;
-  Skipped unmatched_;
+  Tally unknown_;
+  Tally unmatched_;
 };
 
 }  // namespace

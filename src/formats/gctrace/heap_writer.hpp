@@ -3,39 +3,18 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
+#include "domains/heap.hpp"
 #include "formats/common/input/lines.hpp"
+#include "formats/common/output.hpp"
 #include "formats/common/warnings.hpp"
-#include "telltale/writer.hpp"
 
 namespace telltale::import::gctrace {
 
-/// One for each type of heap.h that a file can give.
-struct HeapTypes {
-  explicit HeapTypes(trace::Writer& writer);
-
-  trace::Writer::Type alloc, permanent, death, collection_begin, collection_end, store,
-      store_element, store_class, store_static, use, root_add, root_remove, exact, atomic_begin,
-      atomic_end;
-};
-
-/// Lines of one sort that were left out, though nothing is missing for it.
-class Skipped {
- public:
-  void add(const Lines& lines) {
-    if (count_++ == 0) first_ = lines.where();
-  }
-  /// "FILE: line 7: skipped `what` (3 in all)".
-  void tell(Warnings& warnings, std::string_view what) const;
-
- private:
-  std::uint64_t count_ = 0;
-  std::string first_;
-};
+namespace heap = domains::heap;
 
 class HeapWriter {
  public:
@@ -45,26 +24,32 @@ class HeapWriter {
 
   /// Where the next events go.
   void at(std::uint64_t line, std::uint64_t thread);
-  void emit(trace::Writer::Type type, std::initializer_list<trace::Value> values = {}) {
-    writer_.emit(stream_, type, line_, values);
+  template <class Event>
+  void emit(const Event& event) {
+    output_.instant(line_, event);
+  }
+  /// For a record of the format's own.
+  void emit(trace::Writer::Type type, std::uint64_t value) {
+    output_.instant(type, line_, {value});
+  }
+  /// 0 for no text.
+  std::uint32_t symbol(std::string_view text) {
+    return text.empty() ? 0 : output_.writer.symbol(text);
   }
   void set_property(std::string_view key, std::string_view value) {
-    writer_.set_property(process_, key, value);
+    output_.writer.set_property(process_, key, value);
   }
   /// Throws `trace::Error` if there was no record at all.
   void finish(const Lines& lines);
 
-  [[nodiscard]] const HeapTypes& types() const { return types_; }
   Warnings& warnings() { return warnings_; }
 
  private:
-  trace::Writer& writer_;
+  Output output_;
   trace::Writer::Process process_;
   Warnings warnings_;
-  HeapTypes types_;
   std::string_view format_;
   std::unordered_map<std::uint64_t, trace::Writer::Stream> streams_;
-  trace::Writer::Stream stream_{};
   std::uint64_t thread_ = 0;
   trace::Time line_ = 0;
 };

@@ -9,7 +9,6 @@
 #include "formats/gctrace/gctrace.hpp"
 #include "formats/gctrace/heap_writer.hpp"
 #include "formats/gctrace/records.hpp"
-#include "telltale/heap.h"
 
 namespace telltale::import::gctrace {
 namespace {
@@ -75,7 +74,7 @@ bool has_part_of_record(std::string_view line) {
 class MmtkImport {
  public:
   MmtkImport(const File& file, trace::Writer& writer)
-      : writer_(writer), lines_(file), out_(file, "gctrace", "reported", writer) {}
+      : lines_(file), out_(file, "gctrace", "reported", writer) {}
 
   void run() {
     while (lines_.next()) {
@@ -86,11 +85,15 @@ class MmtkImport {
       } else if (has_part_of_record(line)) {
         out_.warnings().damage(lines_.where(), "a record is cut short or mixed with other output");
       } else {
-        other_.add(lines_);
+        other_.add([&] { return lines_.where(); });
       }
     }
     write_allocation(0);
-    other_.tell(out_.warnings(), "a line that is not a record");
+    // They are the program's own output, so no record is missing for them.
+    if (other_.count != 0) {
+      out_.warnings().remark(fmt::format("{}: skipped a line that is not a record ({} in all)",
+                                         other_.first, other_.count));
+    }
     out_.finish(lines_);
   }
 
@@ -116,8 +119,8 @@ class MmtkImport {
     }
     const std::size_t gap = line.find_last_of(" \t");
     if (gap == std::string_view::npos || gap < place || line[place - 1] != ']') return false;
-    origin_ = {writer_.symbol(trimmed(line.substr(place, gap - place))),
-               writer_.symbol(line.substr(gap + 1))};
+    origin_ = {out_.symbol(trimmed(line.substr(place, gap - place))),
+               out_.symbol(line.substr(gap + 1))};
     return true;
   }
 
@@ -133,24 +136,23 @@ class MmtkImport {
     const auto& [first, second, third, thread] = record.fields;
     write_allocation(record.tag == 'T' && waiting_ && waiting_->record.fields[0] == first ? second
                                                                                           : 0);
-    const HeapTypes& types = out_.types();
     out_.at(lines_.number(), 0);
     switch (record.tag) {
       case 'B':
         clock_.allocate(first, 0, word_size_);
-        return out_.emit(types.permanent, {first, second, 0, 0, int{TELLTALE_HEAP_BOOT}});
+        return out_.emit(heap::Permanent{first, second, 0, 0, TELLTALE_HEAP_BOOT});
       case 'T':
-        return out_.emit(types.store_class, {first, second});
+        return out_.emit(heap::StoreClass{first, second});
       case 'U':
-        return out_.emit(types.store, {first, static_cast<std::uint32_t>(second), third});
+        return out_.emit(heap::Store{first, static_cast<std::uint32_t>(second), third});
       case 'S':
-        return out_.emit(types.store_static, {first, second});
+        return out_.emit(heap::StoreStatic{first, second});
       case 'D':
-        return out_.emit(types.death, {first, clock_.since_death(first, second)});
+        return out_.emit(heap::Death{first, clock_.since_death(first, second)});
       case '[':
-        return out_.emit(types.collection_begin);
+        return out_.emit(heap::CollectionBegin{});
       case ']':
-        return out_.emit(types.collection_end, {false});
+        return out_.emit(heap::CollectionEnd{.complete = false});
       default:
         waiting_ = {record, lines_.number(), std::exchange(origin_, {})};
     }
@@ -163,14 +165,13 @@ class MmtkImport {
     const std::uint64_t id = record.fields[0];
     const std::uint64_t size = record.fields[1];
     const std::uint32_t type = type_of(tib, origin.type);
-    const HeapTypes& types = out_.types();
     clock_.allocate(id, size, word_size_);
     out_.at(line, 0);
-    if (record.tag == 'A' || record.tag == 'I') out_.emit(types.exact);
+    if (record.tag == 'A' || record.tag == 'I') out_.emit(heap::Exact{});
     if (record.tag == 'A' || record.tag == 'a') {
-      out_.emit(types.alloc, {id, size, type, origin.site, 0});
+      out_.emit(heap::Alloc{id, size, type, origin.site});
     } else {
-      out_.emit(types.permanent, {id, size, type, origin.site, int{TELLTALE_HEAP_IMMORTAL}});
+      out_.emit(heap::Permanent{id, size, type, origin.site, TELLTALE_HEAP_IMMORTAL});
     }
   }
 
@@ -179,11 +180,10 @@ class MmtkImport {
     if (tib == 0) return named;
     std::uint32_t& type = types_[tib];
     if (named != 0) type = named;
-    if (type == 0) type = writer_.symbol(fmt::format("tib {:#x}", tib));
+    if (type == 0) type = out_.symbol(fmt::format("tib {:#x}", tib));
     return type;
   }
 
-  trace::Writer& writer_;
   Lines lines_;
   HeapWriter out_;
   std::uint64_t word_size_ = 0;
@@ -191,7 +191,7 @@ class MmtkImport {
   Origin origin_;  ///< Of the next allocation.
   std::optional<Allocation> waiting_;
   std::unordered_map<std::uint64_t, std::uint32_t> types_;  ///< By type pointer.
-  Skipped other_;
+  Tally other_;
 };
 
 }  // namespace

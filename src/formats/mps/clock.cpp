@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -19,28 +20,62 @@ constexpr std::array<std::pair<const char*, double>, 5> rate_units{
 
 constexpr bool is_plausible_rate(double rate) { return rate >= 1e3 && rate <= 1e12; }
 
+struct Interval {
+  double ticks = 0;
+  double seconds = 0;  ///< Of CPU time.
+
+  [[nodiscard]] double rate() const { return ticks / seconds; }
+};
+
+double seconds_in(const std::vector<Interval>& intervals) {
+  double seconds = 0;
+  for (const Interval& interval : intervals) seconds += interval.seconds;
+  return seconds;
+}
+
+/// The rate over the intervals that agree with the median one. Summing them cancels the rounding of
+/// clock(), which is a twentieth of a short one.
+double prevailing_rate(std::vector<Interval> intervals) {
+  std::ranges::sort(intervals, {}, &Interval::rate);
+  const double median = intervals[(intervals.size() - 1) / 2].rate();
+  Interval sum;
+  for (const Interval& interval : intervals) {
+    if (std::abs(interval.rate() - median) > median / 50) continue;
+    sum.ticks += interval.ticks;
+    sum.seconds += interval.seconds;
+  }
+  return sum.rate();
+}
+
 }  // namespace
 
-// clock() is CPU time, which stands still while the process waits. Such intervals give far too high
-// a rate, so the median serves where first-to-last would not.
+// clock() is the CPU time of all threads. It stands still while the process waits, and runs fast
+// while several threads do. But the collector never sleeps, and it stops the client's threads, so
+// while it works clock() keeps pace with the timestamps.
 std::optional<Rate> estimate_rate(std::vector<Sync> syncs, double clocks_per_second) {
+  constexpr double enough_seconds = 200e-6;
   std::ranges::stable_sort(syncs, {}, &Sync::ticks);
   const auto same_clock = [](const Sync& a, const Sync& b) { return a.clock == b.clock; };
   syncs.erase(std::unique(syncs.begin(), syncs.end(), same_clock), syncs.end());
-  std::vector<double> rates;
+  std::vector<Interval> all;
+  std::vector<Interval> collecting;
   for (std::size_t i = 1; i < syncs.size(); ++i) {
-    if (syncs[i].clock < syncs[i - 1].clock) continue;  // A 32-bit clock() wrapped.
-    const double rate = static_cast<double>(syncs[i].ticks - syncs[i - 1].ticks) *
-                        clocks_per_second /
-                        static_cast<double>(syncs[i].clock - syncs[i - 1].clock);
-    if (is_plausible_rate(rate)) rates.push_back(rate);
+    const Sync& from = syncs[i - 1];
+    const Sync& to = syncs[i];
+    if (to.clock < from.clock) continue;  // A 32-bit clock() wrapped.
+    const Interval interval{static_cast<double>(to.ticks - from.ticks),
+                            static_cast<double>(to.clock - from.clock) / clocks_per_second};
+    if (!is_plausible_rate(interval.rate())) continue;
+    all.push_back(interval);
+    if (to.collecting_since && *to.collecting_since <= from.ticks) collecting.push_back(interval);
   }
-  if (rates.empty()) return std::nullopt;
-  std::ranges::sort(rates);
-  return Rate{(rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2,
-              fmt::format("estimated from CPU time, as the median over {} interval{} between clock "
-                          "syncs",
-                          rates.size(), rates.size() == 1 ? "" : "s")};
+  if (all.empty()) return std::nullopt;
+  if (seconds_in(collecting) >= enough_seconds) {
+    return Rate{prevailing_rate(std::move(collecting)),
+                "estimated from CPU time while the collector held the program"};
+  }
+  return Rate{prevailing_rate(std::move(all)),
+              "estimated from CPU time, which is right only for one thread that seldom sleeps"};
 }
 
 double parse_rate(std::string_view text) {

@@ -13,6 +13,8 @@ namespace telltale::import::mps {
 struct Sync {
   std::uint64_t ticks = 0;
   std::uint64_t clock = 0;
+  /// If the collector was at work then, the timestamp since which it had been.
+  std::optional<std::uint64_t> collecting_since = {};
 };
 
 struct Rate {

@@ -6,9 +6,12 @@
 namespace telltale::import::mps {
 namespace {
 
+namespace gc = domains::gc;
+
 constexpr std::array<std::string_view, 7> trace_causes{
     "generation 0 full",    "memory short", "idle time", "requested (incremental)",
     "requested (blocking)", "heap walk",    "extension"};
+enum Cause : std::uint8_t { incremental_request = 3, blocking_request, heap_walk, extension };
 
 // No event gives a generation's number. But a chain's generations are one array, whose elements are
 // at most this large; and the top generation, which follows every chain, is inside its arena.
@@ -18,8 +21,8 @@ constexpr std::int32_t max_chain_length = 64;
 
 }  // namespace
 
-Collections::Collections(const Output& output, const GcTypes& types, const Table& table)
-    : output_(output), types_(types), first_cause_(table.version() == "1.6.1" ? 1 : 0) {}
+Collections::Collections(const Output& output, const Table& table)
+    : output_(output), first_cause_(table.version() == "1.6.1" ? 1 : 0) {}
 
 void Collections::create(const Record& record, trace::Time time) {
   const std::uint64_t cause = record["why"] - first_cause_;
@@ -30,8 +33,12 @@ void Collections::create(const Record& record, trace::Time time) {
   trace = {.created = time,
            .arena = latest_arena_,
            .cause = cause < trace_causes.size() ? trace_causes[cause] : "unknown",
+           .blocking = cause == blocking_request || cause == extension,
            .phase = "condemn",
            .phase_start = time};
+  if (cause == heap_walk || is_paused(latest_arena_)) return;
+  hold(Pause::request, latest_arena_, time,
+       {trace.cause, !trace.blocking && cause != incremental_request});
 }
 
 void Collections::condemn_chain(const Record& record) {
@@ -63,6 +70,25 @@ void Collections::enter_phase(const Record& record, trace::Time time, std::strin
   found->second.phase = name;
 }
 
+void Collections::end_flip(const Record& record, trace::Time time) {
+  enter_phase(record, time, "scan");
+  const auto found = traces_.find(record["trace"]);
+  if (found == traces_.end() || found->second.blocking) return;
+  const auto pause = pauses_.end({found->second.arena, Pause::request});
+  if (pause) emit_pause(*pause, time, false);
+}
+
+// The client has parked the arena or given it idle time, and nothing says since when.
+void Collections::reclaim(const Record& record, trace::Time time) {
+  const auto found = traces_.find(record["trace"]);
+  if (found != traces_.end() && found->second.started && !is_paused(found->second.arena)) {
+    missed_pauses_ = true;
+    found->second.phase = {};
+    hold(Pause::request, found->second.arena, time, {"finishing", true});
+  }
+  enter_phase(record, time, "reclaim");
+}
+
 void Collections::end_generation(const Record& record, trace::Time time) {
   const auto found = traces_.find(record["trace"]);
   if (found == traces_.end()) return;
@@ -77,36 +103,52 @@ void Collections::end_generation(const Record& record, trace::Time time) {
     longest_chain_ = std::max(longest_chain_, number + 1);
     trace.promoted += record["forwarded"];
   }
-  output_.instant(types_.generation, time, {number, record["condemned"], surviving});
+  output_.instant(time, gc::Generation{number, record["condemned"], surviving});
 }
 
 bool Collections::destroy(const Record& record, trace::Time time) {
   auto node = traces_.extract(record["trace"]);
-  if (node.empty() || !node.mapped().started) return false;
+  if (node.empty()) return false;
+  const auto pause = pauses_.end({node.mapped().arena, Pause::request});
+  if (!node.mapped().started) return false;
   emit_phase(node.mapped(), time);
   emit_collection(node.mapped(), time, false);
+  if (pause) emit_pause(*pause, time, false);
   return true;
 }
 
+bool Collections::is_paused(std::uint64_t arena) {
+  return std::ranges::any_of(std::array{Pause::poll, Pause::barrier, Pause::request},
+                             [&](Pause pause) {
+                               return pauses_.find({arena, pause}) != nullptr;
+                             });
+}
+
 // Scanning is incremental, so it is cut at the ends of each pause: between pauses none is done.
-void Collections::begin_pause(Pause pause, std::uint64_t arena, trace::Time time,
-                              std::uint64_t token) {
-  pauses_[{arena, pause}] = {time, token};
+void Collections::hold(Pause pause, std::uint64_t arena, trace::Time time, const Held& held) {
+  pauses_.end({arena, pause});  // Its end was lost.
+  pauses_.begin({arena, pause}, time, held);
   if (Trace* trace = trace_in(arena)) trace->phase_start = time;
 }
 
+void Collections::begin_pause(Pause pause, std::uint64_t arena, trace::Time time,
+                              std::uint64_t token) {
+  if (pauses_.find({arena, Pause::request}) != nullptr) return;
+  hold(pause, arena, time, {.cause = pause == Pause::poll ? "poll" : "barrier", .token = token});
+}
+
 void Collections::end_pause(Pause pause, std::uint64_t arena, trace::Time time) {
-  const auto node = pauses_.extract({arena, pause});
-  if (node.empty()) return;
+  const auto span = pauses_.end({arena, pause});
+  if (!span) return;
   Trace* const trace = trace_in(arena);
   if (trace != nullptr && trace->started) emit_phase(*trace, time);
-  emit_pause(pause, node.mapped().start, time, false);
+  emit_pause(*span, time, false);
 }
 
 void Collections::toggle_pause(Pause pause, std::uint64_t arena, trace::Time time,
                                std::uint64_t token) {
-  const auto found = pauses_.find({arena, pause});
-  if (found != pauses_.end() && found->second.token == token) {
+  const Pauses::Span* const open = pauses_.find({arena, pause});
+  if (open != nullptr && open->detail.token == token) {
     end_pause(pause, arena, time);
   } else {
     begin_pause(pause, arena, time, token);
@@ -114,7 +156,7 @@ void Collections::toggle_pause(Pause pause, std::uint64_t arena, trace::Time tim
 }
 
 void Collections::finish(trace::Time time) {
-  for (const auto& [key, pause] : pauses_) emit_pause(key.second, pause.start, time, true);
+  for (const Pauses::Span& pause : pauses_.end_all()) emit_pause(pause, time, true);
   for (const auto& [address, trace] : traces_) {
     if (trace.started) emit_collection(trace, time, true);
   }
@@ -128,21 +170,29 @@ Collections::Trace* Collections::trace_in(std::uint64_t arena) {
 }
 
 void Collections::emit_phase(Trace& trace, trace::Time end) const {
-  if (!trace.phase.empty()) output_.span(types_.phase, trace.phase_start, end, {trace.phase});
+  if (!trace.phase.empty()) {
+    output_.span(trace.phase_start, end, gc::Phase{output_.writer.symbol(trace.phase)});
+  }
   trace.phase_start = end;
 }
 
 void Collections::emit_collection(const Trace& trace, trace::Time end, bool open) const {
   // An unfinished collection's yield is unknown, which the domain writes as nothing condemned.
-  output_.span(
-      types_.collection, trace.created, end,
-      {trace.cause, trace.generation, open ? 0 : trace.condemned, trace.surviving, trace.promoted},
-      open);
+  output_.span(trace.created, end,
+               gc::Collection{.cause = output_.writer.symbol(trace.cause),
+                              .generation = trace.generation,
+                              .condemned = open ? 0 : trace.condemned,
+                              .surviving = trace.surviving,
+                              .promoted = trace.promoted},
+               open);
 }
 
-void Collections::emit_pause(Pause pause, trace::Time start, trace::Time end, bool open) const {
-  output_.span(types_.pause, start, end,
-               {int{TELLTALE_GC_WORLD}, pause == Pause::poll ? "poll" : "barrier", false}, open);
+void Collections::emit_pause(const Pauses::Span& pause, trace::Time end, bool open) const {
+  output_.span(pause.start, end,
+               gc::Pause{.scope = TELLTALE_GC_WORLD,
+                         .cause = output_.writer.symbol(pause.detail.cause),
+                         .estimated = pause.detail.estimated},
+               open);
 }
 
 std::int32_t Collections::place_in_chain(std::uint64_t generation) const {

@@ -69,13 +69,14 @@ Converter::Converter(trace::Writer& writer, trace::Writer::Process process, cons
                      std::uint64_t first_ticks, double ticks_per_second)
     : table_(table),
       output_{writer, writer.add_stream(process, "mps")},
-      gc_types_(writer),
       labels_(writer, process),
-      collections_(output_, gc_types_, table),
-      memory_(output_, gc_types_, table, labels_),
+      collections_(output_, table),
+      memory_(output_, table, labels_),
       first_ticks_(first_ticks),
       nanoseconds_per_tick_(1e9 / ticks_per_second),
       meter_values_(&table.find("MeterValues")) {
+  namespace gc = domains::gc;
+  output_.declare<gc::Collection, gc::Generation, gc::Pause, gc::Phase, gc::Heap, gc::Allocated>();
   for (std::size_t code = 0; code < Table::code_limit; ++code) {
     if (!table[code].known()) continue;
     handling_[code] = {writer.define(type_of(table[code])), nullptr, packed_size_of(table[code])};
@@ -169,12 +170,11 @@ void Converter::handle_collections() {
   on("ChainCondemnAuto", [](auto& self, auto& record) { self.collections_.condemn_chain(record); });
   on("TraceStart", [](auto& self, auto& record) { self.collections_.start(record, self.time_); });
   on("TraceFlipBegin",
-     [](auto& self, auto& record) { self.collections_.enter_phase(record, self.time_, "flip"); });
+     [](auto& self, auto& record) { self.collections_.begin_flip(record, self.time_); });
   on("TraceFlipEnd",
-     [](auto& self, auto& record) { self.collections_.enter_phase(record, self.time_, "scan"); });
-  on("TraceReclaim", [](auto& self, auto& record) {
-    self.collections_.enter_phase(record, self.time_, "reclaim");
-  });
+     [](auto& self, auto& record) { self.collections_.end_flip(record, self.time_); });
+  on("TraceReclaim",
+     [](auto& self, auto& record) { self.collections_.reclaim(record, self.time_); });
   on("TraceEndGen",
      [](auto& self, auto& record) { self.collections_.end_generation(record, self.time_); });
   on("TraceDestroy", [](auto& self, auto& record) {

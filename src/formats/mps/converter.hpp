@@ -22,6 +22,7 @@ class Converter {
   void finish();
 
   [[nodiscard]] std::uint64_t unknown_records() const { return unknown_records_; }
+  [[nodiscard]] bool missed_pauses() const { return collections_.missed_pauses(); }
   [[nodiscard]] bool has_live_arenas() const { return arenas_created_ > arenas_destroyed_; }
   [[nodiscard]] bool destroyed_its_arenas() const {
     return arenas_destroyed_ > 0 && !has_live_arenas();
@@ -46,7 +47,6 @@ class Converter {
 
   const Table& table_;
   Output output_;
-  GcTypes gc_types_;
   Labels labels_;
   Collections collections_;
   Memory memory_;

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "formats/common/gc_types.hpp"
+#include "domains/gc.hpp"
 #include "formats/common/output.hpp"
 
 namespace telltale::import::mps {
@@ -21,8 +21,7 @@ class HeapSeries {
   };
 
   /// `space` is a symbol; 0 is the whole heap.
-  HeapSeries(const Output& output, const GcTypes& types, std::uint32_t space)
-      : output_(output), type_(types.heap), space_(space) {}
+  HeapSeries(const Output& output, std::uint32_t space) : output_(output), space_(space) {}
 
   /// `change` is added to the size, and wraps for a decrease.
   void change(std::uint64_t Sizes::*size, std::uint64_t change, trace::Time time) {
@@ -55,15 +54,14 @@ class HeapSeries {
 
  private:
   void emit(trace::Time time) {
-    output_.instant(type_, time,
-                    {space_, not_negative(sizes_.used), not_negative(sizes_.committed),
-                     not_negative(sizes_.limit)});
+    output_.instant(
+        time, domains::gc::Heap{space_, not_negative(sizes_.used), not_negative(sizes_.committed),
+                                not_negative(sizes_.limit)});
     emitted_at_ = time;
     pending_ = false;
   }
 
-  Output output_;
-  trace::Writer::Type type_;
+  const Output& output_;
   std::uint32_t space_;
   Sizes sizes_;
   trace::Time changed_at_ = 0;

@@ -7,12 +7,8 @@
 
 namespace telltale::import::mps {
 
-Memory::Memory(const Output& output, const GcTypes& types, const Table& table, const Labels& labels)
-    : output_(output),
-      types_(types),
-      labels_(labels),
-      version_2_(table.version() != "1.6.1"),
-      heap_(output, types, 0) {}
+Memory::Memory(const Output& output, const Table& table, const Labels& labels)
+    : output_(output), labels_(labels), version_2_(table.version() != "1.6.1"), heap_(output, 0) {}
 
 void Memory::map(const Record& record, trace::Time time, bool mapping) {
   const std::uint64_t size = record["limit"] - record["base"];
@@ -88,7 +84,7 @@ void Memory::change_pool(std::uint64_t address, std::uint64_t change, trace::Tim
 }
 
 void Memory::change_space(std::uint32_t space, std::uint64_t change, trace::Time time) {
-  HeapSeries& series = spaces_.try_emplace(space, output_, types_, space).first->second;
+  HeapSeries& series = spaces_.try_emplace(space, output_, space).first->second;
   series.change(&HeapSeries::Sizes::used, change, time);
 }
 
@@ -99,7 +95,7 @@ void Memory::init_buffer(const Record& record) {
 
 void Memory::fill_buffer(const Record& record, trace::Time time) {
   if (!client_buffers_.contains(record["buffer"])) return;
-  if (!std::exchange(allocating_, true)) output_.instant(types_.allocated, time, {0});
+  if (!std::exchange(allocating_, true)) output_.instant(time, domains::gc::Allocated{0});
   allocated_ += record["filled"];
 }
 
@@ -112,7 +108,7 @@ void Memory::sample(trace::Time time) {
   if (!allocating_) return;
   // A buffer counts in full until it is emptied, yet a total must not fall.
   allocated_emitted_ = std::max(allocated_emitted_, not_negative(allocated_));
-  output_.instant(types_.allocated, time, {allocated_emitted_});
+  output_.instant(time, domains::gc::Allocated{allocated_emitted_});
 }
 
 void Memory::finish(trace::Time time) {

@@ -8,7 +8,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "formats/common/gc_types.hpp"
 #include "formats/common/output.hpp"
 #include "formats/mps/heap_series.hpp"
 #include "formats/mps/labels.hpp"
@@ -18,7 +17,7 @@ namespace telltale::import::mps {
 
 class Memory {
  public:
-  Memory(const Output& output, const GcTypes& types, const Table& table, const Labels& labels);
+  Memory(const Output& output, const Table& table, const Labels& labels);
 
   void map(const Record& record, trace::Time time, bool mapping);
   void set_limit(const Record& record, trace::Time time);
@@ -55,8 +54,7 @@ class Memory {
   void free_blocks(std::uint64_t base, std::uint64_t limit, trace::Time time);
   std::uint32_t space_of(std::uint64_t address, const Pool& pool) const;
 
-  Output output_;
-  GcTypes types_;
+  const Output& output_;
   const Labels& labels_;
   bool version_2_;  ///< In 1.6.1 a free does not name its pool, and pools have no serial.
   HeapSeries heap_;

@@ -117,12 +117,9 @@ class LogImport {
 
   void warn_of_ending(const Log& log, const Converter& converter) {
     warnings_.finish(log.source());
-    if (converter.unknown_records() > 0) {
-      warnings_.remark(
-          fmt::format("{}: codes that event version {} lacks are kept as mps.Unknown "
-                      "({} in all)",
-                      file_.name, identity_.table->version(), converter.unknown_records()));
-    }
+    warnings_.skipped(converter.unknown_records(),
+                      fmt::format("{}: codes that event version {} lacks are kept as mps.Unknown",
+                                  file_.name, identity_.table->version()));
     if (log.broke_off()) return;
     if (!ends_with_sync_) {
       warnings_.missing(fmt::format(

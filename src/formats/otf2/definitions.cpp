@@ -36,13 +36,19 @@ void listen_for_system(OTF2_GlobalDefReaderCallbacks* callbacks) {
 }
 
 void listen_for_communicators(OTF2_GlobalDefReaderCallbacks* callbacks) {
-  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(
-      callbacks, [](void* data, auto self, auto, auto type, auto paradigm, auto flags, auto size,
-                    auto members) {
-        held(data).groups[self] = {type, paradigm, (flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0,
+  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(callbacks, [](void* data, auto self, auto,
+                                                               auto type, auto paradigm, auto flags,
+                                                               auto size, auto members) {
+    const Definitions::Group group{type, paradigm, (flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0,
                                    std::vector(members, members + size)};
-        return OTF2_CALLBACK_SUCCESS;
-      });
+    if (type == OTF2_GROUP_TYPE_COMM_LOCATIONS) {
+      held(data).worlds.try_emplace(paradigm, group.members);
+      held(data).groups.try_emplace(self, group);
+    } else {
+      held(data).groups[self] = group;
+    }
+    return OTF2_CALLBACK_SUCCESS;
+  });
   OTF2_GlobalDefReaderCallbacks_SetCommCallback(
       callbacks, [](void* data, auto self, auto, auto group, auto, auto) {
         held(data).communicators[self] = {group};
@@ -61,15 +67,25 @@ void listen_for_names(OTF2_GlobalDefReaderCallbacks* callbacks) {
     return OTF2_CALLBACK_SUCCESS;
   });
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
-      callbacks, [](void* data, auto self, auto name, auto, auto description, auto, auto paradigm,
-                    auto, auto, auto, auto) {
-        held(data).regions[self] = {name, description, paradigm};
+      callbacks, [](void* data, auto self, auto name, auto, auto description, auto role,
+                    auto paradigm, auto, auto, auto, auto) {
+        held(data).regions[self] = {name, description, role, paradigm};
+        return OTF2_CALLBACK_SUCCESS;
+      });
+  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(
+      callbacks, [](void* data, auto self, auto region, auto, auto parent) {
+        held(data).calling_contexts[self] = {region, parent};
+        return OTF2_CALLBACK_SUCCESS;
+      });
+  OTF2_GlobalDefReaderCallbacks_SetInterruptGeneratorCallback(
+      callbacks, [](void* data, auto self, auto name, auto, auto, auto, auto) {
+        held(data).generator_names[self] = name;
         return OTF2_CALLBACK_SUCCESS;
       });
   OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(
-      callbacks,
-      [](void* data, auto self, auto name, auto, auto, auto, auto, auto, auto, auto unit) {
-        held(data).metric_members[self] = {name, unit};
+      callbacks, [](void* data, auto self, auto name, auto, auto, auto, auto, auto base,
+                    auto exponent, auto unit) {
+        held(data).metric_members[self] = {name, unit, base, exponent};
         return OTF2_CALLBACK_SUCCESS;
       });
   OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(
@@ -110,11 +126,9 @@ void Definitions::read(OTF2_Reader* reader, std::string_view file) {
 
 void Definitions::place_processes() {
   for (const auto& [id, location] : locations) processes[location.process].locations.push_back(id);
-  for (const auto& [id, group] : groups) {
-    if (group.type != OTF2_GROUP_TYPE_COMM_LOCATIONS || group.paradigm != OTF2_PARADIGM_MPI)
-      continue;
-    for (std::size_t rank = 0; rank < group.members.size(); ++rank) {
-      const auto location = locations.find(group.members[rank]);
+  if (const auto world = worlds.find(OTF2_PARADIGM_MPI); world != worlds.end()) {
+    for (std::size_t rank = 0; rank < world->second.size(); ++rank) {
+      const auto location = locations.find(world->second[rank]);
       if (location == locations.end()) continue;
       std::optional<std::int32_t>& own = processes[location->second.process].rank;
       own = own.value_or(static_cast<std::int32_t>(rank));

@@ -12,11 +12,23 @@
 
 namespace telltale::import::otf2 {
 
+template <class Map>
+const typename Map::mapped_type& defined(const Map& map, typename Map::key_type key) {
+  static const typename Map::mapped_type empty{};
+  const auto found = map.find(key);
+  return found == map.end() ? empty : found->second;
+}
+
 struct Definitions {
   struct Region {
     OTF2_StringRef name = OTF2_UNDEFINED_STRING;
     OTF2_StringRef description = OTF2_UNDEFINED_STRING;
+    OTF2_RegionRole role = OTF2_REGION_ROLE_UNKNOWN;
     OTF2_Paradigm paradigm = OTF2_PARADIGM_UNKNOWN;
+  };
+  struct CallingContext {
+    OTF2_RegionRef region = OTF2_UNDEFINED_REGION;
+    OTF2_CallingContextRef parent = OTF2_UNDEFINED_CALLING_CONTEXT;
   };
   struct Location {
     OTF2_StringRef name = OTF2_UNDEFINED_STRING;
@@ -43,6 +55,8 @@ struct Definitions {
   struct MetricMember {
     OTF2_StringRef name = OTF2_UNDEFINED_STRING;
     OTF2_StringRef unit = OTF2_UNDEFINED_STRING;
+    OTF2_Base base = OTF2_BASE_DECIMAL;
+    std::int64_t exponent = 0;  ///< A value times `base` to this power is in `unit`.
   };
 
   /// Also gives each process its locations and its rank.
@@ -61,7 +75,12 @@ struct Definitions {
   std::map<OTF2_LocationRef, Location> locations;
   std::map<OTF2_LocationGroupRef, Process> processes;
   std::unordered_map<OTF2_SystemTreeNodeRef, OTF2_StringRef> node_names;
-  std::map<OTF2_GroupRef, Group> groups;
+  std::unordered_map<OTF2_GroupRef, Group> groups;
+  /// Each paradigm's locations by rank. They are defined as a group, whose reference EZTrace then
+  /// uses again for another.
+  std::map<OTF2_Paradigm, std::vector<OTF2_LocationRef>> worlds;
+  std::unordered_map<OTF2_CallingContextRef, CallingContext> calling_contexts;
+  std::unordered_map<OTF2_InterruptGeneratorRef, OTF2_StringRef> generator_names;
   std::unordered_map<OTF2_CommRef, Communicator> communicators;
   std::unordered_map<OTF2_MetricMemberRef, MetricMember> metric_members;
   std::unordered_map<OTF2_MetricRef, std::vector<OTF2_MetricMemberRef>> metrics;

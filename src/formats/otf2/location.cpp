@@ -1,103 +1,109 @@
 #include "formats/otf2/location.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/otf2/operations.hpp"
 
 namespace telltale::import::otf2 {
 namespace {
 
+namespace par = domains::par;
+
 /// OTF2's references to communicators have 32 bits, which leaves the others for these.
 constexpr std::uint64_t whole_job = std::uint64_t{1} << 62;
+constexpr std::uint64_t not_blocking = std::uint64_t{1} << 63;
 constexpr std::uint64_t own_communicator(std::int32_t rank, OTF2_CommRef communicator) {
   return (static_cast<std::uint64_t>(rank) + 1) << 32 | communicator;
 }
 
-}  // namespace
-
-/// An exception must not pass through the library.
-template <auto handler, class... Arguments>
-OTF2_CallbackCode Location::callback(OTF2_LocationRef, OTF2_TimeStamp ticks, std::uint64_t,
-                                     void* self, OTF2_AttributeList*,
-                                     [[maybe_unused]] Arguments... arguments) {
-  Location& location = *static_cast<Location*>(self);
-  location.now_ = location.definitions_.time(ticks);
-  ++location.understood_;
-  try {
-    if constexpr (!std::is_null_pointer_v<decltype(handler)>) (location.*handler)(arguments...);
-    return OTF2_CALLBACK_SUCCESS;
-  } catch (...) {
-    location.failure_ = std::current_exception();
-    return OTF2_CALLBACK_INTERRUPT;
+trace::Value in_its_unit(const Definitions::MetricMember& member, OTF2_Type type,
+                         OTF2_MetricValue value) {
+  if (member.exponent == 0 && type != OTF2_TYPE_DOUBLE) return value.unsigned_int;
+  double number = value.floating_point;
+  if (type == OTF2_TYPE_INT64) number = static_cast<double>(value.signed_int);
+  if (type != OTF2_TYPE_INT64 && type != OTF2_TYPE_DOUBLE) {
+    number = static_cast<double>(value.unsigned_int);
   }
+  // Dividing by 1000 is exact where multiplying by 0.001 is not.
+  const double scale = std::pow(member.base == OTF2_BASE_BINARY ? 2.0 : 10.0,
+                                std::abs(static_cast<double>(member.exponent)));
+  return member.exponent < 0 ? number / scale : number * scale;
 }
 
-void Location::set_callbacks(OTF2_EvtReaderCallbacks* callbacks) {
-  OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, callback<&Location::enter>);
-  OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, callback<&Location::leave>);
-  OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, callback<&Location::send>);
-  OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, callback<&Location::start_send>);
-  OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, callback<&Location::receive>);
-  OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, callback<&Location::post_receive>);
-  OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, callback<&Location::complete_receive>);
-  OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, callback<&Location::cancel>);
-  OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(callbacks,
-                                                        callback<&Location::begin_collective>);
-  OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(callbacks,
-                                                      callback<&Location::end_collective>);
-  OTF2_EvtReaderCallbacks_SetMetricCallback(callbacks, callback<&Location::metric>);
-  OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks,
-                                                      callback<&Location::switch_measurement>);
-  OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, callback<&Location::flush>);
-  OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, callback<&Location::begin_program>);
-  OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, callback<nullptr>);
-  OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, callback<nullptr>);
-  OTF2_EvtReaderCallbacks_SetMpiRequestTestCallback(callbacks, callback<nullptr>);
+}  // namespace
+
+Location::Location(const Definitions& definitions, Vocabulary& vocabulary, ProcessCounts& process,
+                   Oddities& oddities, const Output& output)
+    : definitions_(definitions),
+      vocabulary_(vocabulary),
+      process_(process),
+      oddities_(oddities),
+      output_(output) {
+  output_.declare<par::Region, par::Call, par::Wait, par::Idle, par::Send, par::Receive,
+                  par::Collective>();
 }
 
 void Location::finish() {
   if (failure_) std::rethrow_exception(failure_);
-  for (; !visits_.empty(); visits_.pop_back()) emit(visits_.back(), true);
+  end_idling();
+  emit_joinings(true);
+  for (const Visits::Span& visit : visits_.end_all()) emit(visit, true);
+  // A program may leave a receive posted. EZTrace records the completion of none.
+  if (!completes_receives_) oddities_.unfinished_requests += postings_.size();
 }
 
 void Location::enter(OTF2_RegionRef region) {
-  visits_.push_back({region, &vocabulary_.region(region), now_});
+  end_idling();
+  const Vocabulary::Region& entered = vocabulary_.region(region);
+  visits_.begin(entered.name, now_, {&entered, switches_});
 }
 
-/// Real programs leave regions out of order. The others then stay open.
+// Score-P leaves regions out of order, and those that it entered while it was not recording. APEX
+// leaves the innermost under the name that it has by then.
 void Location::leave(OTF2_RegionRef region) {
-  const auto visit = std::ranges::find(visits_.rbegin(), visits_.rend(), region, &Visit::reference);
-  if (visit == visits_.rend()) {
-    ++stray_leaves_;
-    return;
+  std::optional<Visits::Span> visit = visits_.end(vocabulary_.region(region).name);
+  if (!visit) {
+    const Visits::Span* const innermost = visits_.innermost();
+    if (innermost == nullptr || innermost->detail.switches != switches_) {
+      ++oddities_.stray_leaves;
+      return;
+    }
+    ++oddities_.renamed_regions;
+    visit = visits_.end(std::uint32_t{innermost->key});
   }
   emit(*visit, false);
-  visits_.erase(std::next(visit).base());
 }
 
-void Location::emit(Visit& visit, bool open) {
-  const auto [type, name, joins_all] = *visit.region;
-  if (joins_all && !visit.collective) {
-    visit.collective = {TELLTALE_PAR_OTHER, whole_job, process_.collectives[whole_job]++};
+void Location::emit(const Visits::Span& visit, bool open) {
+  const auto [activity, name, joins_all] = *visit.detail.region;
+  const auto as = [&](const auto& event) { output_.span(visit.start, now_, event, open); };
+  if (visit.detail.collective) return as(*visit.detail.collective);
+  if (joins_all && activity == Activity::call) {
+    return as(par::Collective{name, TELLTALE_PAR_OTHER, whole_job,
+                              process_.collectives[whole_job]++, TELLTALE_PAR_NONE});
   }
-  if (visit.collective) {
-    emit(name, visit.start, *visit.collective, open);
-  } else if (type == vocabulary_.task) {
-    output_.span(type, visit.start, now_,
-                 {name, TELLTALE_PAR_NONE + 0, TELLTALE_PAR_NONE + 0, 0, 0}, open);
-  } else if (type == vocabulary_.idle || type == vocabulary_.untraced) {
-    output_.span(type, visit.start, now_, {}, open);
-  } else {
-    output_.span(type, visit.start, now_, {name}, open);
+  switch (activity) {
+    case Activity::work:
+      return as(par::Region{name});
+    case Activity::call:
+      return as(par::Call{name});
+    case Activity::wait:
+      return as(par::Wait{name});
+    case Activity::task:
+      return as(par::Task{.name = name, .tag = TELLTALE_PAR_NONE, .sender = TELLTALE_PAR_NONE});
+    case Activity::idle:
+      return as(par::Idle{});
+    case Activity::overhead:
+      return as(par::Overhead{name});
+    case Activity::untraced:
+      return as(par::Untraced{});
   }
 }
 
-void Location::emit(std::uint32_t name, trace::Time start, const Collective& collective,
-                    bool open) const {
-  output_.span(vocabulary_.collective, start, now_,
-               {name, collective.operation, collective.communicator, collective.number,
-                collective.root, collective.sent, collective.received},
-               open);
+void Location::end_idling() {
+  const std::optional<trace::Time> since = std::exchange(idle_since_, std::nullopt);
+  if (since && *since < now_) output_.span(*since, now_, par::Idle{});
 }
 
 const Vocabulary::Group& Location::peers(OTF2_CommRef communicator) {
@@ -108,14 +114,23 @@ const Vocabulary::Group& Location::peers(OTF2_CommRef communicator) {
 
 void Location::send(std::uint32_t receiver, OTF2_CommRef communicator, std::uint32_t tag,
                     std::uint64_t size) {
-  output_.instant(vocabulary_.send, now_,
-                  {peers(communicator).rank(receiver, process_.rank), communicator,
-                   static_cast<std::int32_t>(tag), size});
+  output_.instant(now_, par::Send{peers(communicator).rank(receiver, process_.rank), communicator,
+                                  static_cast<std::int32_t>(tag), size});
 }
 
 void Location::start_send(std::uint32_t receiver, OTF2_CommRef communicator, std::uint32_t tag,
-                          std::uint64_t size, std::uint64_t /*request*/) {
+                          std::uint64_t size, std::uint64_t request) {
   send(receiver, communicator, tag, size);
+  output_.instant(now_, par::Request{request});
+}
+
+void Location::complete_send(std::uint64_t request) {
+  output_.instant(now_, par::Sent{.request = request, .cancelled = false});
+}
+
+void Location::cancel(std::uint64_t request) {
+  if (postings_.erase(request) != 0) return;
+  output_.instant(now_, par::Sent{.request = request, .cancelled = true});
 }
 
 void Location::receive(std::uint32_t sender, OTF2_CommRef communicator, std::uint32_t tag,
@@ -123,60 +138,117 @@ void Location::receive(std::uint32_t sender, OTF2_CommRef communicator, std::uin
   emit_receive(sender, communicator, tag, size, ++process_.posted);
 }
 
+void Location::post_receive(std::uint64_t request) {
+  if (!postings_.insert_or_assign(request, ++process_.posted).second) {
+    ++oddities_.unfinished_requests;
+  }
+}
+
 void Location::complete_receive(std::uint32_t sender, OTF2_CommRef communicator, std::uint32_t tag,
                                 std::uint64_t size, std::uint64_t request) {
-  const auto posting = requests_.extract(request);
+  completes_receives_ = true;
+  const auto posting = postings_.extract(request);
   emit_receive(sender, communicator, tag, size, posting ? posting.mapped() : ++process_.posted);
 }
 
 void Location::emit_receive(std::uint32_t sender, OTF2_CommRef communicator, std::uint32_t tag,
                             std::uint64_t size, std::uint64_t posted) {
-  output_.instant(vocabulary_.receive, now_,
-                  {peers(communicator).rank(sender, process_.rank), communicator,
-                   static_cast<std::int32_t>(tag), size, posted});
+  output_.instant(now_, par::Receive{peers(communicator).rank(sender, process_.rank), communicator,
+                                     static_cast<std::int32_t>(tag), size, posted});
+}
+
+par::Collective Location::collective_of(OTF2_CollectiveOp operation, OTF2_CommRef communicator,
+                                        std::uint32_t root, std::uint64_t sent,
+                                        std::uint64_t received) {
+  const Vocabulary::Group& group = peers(communicator);
+  const auto known = std::ranges::find(operations, operation, &Operation::theirs);
+  const bool is_plain = known != operations.end() && !vocabulary_.is_inter(communicator);
+  return {.operation = is_plain ? known->ours : TELLTALE_PAR_OTHER,
+          .communicator = group.self ? own_communicator(process_.rank, communicator) : communicator,
+          .root = root <= INT32_MAX ? group.rank(root, process_.rank) : TELLTALE_PAR_NONE,
+          .sent = sent,
+          .received = received};
 }
 
 void Location::end_collective(OTF2_CollectiveOp operation, OTF2_CommRef communicator,
                               std::uint32_t root, std::uint64_t sent, std::uint64_t received) {
-  const Vocabulary::Group& group = peers(communicator);
-  const std::uint64_t id =
-      group.self ? own_communicator(process_.rank, communicator) : communicator;
-  const auto known = std::ranges::find(operations, operation, &Operation::theirs);
-  const bool is_plain = known != operations.end() && !vocabulary_.is_inter(communicator);
-  const Collective collective{
-      is_plain ? known->ours : TELLTALE_PAR_OTHER,
-      id,
-      process_.collectives[id]++,
-      root <= INT32_MAX ? group.rank(root, process_.rank) : TELLTALE_PAR_NONE,
-      sent,
-      received};
+  par::Collective collective = collective_of(operation, communicator, root, sent, received);
+  collective.number = process_.collectives[collective.communicator]++;
   const trace::Time start = std::exchange(collective_start_, std::nullopt).value_or(now_);
-  if (!visits_.empty() && visits_.back().region->type == vocabulary_.call &&
-      !visits_.back().collective) {
-    visits_.back().collective = collective;
+  Visits::Span* const call = visits_.innermost();
+  if (call != nullptr && call->detail.region->activity == Activity::call &&
+      !call->detail.collective) {
+    collective.name = call->key;
+    call->detail.collective = collective;
   } else {
-    emit(output_.writer.symbol(telltale_par_operations[collective.operation].name), start,
-         collective, false);
+    collective.name = output_.writer.symbol(telltale_par_operations[collective.operation].name);
+    output_.span(start, now_, collective);
+  }
+}
+
+void Location::join_collective(std::uint64_t request) {
+  joined_[request] = understood_;
+  joinings_[understood_].joined = now_;
+}
+
+void Location::complete_collective(OTF2_CollectiveOp operation, OTF2_CommRef communicator,
+                                   std::uint32_t root, std::uint64_t sent, std::uint64_t received,
+                                   std::uint64_t request) {
+  if (!joined_.contains(request)) join_collective(request);
+  Joining& joining = joinings_[joined_.extract(request).mapped()];
+  joining.completed = now_;
+  joining.collective = collective_of(operation, communicator, root, sent, received);
+  emit_joinings(false);
+}
+
+// Ranks start their collectives in one order but may complete them in any, so each is numbered only
+// when all that started before it are known. They are counted apart from those that block.
+void Location::emit_joinings(bool at_end) {
+  for (; !joinings_.empty(); joinings_.erase(joinings_.begin())) {
+    const auto& [joined, completed, known] = joinings_.begin()->second;
+    if (!known && !at_end) return;
+    if (!known) {
+      ++oddities_.unfinished_requests;
+      continue;
+    }
+    const std::uint64_t communicator = known->communicator ^ not_blocking;
+    const std::uint64_t number = process_.collectives[communicator]++;
+    output_.instant(joined, par::Join{known->operation, communicator, number, known->root,
+                                      known->sent, known->received});
+    output_.instant(completed, par::Await{known->operation, communicator, number, known->root});
   }
 }
 
 void Location::metric(OTF2_MetricRef metric, std::uint8_t count, const OTF2_Type* types,
                       const OTF2_MetricValue* values) {
-  const std::size_t kept = std::min<std::size_t>(count, TELLTALE_MAX_FIELDS);
-  values_.clear();
-  for (std::size_t i = 0; i < kept; ++i) {
-    values_.push_back(types[i] == OTF2_TYPE_DOUBLE ? trace::Value(values[i].floating_point)
-                                                   : trace::Value(values[i].unsigned_int));
+  for (const Vocabulary::Counter& counter : vocabulary_.counters(metric, {types, count})) {
+    values_.clear();
+    for (const Definitions::MetricMember* member : counter.members) {
+      const std::size_t i = counter.first + values_.size();
+      values_.push_back(in_its_unit(*member, types[i], values[i]));
+    }
+    output_.writer.emit(output_.stream, counter.type, now_, values_);
   }
-  output_.writer.emit(output_.stream, vocabulary_.metric(metric, {types, kept}), now_, values_);
+}
+
+void Location::sample(OTF2_CallingContextRef context, std::uint32_t /*unwind_distance*/,
+                      OTF2_InterruptGeneratorRef generator) {
+  const OTF2_RegionRef function = defined(definitions_.calling_contexts, context).region;
+  const auto name = definitions_.generator_names.find(generator);
+  output_.instant(
+      vocabulary_.sample, now_,
+      {vocabulary_.region(function).name, vocabulary_.stack(context),
+       name == definitions_.generator_names.end() ? "" : definitions_.text(name->second)});
 }
 
 /// Inside a region, the time goes on counting as the region's.
 void Location::switch_measurement(OTF2_MeasurementMode mode) {
   const bool on = mode == OTF2_MEASUREMENT_ON;
+  const bool outside = visits_.innermost() == nullptr;
+  ++switches_;
   output_.instant(vocabulary_.measurement, now_, {on});
-  if (on && off_since_ && visits_.empty()) output_.span(vocabulary_.untraced, *off_since_, now_);
-  off_since_ = !on && visits_.empty() ? std::optional(off_since_.value_or(now_)) : std::nullopt;
+  if (on && off_since_ && outside) output_.span(*off_since_, now_, par::Untraced{});
+  off_since_ = !on && outside ? std::optional(off_since_.value_or(now_)) : std::nullopt;
 }
 
 void Location::flush(OTF2_TimeStamp end) {
@@ -186,6 +258,11 @@ void Location::flush(OTF2_TimeStamp end) {
 void Location::begin_program(OTF2_StringRef name, std::uint32_t /*argument_count*/,
                              const OTF2_StringRef* /*arguments*/) {
   output_.instant(vocabulary_.program, now_, {definitions_.text(name)});
+}
+
+void Location::keep(const char* layout, std::span<const trace::FieldType> types,
+                    std::initializer_list<trace::Value> values) {
+  output_.instant(vocabulary_.plain_record(layout, types), now_, values);
 }
 
 }  // namespace telltale::import::otf2

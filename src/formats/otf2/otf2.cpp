@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "formats/common/warnings.hpp"
+#include "formats/otf2/callbacks.hpp"
 #include "formats/otf2/file_end.hpp"
 #include "formats/otf2/location.hpp"
 
@@ -25,14 +26,14 @@ class ArchiveReader {
     reader_.reset(OTF2_Reader_Open(file.path.c_str()));
     require(reader_ != nullptr, file.name);
     require(OTF2_Reader_SetSerialCollectiveCallbacks(reader_.get()), file.name);
-    if (is_cut_short(std::filesystem::path(file.path).replace_extension(".def"))) {
+    require(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_size_, &definition_chunk_size_),
+            file.name);
+    if (definitions_are_cut(std::filesystem::path(file.path).replace_extension(".def"),
+                            definition_chunk_size_)) {
       throw trace::Error(file.name + ": its .def file is cut short");
     }
-    std::uint64_t definition_chunk_size = 0;
-    require(OTF2_Reader_GetChunkSize(reader_.get(), &chunk_size_, &definition_chunk_size),
-            file.name);
     definitions_.read(reader_.get(), file.name);
-    Location::set_callbacks(callbacks_.get());
+    set_callbacks(callbacks_.get());
   }
 
   void read() {
@@ -44,15 +45,14 @@ class ArchiveReader {
     require(OTF2_Reader_OpenEvtFiles(reader_.get()), file_.name);
     std::uint64_t job = 0;
     require(OTF2_Reader_GetTraceId(reader_.get(), &job), file_.name);
-    std::optional<trace::Writer::Process> last;
     for (const auto& [id, process] : definitions_.processes) {
-      if (!process.locations.empty()) last = read_process(process, job);
+      if (!process.locations.empty()) read_process(process, job);
     }
-    if (last) remark_on_all(Warnings(writer_, *last));
+    report_oddities();
   }
 
  private:
-  trace::Writer::Process read_process(const Definitions::Process& given, std::uint64_t job) {
+  void read_process(const Definitions::Process& given, std::uint64_t job) {
     const auto node = definitions_.node_names.find(given.node);
     const auto process = writer_.add_process(
         {.command = std::string(definitions_.text(given.name)),
@@ -62,19 +62,18 @@ class ArchiveReader {
     writer_.set_property(process, "job", fmt::format("{:016x}", job));
     ProcessCounts counts{given.rank.value_or(-1)};
     for (const OTF2_LocationRef id : given.locations) read_location(process, counts, id);
-    return process;
+    last_process_ = process;
   }
 
   void read_location(trace::Writer::Process process, ProcessCounts& counts, OTF2_LocationRef id) {
     const Definitions::Location& given = definitions_.locations.at(id);
     const auto stream = writer_.add_stream(process, definitions_.text(given.name));
-    Location location(definitions_, vocabulary_, counts, {writer_, stream});
+    Location location(definitions_, vocabulary_, counts, oddities_, {writer_, stream});
     std::uint64_t count = 0;
     capture_errors();
     const std::string fault = read_events(id, location, count);
     location.finish();
     left_out_ += count - std::min(count, location.understood());
-    stray_leaves_ += location.stray_leaves();
     if (fault.empty() || (given.events == 0 && count == 0)) return;
     if (given.events > count) writer_.add_lost(stream, given.events - count);
     if (++damaged_ <= max_named) {
@@ -104,33 +103,39 @@ class ArchiveReader {
 
   /// Returns what went wrong, if anything did.
   std::string read_events(OTF2_LocationRef id, Location& location, std::uint64_t& count) {
-    if (is_cut_short(file_of(id, "def"))) return "its .def file is cut short";
+    if (definitions_are_cut(file_of(id, "def"), definition_chunk_size_))
+      return "its .def file is cut short";
     OTF2_Reader* reader = reader_.get();
     OTF2_EvtReader* events = OTF2_Reader_GetEvtReader(reader, id);
     if (events == nullptr) return last_error();
-    const std::uint64_t whole = count_events(file_of(id, "evt"), chunk_size_);
-    const bool ok = read_local_definitions(id) &&
-                    OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks_.get(), &location) ==
-                        OTF2_SUCCESS &&
-                    OTF2_Reader_ReadLocalEvents(reader, events, whole, &count) == OTF2_SUCCESS;
+    const EventFile file = inspect_events(file_of(id, "evt"), event_chunk_size_);
+    const bool ok =
+        read_local_definitions(id) &&
+        OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks_.get(), &location) ==
+            OTF2_SUCCESS &&
+        OTF2_Reader_ReadLocalEvents(reader, events, file.events, &count) == OTF2_SUCCESS;
     OTF2_Reader_CloseEvtReader(reader, events);
     if (!ok) return last_error();
-    return is_cut_short(file_of(id, "evt")) ? "its .evt file is cut short" : "";
+    return file.cut_short ? "its .evt file is cut short" : "";
   }
 
-  void remark_on_all(Warnings warnings) const {
+  /// What concerns the whole archive is kept with its last process.
+  void report_oddities() const {
+    Warnings warnings(writer_, last_process_);
     if (damaged_ > max_named) {
       warnings.missing(
           fmt::format("{}: {} more locations are damaged", file_.name, damaged_ - max_named));
     }
-    if (left_out_ != 0) {
-      warnings.remark(fmt::format(
-          "{}: records of kinds that are not imported (one-sided, I/O, thread or sample): {}",
-          file_.name, left_out_));
-    }
-    if (stray_leaves_ != 0) {
-      warnings.remark(fmt::format("{}: regions left without having been entered: {}", file_.name,
-                                  stray_leaves_));
+    warnings.skipped(left_out_, file_.name + ": records of unknown kinds are skipped");
+    warnings.skipped(oddities_.stray_leaves,
+                     file_.name + ": regions are left that were never entered");
+    warnings.skipped(
+        oddities_.unfinished_requests,
+        file_.name + ": non-blocking receives or collectives have no record of their completion");
+    if (oddities_.renamed_regions != 0) {
+      warnings.remark(
+          fmt::format("{}: regions left under another name keep their first ({} in all)",
+                      file_.name, oddities_.renamed_regions));
     }
   }
 
@@ -144,9 +149,11 @@ class ArchiveReader {
                                                                          OTF2_Reader_Close};
   std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks*)> callbacks_{
       OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete};
-  std::uint64_t chunk_size_ = 0;
+  std::uint64_t event_chunk_size_ = 0;
+  std::uint64_t definition_chunk_size_ = 0;
+  trace::Writer::Process last_process_{};
   std::uint64_t left_out_ = 0;
-  std::uint64_t stray_leaves_ = 0;
+  Oddities oddities_;
   std::uint64_t damaged_ = 0;
 };
 

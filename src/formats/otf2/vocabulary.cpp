@@ -4,18 +4,13 @@
 
 #include <algorithm>
 
-#include "telltale/definition.hpp"
-#include "telltale/par.h"
+#include "formats/common/input/words.hpp"
+#include "telltale/schema.h"
 
 namespace telltale::import::otf2 {
 namespace {
 
-template <class Map>
-const typename Map::mapped_type& defined(const Map& map, typename Map::key_type key) {
-  static const typename Map::mapped_type empty{};
-  const auto found = map.find(key);
-  return found == map.end() ? empty : found->second;
-}
+constexpr std::size_t max_frames = 1024;  // Contexts may form a cycle.
 
 trace::EventType instant(const char* name, const char* description, trace::Field field) {
   return {.name = name, .fields = {std::move(field)}, .description = description};
@@ -24,41 +19,30 @@ trace::EventType instant(const char* name, const char* description, trace::Field
 }  // namespace
 
 Vocabulary::Vocabulary(const Definitions& definitions, trace::Writer& writer)
-    : task(writer.define(trace::event_type(telltale_par_task_type))),
-      idle(writer.define(trace::event_type(telltale_par_idle_type))),
-      overhead(writer.define(trace::event_type(telltale_par_overhead_type))),
-      untraced(writer.define(trace::event_type(telltale_par_untraced_type))),
-      program_region(writer.define(trace::event_type(telltale_par_region_type))),
-      call(writer.define(trace::event_type(telltale_par_call_type))),
-      send(writer.define(trace::event_type(telltale_par_send_type))),
-      receive(writer.define(trace::event_type(telltale_par_receive_type))),
-      collective(writer.define(trace::event_type(telltale_par_collective_type))),
-      program(writer.define(
+    : program(writer.define(
           instant("otf2.program", "The program began", {"name", trace::FieldType::symbol}))),
       measurement(writer.define(instant("otf2.measurement", "Recording was switched",
                                         {"enabled", trace::FieldType::boolean}))),
       flush(writer.define(instant("otf2.flush", "The recorder stopped to write its buffer",
                                   {"duration", trace::FieldType::i64, "ns"}))),
+      sample(writer.define({.name = "otf2.sample",
+                            .fields = {{"function", trace::FieldType::symbol},
+                                       {"stack", trace::FieldType::stack},
+                                       {"generator", trace::FieldType::symbol}},
+                            .description = "Where a timer or a counter interrupted the thread"})),
       definitions_(definitions),
-      writer_(writer) {}
+      writer_(writer),
+      activities_(definitions) {}
 
 const Vocabulary::Region& Vocabulary::region(OTF2_RegionRef reference) {
   const auto [entry, is_new] = regions_.try_emplace(reference);
   if (!is_new) return entry->second;
   const Definitions::Region& given = defined(definitions_.regions, reference);
   const std::string_view name = definitions_.text(given.name);
-  const bool communicates = given.paradigm == OTF2_PARADIGM_MPI ||
-                            given.paradigm == OTF2_PARADIGM_SHMEM || name.starts_with("MPI_");
-  // The export describes each region by the type of its spans.
-  const std::map<std::string_view, Type> exported{{"par.task", task},
-                                                  {"par.idle", idle},
-                                                  {"par.overhead", overhead},
-                                                  {"par.untraced", untraced}};
-  const auto known = exported.find(definitions_.text(given.description));
   return entry->second = {
-             known != exported.end() ? known->second : (communicates ? call : program_region),
+             activities_.of(given),
              writer_.symbol(name.empty() ? fmt::format("region {}", reference) : std::string(name)),
-             name == "MPI_Init" || name == "MPI_Init_thread" || name == "MPI_Finalize"};
+             starts_or_ends_mpi(name)};
 }
 
 const Vocabulary::Group& Vocabulary::group(OTF2_GroupRef reference) {
@@ -68,18 +52,15 @@ const Vocabulary::Group& Vocabulary::group(OTF2_GroupRef reference) {
   const Definitions::Group& given = defined(definitions_.groups, reference);
   made.self = given.type == OTF2_GROUP_TYPE_COMM_SELF;
   made.global = given.global || given.members.empty();
-  const auto world = std::ranges::find_if(definitions_.groups, [&](const auto& other) {
-    return other.second.type == OTF2_GROUP_TYPE_COMM_LOCATIONS &&
-           other.second.paradigm == given.paradigm;
-  });
+  const auto world = definitions_.worlds.find(given.paradigm);
   // A communicator's members are places in the list of its paradigm's locations.
   const bool indirect =
-      given.type == OTF2_GROUP_TYPE_COMM_GROUP && world != definitions_.groups.end();
+      given.type == OTF2_GROUP_TYPE_COMM_GROUP && world != definitions_.worlds.end();
   for (const std::uint64_t member : given.members) {
-    if (indirect && member >= world->second.members.size()) {
+    if (indirect && member >= world->second.size()) {
       made.ranks.push_back(-1);
     } else {
-      made.ranks.push_back(definitions_.rank_at(indirect ? world->second.members[member] : member));
+      made.ranks.push_back(definitions_.rank_at(indirect ? world->second[member] : member));
     }
   }
   return made;
@@ -96,23 +77,53 @@ const Vocabulary::Group& Vocabulary::peers(OTF2_CommRef communicator, std::int32
   return remote ? group(given.other_group) : first;
 }
 
-Vocabulary::Type Vocabulary::metric(OTF2_MetricRef reference, std::span<const OTF2_Type> types) {
+const std::vector<Vocabulary::Counter>& Vocabulary::counters(OTF2_MetricRef reference,
+                                                             std::span<const OTF2_Type> types) {
   const auto [entry, is_new] = metrics_.try_emplace({reference, {types.begin(), types.end()}});
-  if (!is_new) return entry->second;
-  trace::EventType type{
-      .name = "otf2.metric", .shape = trace::Shape::counter, .description = "Counters' values"};
   const std::vector<OTF2_MetricMemberRef>& members = defined(definitions_.metrics, reference);
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    const Definitions::MetricMember& member =
-        defined(definitions_.metric_members,
-                i < members.size() ? members[i] : OTF2_UNDEFINED_METRIC_MEMBER);
-    std::string name(definitions_.text(member.name));
-    while (name.empty() || type.find_field(name)) name += fmt::format("value{}", i);
-    const auto integer =
-        types[i] == OTF2_TYPE_INT64 ? trace::FieldType::i64 : trace::FieldType::u64;
-    type.fields.push_back({name, types[i] == OTF2_TYPE_DOUBLE ? trace::FieldType::f64 : integer,
-                           std::string(definitions_.text(member.unit))});
+  for (std::size_t i = 0; is_new && i < types.size();) {
+    Counter& counter = entry->second.emplace_back(Counter{.first = i});
+    trace::EventType type{
+        .name = "otf2.metric", .shape = trace::Shape::counter, .description = "Counters' values"};
+    for (; i < types.size() && type.fields.size() < TELLTALE_MAX_FIELDS; ++i) {
+      const Definitions::MetricMember& member =
+          defined(definitions_.metric_members,
+                  i < members.size() ? members[i] : OTF2_UNDEFINED_METRIC_MEMBER);
+      std::string name(definitions_.text(member.name));
+      while (name.empty() || type.find_field(name)) name += fmt::format("value{}", i);
+      const bool real = types[i] == OTF2_TYPE_DOUBLE || member.exponent != 0;
+      const auto integer =
+          types[i] == OTF2_TYPE_INT64 ? trace::FieldType::i64 : trace::FieldType::u64;
+      type.fields.push_back({name, real ? trace::FieldType::f64 : integer,
+                             std::string(definitions_.text(member.unit))});
+      counter.members.push_back(&member);
+    }
+    counter.type = writer_.define(type);
   }
+  return entry->second;
+}
+
+std::uint32_t Vocabulary::stack(OTF2_CallingContextRef context) {
+  const auto [entry, is_new] = stacks_.try_emplace(context);
+  if (!is_new) return entry->second;
+  trace::Stack stack{.native = false, .frames = {}};
+  const auto& contexts = definitions_.calling_contexts;
+  for (auto frame = contexts.find(context);
+       frame != contexts.end() && stack.frames.size() < max_frames;
+       frame = contexts.find(frame->second.parent)) {
+    stack.frames.push_back(region(frame->second.region).name);
+  }
+  return entry->second = stack.frames.empty() ? 0 : writer_.stack(stack);
+}
+
+Vocabulary::Type Vocabulary::plain_record(const char* layout,
+                                          std::span<const trace::FieldType> types) {
+  const auto [entry, is_new] = plain_records_.try_emplace(layout);
+  if (!is_new) return entry->second;
+  Words names(layout);
+  trace::EventType type{.name = fmt::format("otf2.{}", names.word())};
+  for (const trace::FieldType field : types)
+    type.fields.push_back({std::string(names.word()), field});
   return entry->second = writer_.define(type);
 }
 

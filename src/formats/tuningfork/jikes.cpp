@@ -4,9 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+
+#include "domains/gc.hpp"
 
 namespace telltale::import::tuningfork {
 namespace {
+
+namespace gc = domains::gc;
 
 constexpr std::array<std::string_view, 5> gc_reasons{"unknown", "concurrent phase", "requested",
                                                      "memory short", "internal"};
@@ -29,14 +34,15 @@ Jikes::Role Jikes::role_of(const TypeDefinition& type) {
 void Jikes::take(Role role, trace::Writer::Stream feedlet, trace::Time time,
                  std::span<const trace::Value> values) {
   if (role == Role::gc_start) {
-    if (!started_.insert_or_assign(feedlet, Start{time, word_of(values[0])}).second) ++unpaired_;
+    if (started_.end(feedlet)) ++unpaired_;
+    started_.begin(feedlet, time, word_of(values[0]));
   } else if (role == Role::gc_stop) {
-    const auto start = started_.extract(feedlet);
-    if (start.empty()) {
+    const auto start = started_.end(feedlet);
+    if (!start) {
       ++unpaired_;
       return;
     }
-    emit_collection(feedlet, start.mapped(), time, false);
+    emit_collection(*start, time, false);
     changes_.push_back({.time = time, .role = role});
   } else if (role == Role::page_action) {
     const std::uint64_t bytes = word_of(values[2]) * heap_.page_size;
@@ -49,21 +55,21 @@ void Jikes::take(Role role, trace::Writer::Stream feedlet, trace::Time time,
 }
 
 void Jikes::finish(trace::Writer::Stream feed, trace::Time end) {
-  for (const auto& [feedlet, start] : started_) emit_collection(feedlet, start, end, true);
-  emit_sizes({writer_, feed});
+  for (const Started::Span& span : started_.end_all()) emit_collection(span, end, true);
+  output_.stream = feed;
+  emit_sizes();
 }
 
-const GcTypes& Jikes::types() { return types_ ? *types_ : types_.emplace(writer_); }
-
-void Jikes::emit_collection(trace::Writer::Stream feedlet, Start start, trace::Time end,
-                            bool open) {
-  const Output output{writer_, feedlet};
-  const std::string_view cause = gc_reasons[start.reason < gc_reasons.size() ? start.reason : 0];
-  output.span(types().collection, start.time, end, {cause, int{TELLTALE_GC_FULL}, 0, 0, 0}, open);
-  output.span(types().pause, start.time, end, {int{TELLTALE_GC_WORLD}, cause, false}, open);
+void Jikes::emit_collection(const Started::Span& span, trace::Time end, bool open) {
+  const std::uint32_t cause =
+      output_.writer.symbol(gc_reasons[span.detail < gc_reasons.size() ? span.detail : 0]);
+  output_.stream = span.key;
+  output_.span(span.start, end, gc::Collection{.cause = cause, .generation = TELLTALE_GC_FULL},
+               open);
+  output_.span(span.start, end, gc::Pause{.scope = TELLTALE_GC_WORLD, .cause = cause}, open);
 }
 
-void Jikes::emit_sizes(const Output& feed) {
+void Jikes::emit_sizes() {
   std::ranges::stable_sort(changes_, {}, &Change::time);
   std::map<std::int32_t, std::uint64_t> held;
   std::uint64_t total = 0;
@@ -78,9 +84,11 @@ void Jikes::emit_sizes(const Output& feed) {
       total -= bytes;
       bytes = not_negative(bytes + change.bytes);
       total += bytes;
-      feed.instant(types().heap, change.time, {name, bytes, 0, 0});
+      output_.instant(change.time, gc::Heap{.space = output_.writer.symbol(name), .used = bytes});
     }
-    if (!held.empty() || limit != 0) feed.instant(types().heap, change.time, {0, total, 0, limit});
+    if (!held.empty() || limit != 0) {
+      output_.instant(change.time, gc::Heap{.used = total, .limit = limit});
+    }
   }
 }
 

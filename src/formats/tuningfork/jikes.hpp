@@ -2,13 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "formats/common/gc_types.hpp"
 #include "formats/common/output.hpp"
+#include "formats/common/span_pairer.hpp"
 #include "formats/tuningfork/metadata.hpp"
 
 namespace telltale::import::tuningfork {
@@ -18,7 +16,7 @@ class Jikes {
   enum class Role : std::uint8_t { none, gc_start, gc_stop, page_action, heap_size };
 
   Jikes(trace::Writer& writer, const Metadata& metadata)
-      : writer_(writer), heap_(metadata.heap.value_or(HeapLayout{})) {}
+      : output_{writer}, heap_(metadata.heap.value_or(HeapLayout{})) {}
 
   static Role role_of(const TypeDefinition& type);
   void take(Role role, trace::Writer::Stream feedlet, trace::Time time,
@@ -30,10 +28,7 @@ class Jikes {
   [[nodiscard]] std::uint64_t unpaired() const { return unpaired_; }
 
  private:
-  struct Start {
-    trace::Time time = 0;
-    std::uint64_t reason = 0;
-  };
+  using Started = SpanPairer<trace::Writer::Stream, std::uint64_t>;  ///< With the reason.
   /// Sizes are sums over all feedlets, which come in no order of time, so these are held.
   struct Change {
     trace::Time time = 0;
@@ -42,14 +37,12 @@ class Jikes {
     Role role = Role::none;
   };
 
-  const GcTypes& types();
-  void emit_collection(trace::Writer::Stream feedlet, Start start, trace::Time end, bool open);
-  void emit_sizes(const Output& feed);
+  void emit_collection(const Started::Span& span, trace::Time end, bool open);
+  void emit_sizes();
 
-  trace::Writer& writer_;
+  Output output_;
   HeapLayout heap_;
-  std::optional<GcTypes> types_;
-  std::map<trace::Writer::Stream, Start> started_;
+  Started started_;
   std::vector<Change> changes_;
   std::uint64_t unpaired_ = 0;
 };

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
 #include <utility>
 
 #include "formats/tuningfork/chunks.hpp"
@@ -25,6 +24,7 @@ class MetadataReader {
       }
       check_limit(metadata_.feedlets.size(), Metadata::max_feedlets, "feedlets");
     }
+    warnings_.skipped(unknown_);
     warnings_.finish(chunks_.source());
     return std::move(metadata_);
   }
@@ -47,10 +47,10 @@ class MetadataReader {
       case ChunkKind::heap_layout:
         return read_heap_layout(body);
     }
-    if (unknown_kinds_.size() < 5 && unknown_kinds_.insert(kind).second) {
-      warnings_.remark(fmt::format("{}: chunks of the unknown kind {} are skipped",
-                                   chunks_.where(offset_), static_cast<std::int32_t>(kind)));
-    }
+    unknown_.add([&] {
+      return fmt::format("{}: skipped a chunk of the unknown kind {}", chunks_.where(offset_),
+                         static_cast<std::int32_t>(kind));
+    });
   }
 
   template <class Read>
@@ -139,7 +139,7 @@ class MetadataReader {
   Warnings& warnings_;
   Metadata metadata_;
   std::uint64_t offset_ = 0;
-  std::set<ChunkKind> unknown_kinds_;
+  Tally unknown_;
 };
 
 }  // namespace

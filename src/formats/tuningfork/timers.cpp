@@ -33,44 +33,40 @@ void Timers::take(Edge edge, trace::Writer::Stream feedlet, trace::Time time) {
   if (!timer.per_feedlet) {
     (edge.start ? timer.starts : timer.stops).push_back(time);
   } else if (edge.start) {
-    timer.running[feedlet].push_back(time);
+    timer.running.begin(feedlet, time);
   } else {
     stop(timer, feedlet, time);
   }
 }
 
 void Timers::stop(Timer& timer, trace::Writer::Stream stream, trace::Time time) {
-  Running& running = timer.running[stream];
-  if (running.empty()) {
+  if (const auto span = timer.running.end(stream)) {
+    Output{writer_, stream}.span(timer.type, span->start, time);
+  } else {
     ++stops_without_start_;
-    return;
   }
-  Output{writer_, stream}.span(timer.type, running.back(), time);
-  running.pop_back();
 }
 
 void Timers::pair_across_feedlets(Timer& timer, trace::Writer::Stream feed) {
   std::ranges::sort(timer.starts);
   std::ranges::sort(timer.stops);
-  Running& running = timer.running[feed];
   auto start = timer.starts.begin();
   for (const trace::Time time : timer.stops) {
     // At equal times a running timer stops first, and one at rest starts first.
-    while (start != timer.starts.end() && (*start < time || (*start == time && running.empty()))) {
-      running.push_back(*start++);
+    while (start != timer.starts.end() &&
+           (*start < time || (*start == time && timer.running.innermost() == nullptr))) {
+      timer.running.begin(feed, *start++);
     }
     stop(timer, feed, time);
   }
-  running.insert(running.end(), start, timer.starts.end());
+  while (start != timer.starts.end()) timer.running.begin(feed, *start++);
 }
 
 void Timers::finish(trace::Writer::Stream feed, trace::Time end) {
   for (Timer& timer : timers_) {
     if (!timer.per_feedlet) pair_across_feedlets(timer, feed);
-    for (const auto& [stream, running] : timer.running) {
-      for (const trace::Time start : running) {
-        Output{writer_, stream}.span(timer.type, start, end, {}, true);
-      }
+    for (const auto& span : timer.running.end_all()) {
+      Output{writer_, span.key}.span(timer.type, span.start, end, true);
     }
   }
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/common/output.hpp"
+#include "formats/common/span_pairer.hpp"
 
 namespace telltale::import::tuningfork {
 
@@ -32,13 +33,10 @@ class Timers {
   [[nodiscard]] std::uint64_t stops_without_start() const { return stops_without_start_; }
 
  private:
-  /// Starts that have no stop yet, the latest last, so that a timer may nest within itself.
-  using Running = std::vector<trace::Time>;
-
   struct Timer {
     trace::Writer::Type type{};
     bool per_feedlet = false;
-    std::map<trace::Writer::Stream, Running> running = {};
+    SpanPairer<trace::Writer::Stream> running = {};
     // Feedlets come in no order of time, so edges that may pair across them are held to the end.
     std::vector<trace::Time> starts = {};
     std::vector<trace::Time> stops = {};

@@ -147,10 +147,9 @@ class FeedImport {
     timers_.finish(feed.stream, last_);
     jikes_.finish(feed.stream, last_);
     if (const std::uint64_t unpaired = timers_.stops_without_start() + jikes_.unpaired()) {
-      warnings_.remark(fmt::format(
-          "{}: starts or stops of timers and collections lack a partner ({} in all), so the writer "
-          "may have dropped events",
-          file_.name, unpaired));
+      warnings_.skipped(unpaired, file_.name +
+                                      ": starts or stops of timers and collections lack a partner, "
+                                      "so the writer may have dropped events");
     }
   }
 
