@@ -7,9 +7,9 @@
 #include <random>
 #include <vector>
 
-#include "formats/feed_maker.hpp"
-#include "formats/mps_maker.hpp"
-#include "formats/tracecore_maker.hpp"
+#include "formats/charm/tracecore_maker.hpp"
+#include "formats/mps/mps_maker.hpp"
+#include "formats/tuningfork/feed_maker.hpp"
 
 namespace telltale::bench {
 namespace {

@@ -1,4 +1,3 @@
-if(TARGET telltale_tool)
-  telltale_add_tests(import_tests telltale_formats telltale_test_tool)
-  target_sources(import_tests PRIVATE imported.cpp)
-endif()
+telltale_add_tests(formats_tests telltale_formats telltale_test_tool)
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+target_sources(formats_tests PRIVATE imported.cpp ${sources})

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "analysis/lifetimes/report.hpp"
-#include "formats/gctrace/gctrace.hpp"
+#include "formats/common/import.hpp"
 #include "fuzz/read_through.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
@@ -26,13 +26,11 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace telltale;
-  namespace gctrace = import::gctrace;
   static const test::ScratchFile input("input.trace");
   static const test::ScratchFile output("output.tell");
   if (size == 0) return 0;
-  const std::array formats{&gctrace::garcosim_format, &gctrace::mmtk_format, &gctrace::et1_format,
-                           &gctrace::et3_format};
-  const import::Format& format = *formats[data[size - 1] % formats.size()];
+  const std::array formats{"garcosim", "gctrace", "et1", "et3"};
+  const import::Format& format = import::named_format(formats[data[size - 1] % formats.size()]);
   const std::string_view text(reinterpret_cast<const char*>(data), size - 1);
   input.write(text);
   try {

@@ -3,7 +3,7 @@
 #include <array>
 #include <iterator>
 
-#include "formats/otf2_maker.hpp"
+#include "formats/otf2/otf2_maker.hpp"
 #include "fuzz/import_harness.hpp"
 
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
-#include "formats/charm/charm.hpp"
 #include "formats/charm/projections_parser.hpp"
 #include "formats/charm/timeline.hpp"
+#include "formats/common/import.hpp"
 #include "formats/common/input/lines.hpp"
 
 namespace telltale::import::charm {
@@ -311,7 +311,7 @@ bool recognise_projections(const File& file, std::string_view head) {
 
 }  // namespace
 
-const Format projections_format{
+extern const Format projections_format{
     .name = "projections",
     .description = "Charm++ Projections: an .sts file and a log for each processor",
     .recognise = recognise_projections,

@@ -3,12 +3,12 @@
 #include <deque>
 #include <map>
 
-#include "formats/charm/charm.hpp"
 #include "formats/charm/projections_layout.hpp"
 #include "formats/charm/ptc.hpp"
 #include "formats/charm/timeline.hpp"
 #include "formats/charm/tracecore_language.hpp"
 #include "formats/charm/tracecore_log.hpp"
+#include "formats/common/import.hpp"
 
 namespace telltale::import::charm {
 namespace {
@@ -185,7 +185,7 @@ bool recognise_tracecore(const File& file, std::string_view head) {
 
 }  // namespace
 
-const Format tracecore_format{
+extern const Format tracecore_format{
     .name = "tracecore",
     .description = "Charm++ TraceCore: a .ptc file and a log for each processor and language",
     .recognise = recognise_tracecore,

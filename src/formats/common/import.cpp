@@ -17,13 +17,6 @@ std::string format_names() {
   return names;
 }
 
-const Format& named_format(std::string_view name) {
-  for (const Format& format : formats()) {
-    if (format.name == name) return format;
-  }
-  throw trace::Error(fmt::format("there is no format '{}'; there are {}", name, format_names()));
-}
-
 const Format& recognised_format(const File& file) {
   if (const Format* format = recognise(file)) return *format;
   Source source(file);
@@ -36,6 +29,13 @@ const Format& recognised_format(const File& file) {
 }
 
 }  // namespace
+
+const Format& named_format(std::string_view name) {
+  for (const Format& format : formats()) {
+    if (format.name == name) return format;
+  }
+  throw trace::Error(fmt::format("there is no format '{}'; there are {}", name, format_names()));
+}
 
 const Format* recognise(const File& file) {
   Source source(file);

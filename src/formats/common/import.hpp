@@ -41,6 +41,7 @@ struct Format {
 /// In the order in which they are tried.
 std::span<const Format> formats();
 
+const Format& named_format(std::string_view name);
 /// Null if the content is of no known format.
 const Format* recognise(const File& file);
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "formats/common/import.hpp"
 #include "formats/common/input/words.hpp"
-#include "formats/gctrace/gctrace.hpp"
 #include "formats/gctrace/heap_writer.hpp"
 #include "formats/gctrace/records.hpp"
 
@@ -160,14 +160,14 @@ class ElephantImport {
 
 }  // namespace
 
-const Format et1_format{
+extern const Format et1_format{
     "et1", "Elephant Tracks 1 trace",
     [](const File&, std::string_view head) { return dialect_of(head) == Dialect::et1; },
     [](const File& file, const Options&, trace::Writer& writer) {
       ElephantImport(file, Dialect::et1, writer).run();
     }};
 
-const Format et3_format{
+extern const Format et3_format{
     "et3", "Elephant Tracks 3 trace",
     [](const File&, std::string_view head) { return dialect_of(head) == Dialect::et3; },
     [](const File& file, const Options&, trace::Writer& writer) {

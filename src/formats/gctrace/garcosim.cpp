@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
+#include "formats/common/import.hpp"
 #include "formats/common/input/words.hpp"
-#include "formats/gctrace/gctrace.hpp"
 #include "formats/gctrace/heap_writer.hpp"
 #include "formats/gctrace/records.hpp"
 
@@ -111,7 +111,7 @@ class GarcosimImport {
 
 }  // namespace
 
-const Format garcosim_format{
+extern const Format garcosim_format{
     "garcosim", "GarCoSim TraceFileSim trace",
     [](const File&, std::string_view head) { return dialect_of(head) == Dialect::garcosim; },
     [](const File& file, const Options&, trace::Writer& writer) {

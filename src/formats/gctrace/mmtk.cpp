@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "formats/common/import.hpp"
 #include "formats/common/input/words.hpp"
-#include "formats/gctrace/gctrace.hpp"
 #include "formats/gctrace/heap_writer.hpp"
 #include "formats/gctrace/records.hpp"
 
@@ -196,7 +196,7 @@ class MmtkImport {
 
 }  // namespace
 
-const Format mmtk_format{
+extern const Format mmtk_format{
     "gctrace", "MMTk GCTrace from Jikes RVM",
     [](const File&, std::string_view head) { return dialect_of(head) == Dialect::mmtk; },
     [](const File& file, const Options&, trace::Writer& writer) {

@@ -1,11 +1,11 @@
-#include "formats/mps/mps.hpp"
-
+// Telemetry of the Memory Pool System.
 #include <fmt/core.h>
 
 #include <chrono>
 #include <optional>
 #include <utility>
 
+#include "formats/common/import.hpp"
 #include "formats/mps/converter.hpp"
 #include "formats/mps/log.hpp"
 #include "formats/mps/sorter.hpp"
@@ -156,16 +156,16 @@ void read_log(const File& file, const Options& options, trace::Writer& writer) {
 
 }  // namespace
 
-const Format binary_format{.name = "mps",
-                           .description = "MPS telemetry, as the MPS writes it",
-                           .recognise = recognise_log<Form::binary>,
-                           .read = read_log<Form::binary>,
-                           .can_follow = true};
+extern const Format binary_format{.name = "mps",
+                                  .description = "MPS telemetry, as the MPS writes it",
+                                  .recognise = recognise_log<Form::binary>,
+                                  .read = read_log<Form::binary>,
+                                  .can_follow = true};
 
-const Format text_format{.name = "mps-text",
-                         .description = "MPS telemetry, as mpseventcnv writes it",
-                         .recognise = recognise_log<Form::text>,
-                         .read = read_log<Form::text>,
-                         .can_follow = true};
+extern const Format text_format{.name = "mps-text",
+                                .description = "MPS telemetry, as mpseventcnv writes it",
+                                .recognise = recognise_log<Form::text>,
+                                .read = read_log<Form::text>,
+                                .can_follow = true};
 
 }  // namespace telltale::import::mps

@@ -1,10 +1,9 @@
 // Reads an OTF2 archive one location at a time, so that it has only one file open.
-#include "formats/otf2/otf2.hpp"
-
 #include <fmt/core.h>
 
 #include <filesystem>
 
+#include "formats/common/import.hpp"
 #include "formats/common/warnings.hpp"
 #include "formats/otf2/callbacks.hpp"
 #include "formats/otf2/file_end.hpp"
@@ -169,6 +168,7 @@ void read_archive(const File& file, const Options& /*options*/, trace::Writer& w
 
 }  // namespace
 
-const Format archive_format{"otf2", "An OTF2 archive, by its .otf2 file", is_anchor, read_archive};
+extern const Format archive_format{"otf2", "An OTF2 archive, by its .otf2 file", is_anchor,
+                                   read_archive};
 
 }  // namespace telltale::import::otf2

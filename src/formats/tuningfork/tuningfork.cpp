@@ -1,10 +1,10 @@
-#include "formats/tuningfork/tuningfork.hpp"
-
+// The feeds that Jikes RVM and others write for TuningFork.
 #include <fmt/core.h>
 
 #include <array>
 #include <unordered_map>
 
+#include "formats/common/import.hpp"
 #include "formats/common/input/words.hpp"
 #include "formats/tuningfork/catalogue.hpp"
 #include "formats/tuningfork/chunks.hpp"
@@ -179,9 +179,9 @@ void read_feed(const File& file, const Options& /*options*/, trace::Writer& writ
 
 }  // namespace
 
-const Format feed_format{.name = "tuningfork",
-                         .description = "A TuningFork feed",
-                         .recognise = recognise_feed,
-                         .read = read_feed};
+extern const Format feed_format{.name = "tuningfork",
+                                .description = "A TuningFork feed",
+                                .recognise = recognise_feed,
+                                .read = read_feed};
 
 }  // namespace telltale::import::tuningfork

@@ -4,7 +4,7 @@
 #include "formats/common/input/lines.hpp"
 #include "formats/common/input/words.hpp"
 #include "formats/imported.hpp"
-#include "formats/mps_maker.hpp"
+#include "formats/mps/mps_maker.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {

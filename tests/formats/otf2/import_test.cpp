@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "formats/imported.hpp"
-#include "formats/otf2_maker.hpp"
+#include "formats/otf2/otf2_maker.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {

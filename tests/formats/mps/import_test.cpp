@@ -7,7 +7,7 @@
 
 #include "formats/imported.hpp"
 #include "formats/mps/clock.hpp"
-#include "formats/mps_maker.hpp"
+#include "formats/mps/mps_maker.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {

@@ -1,19 +1,17 @@
-// The CTF export is read by babeltrace2. Perfetto's reader is not packaged, so that export is
-// decoded here, by the field numbers of its published schema, and held to the schema's rules.
+// Perfetto's reader is not packaged, so the export is decoded here, by the field numbers of its
+// published schema, and held to the schema's rules.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <protozero/pbf_reader.hpp>
+#include <random>
 #include <set>
 
-#include "support/tool.hpp"
-#include "telltale/reader.hpp"
-#include "viewer/sample.hpp"
+#include "formats/exports.hpp"
 
 namespace telltale::test {
 namespace {
 
-using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -151,63 +149,15 @@ class PerfettoTrace {
   std::set<std::uint64_t> tids_;
 };
 
-class Exports : public testing::Test {
+class PerfettoExport : public Exports {
  protected:
-  void write_sample(std::uint64_t events) const {
-    SampleTrace sample(trace_, 3);
-    sample.add_events(events);
-    sample.add_other_domains();
-    sample.writer().close();
-  }
-
-  /// One event with every sort of field, under names that are not identifiers.
-  void write_every_field() const {
-    using enum trace::FieldType;
-    trace::Writer writer(trace_);
-    const auto process = writer.add_process({.pid = 7});
-    const auto type = writer.define({"odd.say \"hi\"\x1b",
-                                     {{"struct", u8},
-                                      {"a b", i16},
-                                      {"a-b", u64},
-                                      {"_low", i64},
-                                      {"1st", f32},
-                                      {"real", f64},
-                                      {"flag", boolean},
-                                      {"at", address},
-                                      {"mood", enumeration, "", false, {{-1, "low"}, {2, "high"}}},
-                                      {"who", symbol},
-                                      {"how", stack},
-                                      {"text", string},
-                                      {"raw", bytes},
-                                      {"list", i32, "", true}}});
-    writer.label(process, 0, 0xabc0, "nursery");
-    const std::uint32_t frames =
-        writer.stack({false, {writer.symbol("inner"), writer.symbol("outer")}});
-    const std::array<std::int32_t, 2> list{-4, 5};
-    writer.emit(writer.add_stream(process, "main", 8), type, 1000,
-                {255, -2, UINT64_MAX, INT64_MIN, 1.5, -0.25, true, 0xabc0, -1, "me", frames,
-                 "a\"\x1b\xff\0z"s, "\x01\xfe", std::span<const std::int32_t>(list)});
-    writer.close();
-  }
-
   [[nodiscard]] PerfettoTrace perfetto(std::vector<std::string> options = {}) const {
     options.insert(options.begin(), {"export", "--to", "perfetto", "-o", "-", trace_});
     return PerfettoTrace(tool_output(options));
   }
-
-  [[nodiscard]] Outcome babeltrace(std::vector<std::string> options = {}) const {
-    options.insert(options.begin(), {"export", "--to", "ctf", "-o", folder_ / "ctf", trace_});
-    tool_output(options);
-    Outcome outcome = run({"babeltrace2", "--clock-cycles", "--no-delta", folder_ / "ctf"});
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return outcome;
-  }
-
-  TempFolder folder_;
-  std::string trace_ = folder_ / "run.tell";
 };
 
-TEST_F(Exports, PerfettoHasEveryEventCounterMessageAndLoss) {
+TEST_F(PerfettoExport, HasEveryEventCounterMessageAndLoss) {
   write_sample(6000);
   std::multiset<std::pair<std::uint64_t, std::uint64_t>> expected;
   std::vector<double> used;
@@ -239,7 +189,7 @@ TEST_F(Exports, PerfettoHasEveryEventCounterMessageAndLoss) {
   for (const auto& [id, times] : exported.flows) EXPECT_LT(times.first, times.second);
 }
 
-TEST_F(Exports, PerfettoKeepsSpansThatOverlapOrStartBeforeZero) {
+TEST_F(PerfettoExport, KeepsSpansThatOverlapOrStartBeforeZero) {
   trace::Writer writer(trace_);
   const auto stream = writer.add_stream(writer.add_process(), "main");
   const auto type = writer.define({"t.span", {}, trace::Shape::span});
@@ -260,73 +210,55 @@ TEST_F(Exports, PerfettoKeepsSpansThatOverlapOrStartBeforeZero) {
   EXPECT_EQ(exported.slices[0].arguments["_open"], true);
 }
 
-TEST_F(Exports, PerfettoKeepsEverySortOfField) {
+TEST_F(PerfettoExport, KeepsEverySortOfField) {
   write_every_field();
   EXPECT_EQ(perfetto().slices.at(0).arguments, Json::parse(R"({
-      "struct": 255, "a b": -2, "a-b": 18446744073709551615, "_low": -9223372036854775808, "1st": 1.5,
+      "struct": 255, "a b": -2, "a-b": "18446744073709551615", "_low": -9223372036854775808, "1st": 1.5,
       "real": -0.25, "flag": true, "at": 43968, "at_label": "nursery", "mood": "low", "who": "me",
       "how": "inner\nouter", "text": "a\"\u001b\ufffd\u0000z", "raw": "01fe", "list": "[-4, 5]"})"));
 }
 
-TEST_F(Exports, BabeltracePrintsEverySortOfField) {
-  write_every_field();
-  EXPECT_EQ(
-      babeltrace().out,
-      R"([00000000000000001000] odd.say "hi"\x1b: { process = 0, stream = 0, vpid = 7, vtid = 8 }, )"
-      R"({ struct = 255, a_b = -2, a_b_2 = 18446744073709551615, _low = -9223372036854775808, 1st = 1.5, )"
-      R"(real = -0.25, flag = 1, at = 0xABC0, at_label = "nursery", mood = ( "low" : container = -1 ), )"
-      R"(who = "me", how_length = 2, how = [ [0] = "inner", [1] = "outer" ], text = "a\"\e��z", )"
-      R"(raw_length = 2, raw = [ [0] = 0x1, [1] = 0xFE ], list_length = 2, list = [ [0] = -4, [1] = 5 ] })"
-      "\n");
+TEST_F(PerfettoExport, ARangeKeepsTheInstantsInItAndTheSpansThatOverlapIt) {
+  write_around_a_range();
+  const PerfettoTrace exported = perfetto({"--from", "100ns", "--until", "200ns"});
+  std::vector<std::uint64_t> times(exported.slices.size());
+  std::ranges::transform(exported.slices, times.begin(), &PerfettoTrace::Slice::time);
+  EXPECT_THAT(times, ElementsAre(50, 100, 199));
 }
 
-TEST_F(Exports, BabeltracePrintsTheSameEventsInOrderAndTheLoss) {
-  write_sample(20'000);
-  const Outcome printed = babeltrace();
-  EXPECT_THAT(printed.err, HasSubstr("discarded 12 events"));
-  std::istringstream lines(printed.out);
-  std::string line;
-  const trace::Reader reader(trace_);
-  for (trace::EventCursor cursor = reader.events(); const trace::Event* event = cursor.next();) {
-    const std::string& type = reader.types()[event->type()].name;
-    std::ostringstream start;
-    start << '[' << std::setw(20) << std::setfill('0') << event->time() << "] " << type
-          << ": { process = " << event->process() << ", stream = " << event->stream() << ',';
-    std::ostringstream values;
-    if (type == "vm.alloc") {
-      values << "size = " << event->unsigned_at(1) << ", type = " << event->unsigned_at(2) << " }";
-    } else if (type == "vm.task") {
-      values << "{ duration = " << event->duration() << ", open = 0 }, { name = \""
-             << reader.symbol(event->process(), event->unsigned_at(0)).value_or("") << "\" }";
-    }
-    ASSERT_TRUE(std::getline(lines, line) && line.starts_with(start.str()) &&
-                line.ends_with(values.str()))
-        << line;
-  }
-  EXPECT_FALSE(std::getline(lines, line));
-}
-
-TEST_F(Exports, ARangeKeepsTheInstantsInItAndTheSpansThatOverlapIt) {
+TEST_F(PerfettoExport, SpansTooDeepForOneTrackGoOnToAnother) {
   trace::Writer writer(trace_);
   const auto stream = writer.add_stream(writer.add_process(), "main");
-  const auto instant = writer.define({"t.instant"});
-  for (const trace::Time time : {99, 100, 199, 200}) writer.emit(stream, instant, time);
-  writer.emit_span(stream, writer.define({"t.span", {}, trace::Shape::span}), 50, 500);
+  const auto type = writer.define({"t.span", {}, trace::Shape::span});
+  for (trace::Time depth = 599; depth >= 0; --depth) {
+    writer.emit_span(stream, type, depth, 2000 - 2 * depth);
+  }
   writer.close();
-  std::vector<std::uint64_t> times;
-  const std::vector<std::string> range{"--from", "100ns", "--until", "200ns"};
-  for (const PerfettoTrace::Slice& slice : perfetto(range).slices) times.push_back(slice.time);
-  EXPECT_THAT(times, ElementsAre(50, 100, 199));
-  EXPECT_EQ(std::ranges::count(babeltrace(range).out, '\n'), 3);
-  EXPECT_EQ(babeltrace({"--from", "1s"}).out, "");
+  const PerfettoTrace exported = perfetto();
+  ASSERT_EQ(exported.slices.size(), 600U);
+  for (const PerfettoTrace::Slice& slice : exported.slices) {
+    EXPECT_EQ(slice.depth, slice.time % 254);
+    EXPECT_EQ(slice.duration, 2000 - 2 * slice.time);
+    EXPECT_EQ(slice.track, slice.time < 254 ? "main" : "deeper spans");
+  }
 }
 
-TEST_F(Exports, CtfLeavesAFolderOfOtherFilesAlone) {
-  write_every_field();
-  const Outcome outcome = run_tool({"export", "--to", "ctf", "-o", folder_.path(), trace_});
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("holds other files"));
-  EXPECT_THAT(list_folder(folder_.path()), ElementsAre("run.tell"));
+TEST_F(PerfettoExport, ACounterThatADoubleRoundsIsAnInstantToo) {
+  trace::Writer writer(trace_);
+  const auto stream = writer.add_stream(writer.add_process(), "main");
+  const auto type = writer.define({"t.level", {{"value"}}, trace::Shape::counter});
+  constexpr std::uint64_t limit = std::uint64_t{1} << 53;
+  for (const std::uint64_t value : {limit, limit + 1, UINT64_MAX}) {
+    writer.emit(stream, type, 1, {value});
+  }
+  writer.close();
+  const Outcome outcome = run_tool({"export", "--to", "perfetto", "-o", "-", trace_});
+  EXPECT_THAT(outcome.err, HasSubstr("exact values in instants: 2"));
+  const PerfettoTrace exported(outcome.out);
+  EXPECT_THAT(exported.counters.at("t.level value"), ElementsAre(0x1p53, 0x1p53, 0x1p64));
+  ASSERT_EQ(exported.slices.size(), 2U);
+  EXPECT_EQ(exported.slices[0].arguments["value"], limit + 1);
+  EXPECT_EQ(exported.slices[1].arguments["value"], "18446744073709551615");
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "formats/feed_maker.hpp"
 #include "formats/imported.hpp"
+#include "formats/tuningfork/feed_maker.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test::feed {

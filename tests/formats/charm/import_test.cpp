@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <random>
 
+#include "formats/charm/tracecore_maker.hpp"
 #include "formats/imported.hpp"
-#include "formats/tracecore_maker.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {
