@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -88,6 +89,28 @@ struct Module {
 struct Stack {
   bool native = true;  ///< Frames are return addresses; otherwise symbol ids.
   std::vector<std::uint64_t> frames;
+};
+
+/// How a trace falls short of all that happened.
+enum class Lack : std::uint8_t {
+  skipped,      ///< Events are absent.
+  unreached,    ///< A process could not be recorded.
+  unseen,       ///< The subject was never looked at.
+  sampled,      ///< Only some of it was kept, on purpose.
+  estimated,    ///< Its durations or figures may be off either way.
+  lower_bound,  ///< They may be too small.
+};
+
+/// What a producer says of its own trace.
+struct Declaration {
+  Lack sort = Lack::skipped;
+  std::string subject =
+      {};                   ///< A domain, a type or a part of one (`heap.alloc.stack`); empty: all.
+  std::string reason = {};  ///< One sentence, with no full stop.
+  std::string advice = {};  ///< How to record it.
+  std::uint64_t events = 0;  ///< How many were skipped; 0 if that is not known.
+  Time from = std::numeric_limits<Time>::min();
+  Time to = std::numeric_limits<Time>::max();
 };
 
 }  // namespace telltale::trace

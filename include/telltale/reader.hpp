@@ -20,6 +20,7 @@
 
 namespace telltale::trace {
 
+using RunId = std::uint32_t;
 using ProcessId = std::uint32_t;
 using StreamId = std::uint32_t;
 using TypeId = std::uint32_t;
@@ -38,6 +39,7 @@ struct Setting {
   Time time = 0;
   std::uint32_t sample_every = 1;
   Time threshold = 0;
+  bool off = false;  ///< None is kept.
 };
 
 /// Moves one process's times onto another clock. It never reverses the order of two times.
@@ -55,6 +57,19 @@ struct Correction {
 
   [[nodiscard]] bool none() const { return offset == 0 && drift == 0 && steps.empty(); }
   [[nodiscard]] Time operator()(Time recorded) const;
+};
+
+struct Input {
+  std::string path;
+  std::string name = {};  ///< What messages call it, if not `path`.
+};
+
+/// One program's execution with its children, or one job.
+struct Run {
+  std::vector<Input> files;
+  std::vector<ProcessId> processes;
+  Time start = 0;  ///< The bounds of its processes.
+  Time end = 0;
 };
 
 struct Process {
@@ -75,6 +90,17 @@ struct Process {
   std::map<std::string, std::string> properties;
   std::vector<Module> modules;
   std::vector<Setting> settings;
+  std::vector<Declaration> declarations;
+  /// Every type that it defined, with or without events.
+  std::map<TypeId, std::uint64_t> events_by_type;
+  RunId run = 0;
+  std::uint64_t recording = 0;  ///< The same in every file and every reading.
+  std::string boot;             ///< Unless it is empty, those with the same one share a clock.
+  Time began = 0;               ///< When its recording began: before `start`, unless `from_start`.
+  /// Of that, the part that the inputs set out to hold. A span that reaches into a cut, or a block
+  /// that was written late, may lie outside it, with its neighbours absent.
+  Time covered_from = 0;
+  Time covered_to = 0;
 };
 
 struct Stream {
@@ -83,16 +109,38 @@ struct Stream {
   std::int64_t thread = 0;  ///< The kernel's thread id; 0 for a fiber.
   std::uint64_t events = 0;
   std::uint64_t lost = 0;
+  std::uint64_t key = 0;  ///< The same in every reading, and no other stream's.
+  Time start = 0;         ///< No event begins before it or ends after `end`.
+  Time end = 0;
+  bool observed = false;  ///< Written about the process by a watcher outside it.
 };
 
 /// A period in which events are known to be absent.
 struct Gap {
+  enum class Cause : std::uint8_t {
+    missing,        ///< Never written, or in a file that is not among the inputs.
+    dropped,        ///< The recorder had no room for them.
+    damaged,        ///< Their block cannot be read.
+    overwritten,    ///< By ring mode's design. They do not count as lost.
+    skipped,        ///< Their producer declared it.
+    between_files,  ///< No input covers the period. Its streams' own gaps count the events.
+  };
+
   ProcessId process = 0;
   std::optional<StreamId> stream;
   Time from = 0;
   Time to = 0;
-  std::uint64_t events = 0;
-  bool overwritten = false;  ///< By ring mode's design; otherwise lost.
+  std::uint64_t events = 0;  ///< 0 if their number is not known.
+  Cause cause = Cause::missing;
+
+  [[nodiscard]] bool overwritten() const { return cause == Cause::overwritten; }
+};
+
+/// A warning that data is missing.
+struct Shortfall {
+  std::optional<ProcessId> process;  ///< Nothing if it may be any.
+  std::string text;
+  bool in_gaps = false;  ///< Gaps say when, so the rest of the process's time is sound.
 };
 
 struct Totals {
@@ -230,31 +278,43 @@ class EventCursor {
   std::unique_ptr<State> state_;
 };
 
-struct Input {
-  std::string path;
-  std::string name = {};  ///< What messages call it, if not `path`.
+struct ReaderOptions {
+  bool axis_per_run = false;  ///< Each run's times count from its own start.
+  bool one_run = false;       ///< All processes are one run, whatever they say.
+  /// Verify every checksum at once. Otherwise large inputs show their damage as scans meet it.
+  bool verify = false;
+  std::size_t merge_memory = std::size_t{96} << 20;  ///< For each EventCursor.
 };
+
+struct Store;
 
 /// Const functions may be called from many threads at once.
 class Reader {
  public:
   /// Each input is a trace or a folder, whose `*.tell` files are read. Throws `Error` for one that
   /// is missing, empty, not a trace, or of a newer format.
-  explicit Reader(const std::vector<Input>& inputs);
-  explicit Reader(const std::string& path) : Reader(std::vector<Input>{{path}}) {}
+  explicit Reader(const std::vector<Input>& inputs, const ReaderOptions& options = {});
+  explicit Reader(const std::string& path, const ReaderOptions& options = {})
+      : Reader(std::vector<Input>{{path}}, options) {}
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
 
+  /// In the order of their first processes.
+  [[nodiscard]] const std::vector<Run>& runs() const;
+  /// Opens one run's files again, for that run alone. Its ids and times count from 0.
+  [[nodiscard]] Reader only(RunId run) const;
   [[nodiscard]] const std::vector<Process>& processes() const;
   [[nodiscard]] const std::vector<Stream>& streams() const;
   /// Equal definitions are one type. Versions of a definition are several types with one name.
   [[nodiscard]] const std::vector<EventType>& types() const;
   [[nodiscard]] std::vector<TypeId> find_types(std::string_view name) const;
+  /// These three take in the damage that scans have met so far. A result once given never changes.
   [[nodiscard]] const Totals& totals() const;
   [[nodiscard]] const std::vector<Gap>& gaps() const;
-  /// One line each. Scans add to them when they meet damage.
-  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;  ///< One line each.
+  /// Those of the warnings that tell of missing data.
+  [[nodiscard]] std::vector<Shortfall> shortfalls() const;
 
   /// Nothing for id 0 or an id that the trace does not define.
   [[nodiscard]] std::optional<std::string_view> symbol(ProcessId process, std::uint64_t id) const;
@@ -265,6 +325,9 @@ class Reader {
   /// As of the event. Exact also where the clock cannot tell it from its own thread's labelling.
   [[nodiscard]] std::optional<std::string_view> label(const Event& event,
                                                       std::uint64_t address) const;
+  /// Whether the address's first change of label in [from, to] gave it one.
+  [[nodiscard]] bool labelled_between(ProcessId process, std::uint64_t address, Time from,
+                                      Time to) const;
 
   /// One for each process. Call it at most once, and before reading any label or keeping a cursor.
   /// `copy` still writes the times as they were recorded.
@@ -273,13 +336,10 @@ class Reader {
   [[nodiscard]] BatchCursor batches(const Filter& filter = {}) const;
   [[nodiscard]] EventCursor events(const Filter& filter = {}, Order order = Order::time) const;
 
-  struct State;
-  /// For this library's own use.
-  explicit Reader(std::unique_ptr<State> state);
-  [[nodiscard]] const State& state() const { return *state_; }
-
  private:
-  std::unique_ptr<State> state_;
+  friend struct Store;
+  explicit Reader(std::unique_ptr<Store> store);
+  std::unique_ptr<Store> store_;
 };
 
 /// Delivers a growing trace's events, each once and each stream's in order. It only reads, so it

@@ -55,6 +55,9 @@ struct ProcessOptions {
   std::int64_t pid = 0;
   /// Nanoseconds since 1970 at time 0. With 0 (unknown) a reader gives times back unshifted.
   std::int64_t wall_start = 0;
+  /// For times that are a machine's monotonic clock: its boot id, and its reading at `wall_start`.
+  std::string boot = {};
+  std::int64_t monotonic_start = 0;
 };
 
 /// Every function throws `Error` for a failed write or an argument that does not fit. Memory is
@@ -105,6 +108,8 @@ class Writer {
 
   /// Counts events that the source lost at this place in the stream.
   void add_lost(Stream stream, std::uint64_t events);
+  /// Says what the trace lacks. Every report that depends on the subject shows it.
+  void declare(Process process, const Declaration& declaration);
   /// Stores a warning that every reader of the trace shows. `incomplete` says that data is missing.
   void warn(Process process, std::string_view text, bool incomplete = false);
 

@@ -4,21 +4,36 @@
 
 namespace telltale::trace {
 
-Reader::Reader(const std::vector<Input>& inputs) : state_(std::make_unique<State>()) {
-  load(*state_, inputs, false);
-  settle_all(*state_);
+Reader::Reader(const std::vector<Input>& inputs, const ReaderOptions& options)
+    : store_(std::make_unique<Store>()) {
+  store_->options = options;
+  load(*store_, inputs);
+  settle_all(*store_);
 }
 
-Reader::Reader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Reader::Reader(std::unique_ptr<Store> store) : store_(std::move(store)) {}
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
-const std::vector<Process>& Reader::processes() const { return state_->processes; }
-const std::vector<Stream>& Reader::streams() const { return state_->streams; }
-const std::vector<EventType>& Reader::types() const { return state_->names.types(); }
-const Totals& Reader::totals() const { return state_->totals; }
-const std::vector<Gap>& Reader::gaps() const { return state_->gaps; }
+Reader Reader::only(RunId run) const {
+  auto alone = std::make_unique<Store>();
+  alone->options = store_->options;
+  alone->options.one_run = true;
+  for (const auto& recording : store_->recordings) {
+    if (recording->run == run) alone->only.insert(recording->id);
+  }
+  load(*alone, runs().at(run).files);
+  settle_all(*alone);
+  return Reader(std::move(alone));
+}
+
+const std::vector<Run>& Reader::runs() const { return store_->runs; }
+const std::vector<Process>& Reader::processes() const { return store_->processes; }
+const std::vector<Stream>& Reader::streams() const { return store_->streams; }
+const std::vector<EventType>& Reader::types() const { return store_->names.types(); }
+const Totals& Reader::totals() const { return store_->totals; }
+const std::vector<Gap>& Reader::gaps() const { return store_->gaps; }
 
 std::vector<TypeId> Reader::find_types(std::string_view name) const {
   std::vector<TypeId> found;
@@ -30,29 +45,38 @@ std::vector<TypeId> Reader::find_types(std::string_view name) const {
 
 std::vector<std::string> Reader::warnings() const {
   std::vector<std::string> lines;
-  for (Warnings::Warning& warning : state_->warnings.all())
+  for (Warnings::Warning& warning : store_->warnings.all())
     lines.push_back(std::move(warning.line));
   return lines;
 }
 
+std::vector<Shortfall> Reader::shortfalls() const {
+  std::vector<Shortfall> found;
+  for (Warnings::Warning& warning : store_->warnings.all()) {
+    if (warning.sort == Warnings::Sort::remark) continue;
+    found.push_back({warning.scope.process, std::move(warning.line), warning.scope.in_gaps});
+  }
+  return found;
+}
+
 std::optional<std::string_view> Reader::symbol(ProcessId process, std::uint64_t id) const {
-  const std::string_view* text = state_->recordings.at(process)->catalogue.symbols.find(id);
+  const std::string_view* text = store_->recordings.at(process)->catalogue.symbols.find(id);
   return text != nullptr ? std::optional(*text) : std::nullopt;
 }
 
 const Stack* Reader::stack(ProcessId process, std::uint64_t id) const {
-  const Stack* const* found = state_->recordings.at(process)->catalogue.stacks.find(id);
+  const Stack* const* found = store_->recordings.at(process)->catalogue.stacks.find(id);
   return found != nullptr ? *found : nullptr;
 }
 
 bool Reader::has_labels(ProcessId process) const {
-  return state_->recordings.at(process)->has_labels;
+  return store_->recordings.at(process)->has_labels;
 }
 
 std::optional<std::string_view> Reader::label(ProcessId process, std::uint64_t address,
                                               Time time) const {
   if (!has_labels(process)) return std::nullopt;
-  return symbol(process, state_->labels_of(*state_->recordings[process]).symbol(address, time, {}));
+  return symbol(process, store_->labels_of(*store_->recordings[process]).symbol(address, time, {}));
 }
 
 std::optional<std::string_view> Reader::label(const Event& event, std::uint64_t address) const {
@@ -61,10 +85,20 @@ std::optional<std::string_view> Reader::label(const Event& event, std::uint64_t 
   // A span has its place where it ended and its time where it began, so only the time counts.
   Labels::Witness witness;
   if (!batch.sequences.empty() && batch.durations.empty()) {
-    witness = {state_->own_stream_ids[batch.stream], event.sequence(), !batch.given};
+    witness = {store_->own_stream_ids[batch.stream], event.sequence(), !batch.given};
   }
-  const Labels& labels = state_->labels_of(*state_->recordings[batch.process]);
+  const Labels& labels = store_->labels_of(*store_->recordings[batch.process]);
   return symbol(batch.process, labels.symbol(address, event.time(), witness));
+}
+
+bool Reader::labelled_between(ProcessId process, std::uint64_t address, Time from, Time to) const {
+  if (!has_labels(process)) return false;
+  const auto& versions = store_->labels_of(*store_->recordings[process]).versions();
+  const auto next = std::ranges::partition_point(versions, [&](const Labels::Version& version) {
+    return std::pair(version.change.address, version.time) < std::pair(address, from);
+  });
+  return next != versions.end() && next->change.address == address && next->time <= to &&
+         next->change.symbol != 0;
 }
 
 bool looks_like_trace(std::string_view first_bytes) {
@@ -74,12 +108,12 @@ bool looks_like_trace(std::string_view first_bytes) {
 
 std::vector<Fault> check(const std::string& path) {
   if (is_folder(path)) throw Error(path + ": is a folder, not a trace");
-  auto loaded = std::make_unique<Reader::State>();
-  Reader::State& state = *loaded;
+  Reader reader = Store::new_reader();
+  Store& state = Store::of(reader);
+  state.options.verify = true;
   state.warnings.keep_faults();
-  load(state, {{path}}, true);
+  load(state, {{path}});
   settle_all(state);
-  const Reader reader(std::move(loaded));
   for (BatchCursor batches = reader.batches(); batches.next() != nullptr;) {
   }
   for (const auto& recording : state.recordings) state.labels_of(*recording);

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "trace/load/state.hpp"
+#include "trace/load/store.hpp"
 
 namespace telltale::test {
 
@@ -87,11 +87,11 @@ inline Digest digest_of_batches(const trace::Reader& reader, const trace::Filter
 /// `choice` picks the window, the order and the memory for merging.
 inline void read_through(const std::string& path, std::uint8_t choice) {
   static const ScratchFile copied("copy.tell");
-  const trace::Reader reader(path);
+  trace::Reader reader(path);
   const trace::Totals& totals = reader.totals();
   if (totals.events > 20'000) return;  // A few bytes can stand for very many events.
   if (totals.events < 300) {
-    const_cast<trace::Reader::State&>(reader.state()).merge_memory = std::size_t{64} * choice;
+    trace::Store::of(reader).options.merge_memory = std::size_t{64} * choice;
   }
 
   trace::Filter window;

@@ -3,7 +3,6 @@
 
 #include <thread>
 
-#include "trace/load/state.hpp"
 #include "trace/model.hpp"
 
 namespace telltale::test {
@@ -75,8 +74,7 @@ TEST_F(Reading, OrderHoldsWhenOverlappingBlocksDoNotFitInMemory) {
   for (const std::size_t memory : {0, 20'000, 100'000}) {
     SCOPED_TRACE(memory);
     const RandomTrace model(memory, {.streams = 12, .events = 300, .block = 200});
-    const Reader reader = open(model.forge.bytes);
-    const_cast<Reader::State&>(reader.state()).merge_memory = memory;
+    const Reader reader(folder.write("t.tell", model.forge.bytes), {.merge_memory = memory});
     ASSERT_EQ(read_events(reader, Order::time), model.by_time());
     ASSERT_EQ(read_events(reader, Order::merged), merged_slowly(model.by_stream));
   }

@@ -201,8 +201,9 @@ class MemoryFollower {
 bool totals_start_in_trace(const trace::Reader& reader, trace::ProcessId id) {
   const trace::Process& process = reader.processes()[id];
   return process.ending != trace::Ending::excerpt &&
-         std::none_of(reader.gaps().begin(), reader.gaps().end(),
-                      [&](const trace::Gap& gap) { return gap.process == id && gap.overwritten; });
+         std::none_of(reader.gaps().begin(), reader.gaps().end(), [&](const trace::Gap& gap) {
+           return gap.process == id && gap.overwritten();
+         });
 }
 
 }  // namespace

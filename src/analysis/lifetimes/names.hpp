@@ -26,9 +26,6 @@ class Names {
   [[nodiscard]] std::optional<std::string_view> label(const Lifetime& lifetime) const;
 
  private:
-  [[nodiscard]] bool labelled_between(std::uint64_t address, trace::Time from,
-                                      trace::Time to) const;
-
   const trace::Reader& reader_;
   trace::ProcessId process_;
   analysis::Symbolizer symbolizer_;

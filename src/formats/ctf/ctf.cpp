@@ -158,7 +158,7 @@ class EventFile {
 std::vector<trace::Gap> losses_in(const trace::Reader& reader, const Options& options) {
   std::vector<trace::Gap> losses;
   std::ranges::copy_if(reader.gaps(), std::back_inserter(losses), [&](const trace::Gap& gap) {
-    return !gap.overwritten && gap.to >= options.from && gap.from < options.to;
+    return !gap.overwritten() && gap.to >= options.from && gap.from < options.to;
   });
   std::ranges::sort(losses, std::greater(), &trace::Gap::from);
   return losses;

@@ -123,7 +123,7 @@ class Exporter {
     for (const trace::Gap& gap : reader_.gaps()) {
       if (gap.to < options_.from || gap.from >= options_.to) continue;
       const Marker absent =
-          marker(gap.overwritten ? "events overwritten" : "events lost", "events");
+          marker(gap.overwritten() ? "events overwritten" : "events lost", "events");
       const Uuid track =
           gap.stream ? tracks_.of_stream(*gap.stream) : tracks_.of_process(gap.process);
       packets_.add_event(std::max({gap.from, options_.from, reader_.totals().start}), track,

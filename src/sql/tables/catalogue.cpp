@@ -64,7 +64,7 @@ const StandardTable gaps_table{"gaps",
                                [](const trace::Reader& reader, Rows& rows) {
                                  for (const trace::Gap& gap : reader.gaps()) {
                                    rows.add({gap.from, gap.process, gap.stream, gap.to - gap.from,
-                                             gap.events, gap.overwritten});
+                                             gap.events, gap.overwritten()});
                                  }
                                }};
 

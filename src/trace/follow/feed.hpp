@@ -13,7 +13,7 @@ namespace telltale::trace {
 class Feed {
  public:
   /// Sources go into `state.sources`. Their owner removes those that nothing needs.
-  Feed(Reader::State& state, Input input) : state_(state), input_(std::move(input)) {}
+  Feed(Store& state, Input input) : state_(state), input_(std::move(input)) {}
 
   /// Loads what has come since the last call. Throws `Error` if the file is not a trace.
   void poll(std::vector<std::uint8_t>& buffer);
@@ -54,7 +54,7 @@ class Feed {
   void give_up(const File& file, const Fault& fault);
   void finish(Ending ending);
 
-  Reader::State& state_;
+  Store& state_;
   Input input_;
   bool awaited_ = false;  ///< The file was not there at first.
   bool opened_ = false;

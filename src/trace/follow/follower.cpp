@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "trace/follow/feed.hpp"
+#include "trace/load/runs.hpp"
 #include "trace/load/settle.hpp"
 #include "trace/scan/block_decoder.hpp"
 
@@ -62,9 +63,8 @@ struct Follower::State {
   void settle_recording(Recording& recording, const Outlook& outlook);
   void load_labels(Recording& recording);
 
-  Reader reader_{std::make_unique<Reader::State>()};
-  // The reader is only a view of what this keeps up to date.
-  Reader::State& state_ = const_cast<Reader::State&>(reader_.state());
+  Reader reader_ = Store::new_reader();  ///< Only a view of what this keeps up to date.
+  Store& state_ = Store::of(reader_);
   std::vector<Watched> watched_;
   std::vector<std::uint8_t> buffer_;
   std::optional<EventCursor> events_;
@@ -108,7 +108,7 @@ void Follower::State::round() {
     poll(watched, outlooks);
   }
   for (const auto& [process, outlook] : outlooks) state_.recordings[process]->catalogue.seal();
-  align_recordings(state_);
+  place_recordings(state_);
   state_.processes.resize(state_.recordings.size());
   for (const auto& [process, outlook] : outlooks) {
     settle_recording(*state_.recordings[process], outlook);
@@ -226,7 +226,7 @@ void Follower::State::forget_delivered() {
       recording->labels_kept = labels.versions().size();
     }
   }
-  state_.runs = std::move(runs);
+  state_.run_counts = std::move(runs);
   for (const Watched& watched : watched_) {
     for (const auto& [path, feed] : watched.feeds) {
       if (feed) feed->list_sources(needed);

@@ -1,5 +1,7 @@
 #include "trace/load/catalogue.hpp"
 
+#include <charconv>
+
 #include "guest/format/label_change.hpp"
 
 namespace telltale::trace {
@@ -164,6 +166,19 @@ void Catalogue::add(const format::WarningEntry& entry, SharedNames& names) {
   if (warned_.contains(entry.text)) return;
   warnings.push_back({entry.incomplete, names.keep(entry.text)});
   warned_.insert(warnings.back().text);
+}
+
+std::string_view Catalogue::property(std::string_view key) const {
+  const auto found = properties.find(key);
+  return found != properties.end() ? found->second.second : std::string_view();
+}
+
+std::optional<std::int64_t> Catalogue::number(std::string_view key) const {
+  const std::string_view text = property(key);
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
 }
 
 void Catalogue::seal() {

@@ -16,6 +16,8 @@ namespace telltale::trace {
 template <class Value>
 class IdTable {
  public:
+  using Item = std::pair<std::uint64_t, Value>;
+
   /// Of several values for one id, the first holds. Found at the latest after `seal`.
   void add(std::uint64_t id, Value value) {
     const bool in_order = sorted_ == items_.size() && (sorted_ == 0 || items_.back().first < id);
@@ -39,9 +41,9 @@ class IdTable {
         std::partition_point(items_.data(), end, [&](const Item& item) { return item.first < id; });
     return found != end && found->first == id ? &found->second : nullptr;
   }
+  [[nodiscard]] std::span<const Item> items() const { return std::span(items_).first(sorted_); }
 
  private:
-  using Item = std::pair<std::uint64_t, Value>;
   std::vector<Item> items_;
   std::size_t sorted_ = 0;  ///< So many items at the front have rising ids.
 };
@@ -86,6 +88,9 @@ struct Catalogue {
   /// False if some entry is unsound; the others are taken. A process entry adds to `scope`.
   bool add_block(format::Bytes body, SharedNames& names, std::optional<FileScope>& scope);
   void seal();
+  /// Empty if there is no such property.
+  [[nodiscard]] std::string_view property(std::string_view key) const;
+  [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
 
  private:
   bool add_entry(format::EntryTag tag, format::Bytes payload, SharedNames& names);

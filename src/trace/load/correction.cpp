@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "trace/load/state.hpp"
+#include "trace/load/runs.hpp"
 
 namespace telltale::trace {
 
@@ -38,7 +38,7 @@ Time as_recorded(const Correction& correction, Time corrected) {
 }
 
 void Reader::correct(std::vector<Correction> corrections) {
-  State& state = *state_;
+  Store& state = *store_;
   const auto corrected = [](const Process& process) { return !process.correction.none(); };
   if (corrections.size() != state.processes.size() ||
       std::ranges::any_of(state.processes, corrected)) {
@@ -48,13 +48,17 @@ void Reader::correct(std::vector<Correction> corrections) {
     Process& process = state.processes[i];
     const Correction& correction = process.correction = std::move(corrections[i]);
     const Time start = std::exchange(process.start, correction(process.start));
-    process.end = correction(process.end);
+    for (Time* time : {&process.end, &process.began, &process.covered_from, &process.covered_to}) {
+      *time = correction(*time);
+    }
     if (process.wall_start != 0) {
       process.wall_start = plus(process.wall_start, minus(process.start, start));
     }
     for (Setting& setting : process.settings) setting.time = correction(setting.time);
-    state.totals.start = i == 0 ? process.start : std::min(state.totals.start, process.start);
-    state.totals.end = i == 0 ? process.end : std::max(state.totals.end, process.end);
+    for (Declaration& declaration : process.declarations) {
+      if (declaration.from != earliest_time) declaration.from = correction(declaration.from);
+      if (declaration.to != latest_time) declaration.to = correction(declaration.to);
+    }
   }
   const auto move = [&](ProcessId process, Time& from, Time& to) {
     from = state.processes[process].correction(from);
@@ -62,6 +66,8 @@ void Reader::correct(std::vector<Correction> corrections) {
   };
   for (Block& block : state.blocks) move(state.streams[block.stream].process, block.from, block.to);
   for (Gap& gap : state.gaps) move(gap.process, gap.from, gap.to);
+  for (Stream& stream : state.streams) move(stream.process, stream.start, stream.end);
+  bound_runs(state);
 }
 
 }  // namespace telltale::trace

@@ -36,7 +36,7 @@ Ending latest_of(Ending a, Ending b) {
 
 class InputLoader {
  public:
-  InputLoader(Reader::State& state, bool verify) : state_(state), verify_(verify) {}
+  InputLoader(Store& state, bool verify) : state_(state), verify_(verify) {}
 
   void add_file(const Input& input) {
     auto source = std::make_unique<Source>(input.path, input.name);
@@ -56,8 +56,8 @@ class InputLoader {
 
   /// One file may hold what the ring had overwritten by the time of another, so only gaps count.
   void distrust_overwritten_counts() {
-    for (const auto& [process, files] : file_counts_) {
-      if (files > 1) state_.recordings[process]->close.overwritten = 0;
+    for (const auto& recording : state_.recordings) {
+      if (recording->files.size() > 1) recording->close.overwritten = 0;
     }
   }
 
@@ -105,7 +105,7 @@ class InputLoader {
     bool tail_missing = loader.parts().empty();
     for (const auto& [process, part] : loader.parts()) {
       Recording& recording = *state_.recordings[process];
-      ++file_counts_[process];
+      recording.files.push_back({source.path(), source.name()});
       if (part.scope) {
         const bool has_end = part.closed() && part.close->monotonic != 0;
         covers_[process].push_back(
@@ -133,7 +133,7 @@ class InputLoader {
     RingContents ring = read_ring_alone(input);
     const Source& blocks = *ring.blocks;
     state_.totals.bytes += blocks.size();
-    ++file_counts_[add_contents(std::move(ring), blocks).process];
+    add_contents(std::move(ring), blocks).files.push_back(input);
   }
 
   Recording& add_contents(RingContents ring, const Source& input) {
@@ -158,18 +158,17 @@ class InputLoader {
               "(`telltale recover` adds them to the file)");
   }
 
-  Reader::State& state_;
+  Store& state_;
   bool verify_;
   std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
-  std::map<ProcessId, std::size_t> file_counts_;
   std::map<ProcessId, std::vector<Cover>> covers_;
   std::vector<std::uint8_t> buffer_;
 };
 
 }  // namespace
 
-Recording& Reader::State::recording(std::uint64_t id, const Source& first_seen_in) {
+Recording& Store::recording(std::uint64_t id, const Source& first_seen_in) {
   Recording*& found = recording_by_id[id];
   if (found == nullptr) {
     found = recordings.emplace_back(std::make_unique<Recording>()).get();
@@ -198,6 +197,7 @@ void FileLoader::visit(const FoundBlock& block) {
   const BlockKind kind = block.frame.kind;
   const bool holds_data = kind == BlockKind::events || kind == BlockKind::catalogue;
   if (!holds_data && kind != BlockKind::close) return;
+  if (!state_.only.empty() && !state_.only.contains(block.frame.recording)) return;
   Recording& recording = state_.recording(block.frame.recording, source_);
   Part& part = parts_[recording.process];
   const std::uint64_t offset = block.place.offset;
@@ -255,12 +255,12 @@ void FileLoader::add_events(Recording& recording, const FoundBlock& block) {
 Head FileLoader::head_of(const format::EventsHead& head, const Place& place) {
   const format::EventsExtent& extent = head.extent;
   const Contents contents{
-      place, head.state.first_sequence, static_cast<std::uint32_t>(state_.runs.size()),
+      place, head.state.first_sequence, static_cast<std::uint32_t>(state_.run_counts.size()),
       static_cast<std::uint16_t>(extent.run_count), static_cast<std::uint16_t>(extent.count)};
   format::ByteReader in(head.runs);
   for (std::uint64_t i = 0; i < extent.run_count; ++i) {
     const auto run = format::get_record<format::Run>(in);
-    state_.runs.push_back(
+    state_.run_counts.push_back(
         {static_cast<std::uint16_t>(run.tag), static_cast<std::uint16_t>(run.count)});
   }
   return {contents,         head.state.anchor, extent.min_ticks,
@@ -305,7 +305,7 @@ std::vector<Input> traces_in(const Input& folder) {
   return traces;
 }
 
-void load(Reader::State& state, const std::vector<Input>& inputs, bool verify) {
+void load(Store& state, const std::vector<Input>& inputs) {
   std::vector<std::vector<Input>> files;
   std::uint64_t bytes = 0;
   for (const Input& input : inputs) {
@@ -318,7 +318,7 @@ void load(Reader::State& state, const std::vector<Input>& inputs, bool verify) {
       bytes += error ? 0 : size;
     }
   }
-  InputLoader loader(state, verify || bytes <= verified_input_size);
+  InputLoader loader(state, state.options.verify || bytes <= verified_input_size);
   for (const std::vector<Input>& group : files) {
     // One bad file does not keep the rest of its folder from being read.
     std::size_t failed = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guest/format/events_decoder.hpp"
-#include "trace/load/state.hpp"
+#include "trace/load/store.hpp"
 
 namespace telltale::trace {
 
@@ -28,8 +28,7 @@ class FileLoader final : public BlockVisitor {
   };
 
   /// Blocks from `size_before_ring` on were written after the reading of the file's ring began.
-  FileLoader(Reader::State& state, const Source& source,
-             std::uint64_t size_before_ring = UINT64_MAX)
+  FileLoader(Store& state, const Source& source, std::uint64_t size_before_ring = UINT64_MAX)
       : state_(state), source_(source), size_before_ring_(size_before_ring) {}
 
   void visit(const FoundBlock& block) override;
@@ -44,7 +43,7 @@ class FileLoader final : public BlockVisitor {
   void add_events(Recording& recording, const FoundBlock& block);
   Head head_of(const format::EventsHead& head, const Place& place);
 
-  Reader::State& state_;
+  Store& state_;
   const Source& source_;
   std::uint64_t size_before_ring_;
   std::map<ProcessId, Part> parts_;
@@ -58,7 +57,7 @@ bool is_folder(const std::string& path);
 void merge_counts(format::CloseHead& into, const format::CloseHead& from);
 Ending ending_of(const format::CloseHead& close);
 
-/// Loads traces, folders and rings. With `verify`, large inputs too have every checksum verified.
-void load(Reader::State& state, const std::vector<Input>& inputs, bool verify);
+/// Loads traces, folders and rings.
+void load(Store& state, const std::vector<Input>& inputs);
 
 }  // namespace telltale::trace

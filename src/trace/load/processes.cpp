@@ -1,7 +1,8 @@
 // What a reader says of each process: its place on the shared timeline, and its totals.
-#include <charconv>
 #include <system_error>
 
+#include "trace/declarations.hpp"
+#include "trace/load/runs.hpp"
 #include "trace/load/settle.hpp"
 
 namespace telltale::trace {
@@ -13,26 +14,8 @@ std::string count_of(std::uint64_t count, const char* one, const char* many) {
   return std::to_string(count) + " " + (count == 1 ? one : many);
 }
 
-std::optional<std::int64_t> parse_rank(std::string_view text) {
-  std::int64_t rank = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rank);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return rank;
-}
-
-/// Without a process entry, the first sync point is the best guess at the start.
-format::ProcessEntry entry_of(const Recording& recording) {
-  if (recording.catalogue.process) return *recording.catalogue.process;
-  format::ProcessEntry entry;
-  if (!recording.catalogue.syncs.empty()) {
-    entry.monotonic_start = recording.catalogue.syncs.front().monotonic;
-    entry.wall_start = recording.catalogue.syncs.front().wall;
-  }
-  return entry;
-}
-
 void bound(const Recording& recording, Process& process) {
-  const format::ProcessEntry entry = entry_of(recording);
+  const format::ProcessEntry entry = recording.entry();
   const bool has_events = recording.first_time <= recording.last_time;
   const bool start_known =
       entry.monotonic_start != 0 || entry.covers_from != 0 || entry.wall_start != 0 || !has_events;
@@ -52,16 +35,29 @@ void bound(const Recording& recording, Process& process) {
   process.ending = recording.ending;
   process.ring_mode = recording.ring_mode;
   process.from_start = entry.covers_from <= entry.monotonic_start;
+  process.began = process.start;
+  process.covered_from = process.start;
+  process.covered_to = process.end;
+  if (!process.from_start) {
+    process.began = std::min(process.start, recording.clock.from_monotonic(entry.monotonic_start));
+    process.covered_from = recording.covers_from();
+  }
+  if (recording.ending == Ending::excerpt && recording.close.monotonic != 0) {
+    process.covered_to = recording.clock.from_monotonic(recording.close.monotonic);
+  }
+  process.events_by_type = recording.events_by_type;
+  for (const auto& [id, type] : recording.catalogue.types.items())
+    process.events_by_type[type] += 0;
 }
 
 void warn_about(const Recording& recording, Warnings& warnings) {
-  const auto warn = [&](Sort sort, const std::string& text) {
-    warnings.add(sort, recording.file, text);
+  const auto warn = [&](Sort sort, const std::string& text, bool in_gaps = false) {
+    warnings.add_line(sort, recording.file + ": " + text, {recording.process, in_gaps});
   };
   for (const format::WarningEntry& warning : recording.catalogue.warnings) {
     const std::string prefix = recording.stands_in ? "" : recording.file + ": ";
     warnings.add_line(warning.incomplete != 0 ? Sort::incomplete : Sort::remark,
-                      prefix + std::string(warning.text));
+                      prefix + std::string(warning.text), {recording.process});
   }
   const format::CloseHead& close = recording.close;
   if (close.write_error != 0) {
@@ -74,7 +70,7 @@ void warn_about(const Recording& recording, Warnings& warnings) {
     for (const auto& [source, fault] : recording.suspected) warnings.add(source->name(), fault);
   }
   if (missing != 0)
-    warn(Sort::incomplete, count_of(missing, "event is", "events are") + " missing");
+    warn(Sort::incomplete, count_of(missing, "event is", "events are") + " missing", true);
   if (recording.missing_labels != 0) {
     warn(Sort::incomplete, count_of(recording.missing_labels, "change", "changes") +
                                " of label went missing, so some labels are withheld");
@@ -89,8 +85,18 @@ void warn_about(const Recording& recording, Warnings& warnings) {
 
 }  // namespace
 
+format::ProcessEntry Recording::entry() const {
+  if (catalogue.process) return *catalogue.process;
+  format::ProcessEntry guess;
+  if (!catalogue.syncs.empty()) {
+    guess.monotonic_start = catalogue.syncs.front().monotonic;
+    guess.wall_start = catalogue.syncs.front().wall;
+  }
+  return guess;
+}
+
 Time Recording::covers_from() const {
-  const format::ProcessEntry entry = entry_of(*this);
+  const format::ProcessEntry entry = this->entry();
   return clock.from_monotonic(entry.covers_from != 0 ? entry.covers_from : entry.monotonic_start);
 }
 
@@ -100,38 +106,9 @@ std::uint64_t Recording::lost() const {
   return count;
 }
 
-void align_recordings(Reader::State& state) {
-  // Processes of one boot keep the distances that its monotonic clock gives them. The first of each
-  // boot is placed by the wall clock.
-  std::vector<std::pair<format::ProcessEntry, Recording*>> fresh;
-  for (const auto& recording : state.recordings) {
-    if (!recording->shift) fresh.emplace_back(entry_of(*recording), recording.get());
-  }
-  std::stable_sort(fresh.begin(), fresh.end(), [](const auto& a, const auto& b) {
-    return a.first.monotonic_start < b.first.monotonic_start;
-  });
-  if (!state.wall_origin) {
-    std::set<std::string_view> boots;
-    for (const auto& [entry, recording] : fresh) {
-      if (entry.wall_start == 0 || (!entry.boot.empty() && !boots.insert(entry.boot).second))
-        continue;
-      state.wall_origin = std::min(state.wall_origin.value_or(latest_time), entry.wall_start);
-    }
-  }
-  for (const auto& [entry, recording] : fresh) {
-    const Time offset =
-        entry.wall_start == 0 ? 0 : minus(entry.wall_start, state.wall_origin.value_or(0));
-    recording->shift = minus(offset, entry.monotonic_start);
-    if (entry.wall_start != 0 && !entry.boot.empty()) {
-      recording->shift =
-          state.shift_by_boot.try_emplace(entry.boot, *recording->shift).first->second;
-    }
-  }
-}
-
-void describe(Reader::State& state, Recording& recording) {
+void describe(Store& state, Recording& recording) {
   const Catalogue& catalogue = recording.catalogue;
-  const format::ProcessEntry entry = entry_of(recording);
+  const format::ProcessEntry entry = recording.entry();
   recording.clock = Clock(catalogue.syncs, recording.shift.value_or(0));
 
   Process process;
@@ -142,21 +119,32 @@ void describe(Reader::State& state, Recording& recording) {
   process.format_version = format::format_version;
   process.pid = entry.pid;
   for (const auto& [key, held] : catalogue.properties) process.properties[key] = held.second;
-  const auto rank = process.properties.find("rank");
-  if (rank != process.properties.end()) process.rank = parse_rank(rank->second);
+  process.rank = catalogue.number("rank");
+  process.recording = recording.id;
+  process.boot = entry.boot;
+  for (const auto& [key, value] : process.properties) {
+    std::optional<Declaration> declared = parse_declaration(key, value);
+    if (!declared) continue;
+    for (Time* time : {&declared->from, &declared->to}) {
+      if (*time != earliest_time && *time != latest_time)
+        *time = recording.clock.from_monotonic(*time);
+    }
+    process.declarations.push_back(std::move(*declared));
+  }
   for (const auto& [key, module] : catalogue.modules) process.modules.push_back(module);
   for (const auto& [key, setting] : catalogue.settings) {
     const TypeId* type = catalogue.types.find(setting.type);
     if (type == nullptr) continue;
     const std::uint64_t every = std::clamp<std::uint64_t>(setting.sample_every, 1, UINT32_MAX);
     process.settings.push_back({*type, recording.clock.from_monotonic(setting.monotonic),
-                                static_cast<std::uint32_t>(every), setting.threshold_ns});
+                                static_cast<std::uint32_t>(every), setting.threshold_ns,
+                                setting.sample_every == 0});
   }
   state.processes.resize(state.recordings.size());
   state.processes[recording.process] = std::move(process);
 }
 
-void add_up(Reader::State& state) {
+void add_up(Store& state) {
   Totals& totals = state.totals;
   totals.events_by_type.resize(state.names.types().size());
   totals.lost = totals.overwritten = totals.refused = 0;
@@ -166,9 +154,13 @@ void add_up(Reader::State& state) {
     Process& process = state.processes[recording.process];
     bound(recording, process);
     warn_about(recording, state.warnings);
-    const bool first = recording.process == 0;
-    totals.start = first ? process.start : std::min(totals.start, process.start);
-    totals.end = first ? process.end : std::max(totals.end, process.end);
+    for (const Declaration& declared : process.declarations) {
+      if (declared.sort != Lack::skipped && declared.sort != Lack::unreached) continue;
+      count_up(totals.lost, declared.events);
+      state.warnings.add_line(Sort::incomplete,
+                              (recording.stands_in ? "" : recording.file + ": ") + declared.reason,
+                              {recording.process, true});
+    }
     count_up(totals.lost, recording.lost());
     count_up(totals.refused, recording.close.refused);
     // The ring's own count also knows streams that are gone, but includes events held as copies,
@@ -178,6 +170,7 @@ void add_up(Reader::State& state) {
              std::max(recording.overwritten, counted - std::min(counted, recording.before_gaps)));
     tails = tails && recording.ending != Ending::missing;
   }
+  bound_runs(state);
   for (Gap& gap : state.gaps) {
     const Process& process = state.processes[gap.process];
     gap.from = std::clamp(gap.from, process.start, process.end);

@@ -1,5 +1,8 @@
 #include "trace/load/settle.hpp"
 
+#include <bit>
+
+#include "trace/load/runs.hpp"
 #include "trace/scan/block_decoder.hpp"
 
 namespace telltale::trace {
@@ -14,7 +17,7 @@ struct StampKinds {
 
 class TrackSettler {
  public:
-  TrackSettler(Reader::State& state, Recording& recording, Track& track)
+  TrackSettler(Store& state, Recording& recording, Track& track)
       : state_(state), recording_(recording), clock_(recording.clock), track_(track) {}
 
   void settle(const Horizon& horizon) {
@@ -197,7 +200,8 @@ class TrackSettler {
     const std::uint64_t count = end - track_.next;
     const bool expected =
         recording_.ring_mode || (recording_.is_excerpt() && !in_missing_part(until));
-    const std::uint64_t lost = expected ? damaged_among(track_.next, end) : count;
+    const std::uint64_t damaged = damaged_among(track_.next, end);
+    const std::uint64_t lost = expected ? damaged : count;
     const std::uint64_t found = track_.next - track_.absent;
     track_.absent += count;
     track_.next = end;
@@ -208,10 +212,10 @@ class TrackSettler {
     recording_.before_gaps += found - std::exchange(track_.before_gap, found);
     count_up(track_.missing, lost);
     count_up(recording_.missing, lost);
-    add_gap(lost, false, until, {end});
+    add_gap(lost, damaged != 0 ? Gap::Cause::damaged : Gap::Cause::missing, until, {end});
     if (recording_.ring_mode) {
       count_up(recording_.overwritten, count - lost);
-      add_gap(count - lost, true, until, {end});
+      add_gap(count - lost, Gap::Cause::overwritten, until, {end});
     }
   }
 
@@ -222,24 +226,30 @@ class TrackSettler {
     const std::uint64_t dropped = std::max(track_.dropped, std::prev(after)->second);
     counts.erase(counts.begin(), after);
     count_up(recording_.dropped, dropped - track_.dropped);
-    add_gap(dropped - track_.dropped, false, until, {std::min(sequence, track_.next), true});
+    add_gap(dropped - track_.dropped, Gap::Cause::dropped, until,
+            {std::min(sequence, track_.next), true});
     track_.dropped = dropped;
   }
 
   /// An unknown bound is left at the end of time, for `add_up` to bring in.
-  void add_gap(std::uint64_t events, bool overwritten, std::optional<Time> until, GapPlace place) {
+  void add_gap(std::uint64_t events, Gap::Cause cause, std::optional<Time> until, GapPlace place) {
     if (events == 0) return;
     state_.gap_places.push_back(place);
     const Time from = track_.last_time.value_or(earliest_time);
     const Time to = until.value_or(latest_time);
+    const bool overwritten = cause == Gap::Cause::overwritten;
     state_.gaps.push_back({recording_.process, overwritten && !until ? track_.id : stream_id(),
-                           std::min(from, to), std::max(from, to), events, overwritten});
+                           std::min(from, to), std::max(from, to), events, cause});
   }
 
   StreamId stream_id() {
     if (!track_.id) {
       track_.id = static_cast<StreamId>(state_.streams.size());
-      state_.streams.push_back({recording_.process, {}, 0, 0, 0});
+      state_.streams.push_back({.process = recording_.process,
+                                .name = {},
+                                .key = std::rotl(recording_.id, 32) + track_.own_id,
+                                .start = latest_time,
+                                .end = earliest_time});
       state_.own_stream_ids.push_back(track_.own_id);
     }
     return *track_.id;
@@ -273,6 +283,7 @@ class TrackSettler {
     std::vector<std::uint64_t>& by_type = state_.totals.events_by_type;
     const auto add = [&](TypeId type, std::uint64_t count) {
       by_type[type] += count;
+      recording_.events_by_type[type] += count;
       track_.events += count;
       state_.totals.events += count;
     };
@@ -292,11 +303,15 @@ class TrackSettler {
     state_.totals.events_by_type.resize(state_.names.types().size());
     for (const Block& block : std::span(state_.blocks).subspan(first_block)) {
       count_events(block);
+      Stream& stream = state_.streams[block.stream];
+      stream.start = std::min(stream.start, block.from);
+      stream.end = std::max(stream.end, block.to);
       recording_.first_time = std::min(recording_.first_time, block.from);
       recording_.last_time = std::max(recording_.last_time, block.to);
     }
     if (!track_.id) return;
     Stream& stream = state_.streams[*track_.id];
+    if (stream.start > stream.end) stream.start = stream.end = recording_.covers_from();
     stream.name = track_.name;
     stream.thread = static_cast<std::int64_t>(track_.thread);
     stream.events = track_.events;
@@ -304,7 +319,7 @@ class TrackSettler {
     count_up(stream.lost, track_.missing);
   }
 
-  Reader::State& state_;
+  Store& state_;
   Recording& recording_;
   const Clock& clock_;
   Track& track_;
@@ -320,18 +335,18 @@ Horizon horizon_while_running(const Track& track) {
 
 }  // namespace
 
-void settle(Reader::State& state, Recording& recording, Track& track, const Horizon& horizon) {
+void settle(Store& state, Recording& recording, Track& track, const Horizon& horizon) {
   TrackSettler(state, recording, track).settle(horizon);
 }
 
-void settle_all(Reader::State& state) {
+void settle_all(Store& state) {
   std::size_t head_count = 0;
   for (const auto& recording : state.recordings) {
     recording->catalogue.seal();
     for (const auto& [id, track] : recording->tracks) head_count += track.heads.size() + 1;
   }
   state.blocks.reserve(head_count);
-  align_recordings(state);
+  place_recordings(state);
   for (const auto& recording : state.recordings) {
     describe(state, *recording);
     for (auto& [id, track] : recording->tracks) {
@@ -347,6 +362,17 @@ void settle_all(Reader::State& state) {
     if (unplaced != 0) {
       state.gaps.push_back(
           {recording->process, std::nullopt, process.start, process.end, unplaced});
+    }
+    for (const auto& [from, to] : recording->uncovered) {
+      state.gaps.push_back({recording->process, std::nullopt, recording->clock.from_monotonic(from),
+                            recording->clock.from_monotonic(to), 0, Gap::Cause::between_files});
+    }
+    for (const Declaration& declared : process.declarations) {
+      if (declared.sort != Lack::skipped) continue;
+      state.gaps.push_back({recording->process, std::nullopt,
+                            std::clamp(declared.from, process.start, process.end),
+                            std::clamp(declared.to, process.start, process.end), declared.events,
+                            Gap::Cause::skipped});
     }
   }
 }

@@ -1,14 +1,12 @@
 // Chooses the blocks to read, places them in time, and accounts for the events that are absent.
 #pragma once
 
-#include "trace/load/state.hpp"
+#include "trace/load/store.hpp"
 
 namespace telltale::trace {
 
-/// Fixes the offset from the earliest recording of each that has none yet.
-void align_recordings(Reader::State& state);
 /// Brings a recording's clock and its Process up to date with its catalogue.
-void describe(Reader::State& state, Recording& recording);
+void describe(Store& state, Recording& recording);
 
 struct Horizon {
   /// Events numbered below this have been found or never will be. After any other that is absent,
@@ -21,10 +19,10 @@ struct Horizon {
 };
 
 /// Moves a track's heads to the end of `state.blocks`, and adds to the totals.
-void settle(Reader::State& state, Recording& recording, Track& track, const Horizon& horizon);
+void settle(Store& state, Recording& recording, Track& track, const Horizon& horizon);
 /// Works out the totals that are not plain sums, and the warnings that follow from them.
-void add_up(Reader::State& state);
+void add_up(Store& state);
 /// All of the above, for a state into which everything has been loaded.
-void settle_all(Reader::State& state);
+void settle_all(Store& state);
 
 }  // namespace telltale::trace

@@ -4,7 +4,7 @@
 
 namespace telltale::trace {
 
-void Warnings::add_line(Sort sort, std::string line) {
+void Warnings::add_line(Sort sort, std::string line, Scope scope) {
   constexpr std::size_t most_warnings = 200;
   std::replace_if(
       line.begin(), line.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
@@ -16,7 +16,7 @@ void Warnings::add_line(Sort sort, std::string line) {
     return;
   }
   lines_.insert(line);
-  warnings_.push_back({sort, std::move(line)});
+  warnings_.push_back({sort, std::move(line), scope});
 }
 
 void Warnings::add(Sort sort, const std::string& file, std::string_view text) {

@@ -20,12 +20,19 @@ class Warnings {
     incomplete,  ///< The trace itself says or shows this, and so will a copy of it.
     fault,       ///< Of a file's bytes; a copy has to be told.
   };
+  /// As in `Shortfall`.
+  struct Scope {
+    std::optional<ProcessId> process;
+    bool in_gaps = false;
+  };
   struct Warning {
     Sort sort;
     std::string line;
+    Scope scope = {};
   };
 
-  void add_line(Sort sort, std::string line);
+  void add_line(Sort sort, std::string line, Scope scope);
+  void add_line(Sort sort, std::string line) { add_line(sort, std::move(line), {}); }
   void add(Sort sort, const std::string& file, std::string_view text);
   void add(const std::string& file, const Fault& fault);
   /// Keeps every fault from now on, for `check`.

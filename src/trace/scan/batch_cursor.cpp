@@ -8,7 +8,7 @@ namespace {
 
 /// What cursors that share a scan have in common.
 struct SharedScan {
-  SharedScan(const Reader::State& state, const Filter& filter)
+  SharedScan(const Store& state, const Filter& filter)
       : reader(state), selection(state, filter), blocks(selection.blocks(state)) {
     if (filter.backwards) turn_round();
   }
@@ -24,7 +24,7 @@ struct SharedScan {
     }
   }
 
-  const Reader::State& reader;
+  const Store& reader;
   const Selection selection;
   std::vector<const Block*> blocks;
   std::vector<Time> horizons;          ///< One for each block, if they run backwards.
@@ -81,7 +81,7 @@ double BatchCursor::progress() const {
 
 BatchCursor Reader::batches(const Filter& filter) const {
   return BatchCursor(
-      std::make_unique<BatchCursor::State>(std::make_shared<SharedScan>(*state_, filter)));
+      std::make_unique<BatchCursor::State>(std::make_shared<SharedScan>(*store_, filter)));
 }
 
 }  // namespace telltale::trace

@@ -4,14 +4,14 @@
 #include "guest/format/events_decoder.hpp"
 #include "trace/load/archive.hpp"
 #include "trace/load/correction.hpp"
-#include "trace/load/state.hpp"
+#include "trace/load/store.hpp"
 
 namespace telltale::trace {
 
 /// A filter, ready for use.
 class Selection {
  public:
-  Selection(const Reader::State& state, const Filter& filter);
+  Selection(const Store& state, const Filter& filter);
 
   [[nodiscard]] bool wants(TypeId type) const { return types_.empty() || types_[type]; }
   [[nodiscard]] bool keeps(Time start, Time duration) const {
@@ -21,7 +21,7 @@ class Selection {
     return block.from >= from && (block.to < to || to == latest_time);
   }
   /// The blocks that may hold wanted events, by stream and sequence.
-  [[nodiscard]] std::vector<const Block*> blocks(const Reader::State& state) const;
+  [[nodiscard]] std::vector<const Block*> blocks(const Store& state) const;
 
   Time from;
   Time to;
@@ -58,7 +58,7 @@ struct Rows {
 /// For one thread.
 class BlockDecoder {
  public:
-  explicit BlockDecoder(const Reader::State& state) : state_(state) {}
+  explicit BlockDecoder(const Store& state) : state_(state) {}
 
   /// A damaged block gives a warning and no batches.
   void decode(const Block& block, const Selection& selection, Rows& rows);
@@ -105,7 +105,7 @@ class BlockDecoder {
   void select(const Block& block, const Selection& selection, Rows& rows);
   void warn(const Place& place, const char* what) const;
 
-  const Reader::State& state_;
+  const Store& state_;
   std::vector<std::uint8_t> bytes_;
   DecodeWorkspace workspace_;
   format::EventsHead head_;

@@ -97,7 +97,7 @@ Filter with_places(Filter filter, Order order) {
 }  // namespace
 
 struct EventCursor::State {
-  State(const Reader::State& reader, const Filter& filter, Order order);
+  State(const Store& reader, const Filter& filter, Order order);
 
   const Event* next() {
     if (slot_ != slots_end_ && Rank{slot_->key, top_block_} < rival_) return deliver();
@@ -125,7 +125,7 @@ struct EventCursor::State {
   [[nodiscard]] bool continues(std::size_t block) const;
   [[nodiscard]] Rank next_waiting() const { return waiting_.empty() ? Rank{} : waiting_.back(); }
 
-  const Reader::State& reader_;
+  const Store& reader_;
   Order order_;
   Selection selection_;
   std::vector<const Block*> blocks_;
@@ -147,7 +147,7 @@ struct EventCursor::State {
   Event event_;
 };
 
-EventCursor::State::State(const Reader::State& reader, const Filter& filter, Order order)
+EventCursor::State::State(const Store& reader, const Filter& filter, Order order)
     : reader_(reader),
       order_(order),
       selection_(reader, with_places(filter, order)),
@@ -271,7 +271,7 @@ void EventCursor::State::order_slots(const Block& block, Slice& slice) const {
 
 /// Near the limit, the last block to be decoded gives up its memory for the next.
 void EventCursor::State::make_room() {
-  const std::size_t limit = reader_.merge_memory;
+  const std::size_t limit = reader_.options.merge_memory;
   if (held_ <= limit / 10 * 9) return;
   const std::size_t share = limit / 3 * 2 / heap_.size();
   if (last_loaded_ != nullptr) trim(*last_loaded_, share);
@@ -340,7 +340,7 @@ const Event* EventCursor::next() { return state_->next(); }
 double EventCursor::progress() const { return state_->progress(); }
 
 EventCursor Reader::events(const Filter& filter, Order order) const {
-  return EventCursor(std::make_unique<EventCursor::State>(*state_, filter, order));
+  return EventCursor(std::make_unique<EventCursor::State>(*store_, filter, order));
 }
 
 }  // namespace telltale::trace

@@ -7,7 +7,7 @@ namespace {
 
 class LabelLoader {
  public:
-  LabelLoader(const Reader::State& state, const Recording& recording)
+  LabelLoader(const Store& state, const Recording& recording)
       : recording_(recording),
         correction_(state.processes[recording.process].correction),
         decoder_(state) {}
@@ -99,7 +99,7 @@ class LabelLoader {
 
 }  // namespace
 
-const Labels& Reader::State::labels_of(const Recording& recording) const {
+const Labels& Store::labels_of(const Recording& recording) const {
   // Pairs with the release below: whoever sees the flag sees the labels whole.
   if (recording.labels_ready.load(std::memory_order_acquire)) return recording.labels;
   const std::lock_guard lock(recording.labels_mutex);

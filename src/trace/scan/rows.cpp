@@ -42,7 +42,7 @@ struct RowCopier {
 
 }  // namespace
 
-Selection::Selection(const Reader::State& state, const Filter& filter)
+Selection::Selection(const Store& state, const Filter& filter)
     : from(filter.from),
       to(filter.to),
       fields(filter.fields),
@@ -51,7 +51,7 @@ Selection::Selection(const Reader::State& state, const Filter& filter)
       types_(membership(filter.types, state.names.types().size())),
       streams_(membership(filter.streams, state.streams.size())) {}
 
-std::vector<const Block*> Selection::blocks(const Reader::State& state) const {
+std::vector<const Block*> Selection::blocks(const Store& state) const {
   std::vector<const Block*> chosen;
   for (const Block& block : state.blocks) {
     if (!keeps_all_of(block) && (block.to < from || block.from >= to)) continue;

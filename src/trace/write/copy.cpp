@@ -32,7 +32,7 @@ class EncodingSink final : public format::BlockSink {
 
 class Copier {
  public:
-  Copier(const Reader::State& state, const std::string& path, const CopyOptions& options)
+  Copier(const Store& state, const std::string& path, const CopyOptions& options)
       : state_(state),
         window_(state, {.from = options.from, .to = options.to}),
         is_cut_(options.from != earliest_time || options.to != latest_time),
@@ -235,7 +235,7 @@ class Copier {
       if (is_cut_ && (gap.to < window_.from || gap.from >= window_.to)) continue;
       Copied& copied = copied_[gap.process];
       if (!state_.gap_places[i].dropped || !gap.stream) {
-        count_up(gap.overwritten ? copied.overwritten : copied.missing, gap.events);
+        count_up(gap.overwritten() ? copied.overwritten : copied.missing, gap.events);
         continue;
       }
       count_up(copied.dropped, gap.events);
@@ -327,7 +327,7 @@ class Copier {
     return head;
   }
 
-  const Reader::State& state_;
+  const Store& state_;
   const Selection window_;
   const bool is_cut_;
   BlockFile file_;
@@ -342,7 +342,7 @@ class Copier {
 };
 
 /// Why replacing an input with the copy would lose something; null if it would not.
-const char* reason_to_keep(const Reader::State& state, const CopyOptions& options) {
+const char* reason_to_keep(const Store& state, const CopyOptions& options) {
   if (options.from != earliest_time || options.to != latest_time) {
     return "a cut would lose the rest of it";
   }
@@ -355,7 +355,7 @@ const char* reason_to_keep(const Reader::State& state, const CopyOptions& option
 }  // namespace
 
 void copy(const Reader& reader, const std::string& path, const CopyOptions& options) {
-  const Reader::State& state = reader.state();
+  const Store& state = Store::of(reader);
   if (state.recordings.empty()) throw Error(path + ": not written: the input has no intact block");
   const auto identity = FileIdentity::of(path);
   const bool is_input =

@@ -4,6 +4,7 @@
 
 #include "guest/format/column.hpp"
 #include "guest/format/label_change.hpp"
+#include "trace/declarations.hpp"
 #include "trace/write/block_file.hpp"
 #include "trace/write/writer_streams.hpp"
 
@@ -260,11 +261,15 @@ Writer::~Writer() = default;
 
 Writer::Process Writer::add_process(const ProcessOptions& options) {
   return state_->checked([&](State& state) {
-    const std::uint32_t number = state.catalogue.add_process({.pid = options.pid,
-                                                              .wall_start = options.wall_start,
-                                                              .library_version = TELLTALE_VERSION,
-                                                              .command = options.command,
-                                                              .host = options.host});
+    const std::uint32_t number =
+        state.catalogue.add_process({.pid = options.pid,
+                                     .monotonic_start = options.monotonic_start,
+                                     .wall_start = options.wall_start,
+                                     .covers_from = options.monotonic_start,
+                                     .library_version = TELLTALE_VERSION,
+                                     .command = options.command,
+                                     .host = options.host,
+                                     .boot = options.boot});
     state.processes.emplace_back();
     return Process{number};
   });
@@ -350,6 +355,11 @@ void Writer::move_label(Process process, Time time, std::uint64_t from, std::uin
 
 void Writer::add_lost(Stream stream, std::uint64_t events) {
   state_->checked([&](State& state) { state.streams.add_lost(state.find(stream), events); });
+}
+
+void Writer::declare(Process process, const Declaration& declaration) {
+  const auto [key, value] = as_property(declaration, std::to_string(state_->serial + 1));
+  set_property(process, key, value);
 }
 
 void Writer::warn(Process process, std::string_view text, bool incomplete) {

@@ -62,7 +62,7 @@ class PictureWriter {
   std::string charts(trace::ProcessId process) {
     const view::RowId row{view::RowSort::counters, process};
     std::vector<view::Lane> lanes = reading_.timeline().draw({&row, 1}, window_, shift_)[0].lanes;
-    const auto series = reading_.names().series(reading_.reader().state().recordings[process]->id);
+    const auto series = reading_.names().series(reading_.reader().processes()[process].recording);
     std::erase_if(lanes, [&](const view::Lane& lane) {
       return !reading_.names().name(series[lane.number].name).type.starts_with("gc.");
     });
@@ -121,7 +121,7 @@ class PictureWriter {
     NumberList absent;
     for (const trace::Gap& gap : gaps_of(id)) {
       absent.add(reading_.to_page(gap.from), reading_.to_page(gap.to), gap.events,
-                 gap.overwritten ? 1 : 0);
+                 gap.overwritten() ? 1 : 0);
     }
     absent.write(json_, "gaps");
   }
@@ -135,7 +135,7 @@ class PictureWriter {
                            : !gap.stream && gap.process == process_of(id);
       if (!own || gap.to < window_.from || gap.from >= window_.to) continue;
       trace::Gap* last = gaps.empty() ? nullptr : &gaps.back();
-      if (last == nullptr || last->overwritten != gap.overwritten || gap.from < last->from ||
+      if (last == nullptr || last->overwritten() != gap.overwritten() || gap.from < last->from ||
           gap.from > trace::plus(last->to, trace::Time{1} << shift_)) {
         gaps.push_back(gap);
       } else {

@@ -12,7 +12,7 @@ namespace {
 void describe_counters(Json& json, Reading& reading, trace::ProcessId process) {
   // The extents first: every lane among them has its series by then.
   const auto extents = reading.timeline().row({view::RowSort::counters, process}).extents();
-  const auto all = reading.names().series(reading.reader().state().recordings[process]->id);
+  const auto all = reading.names().series(reading.reader().processes()[process].recording);
   for (const view::Summary::Extent& extent : extents) {
     const view::Series& series = all[extent.lane];
     const view::Name& name = reading.names().name(series.name);

@@ -18,7 +18,7 @@ using Blocks = Intervals<BlockRef, block_bounds>;
 /// Calls `visit(type, count)` for each run of the block, from the index alone.
 template <class Visit>
 void for_each_run(const trace::Reader& reader, const trace::Block& block, Visit&& visit) {
-  const trace::Reader::State& state = reader.state();
+  const trace::Store& state = trace::Store::of(reader);
   const trace::Catalogue& catalogue = state.recording_of(block).catalogue;
   for (const trace::RunCount run : state.runs_of(block)) {
     visit(*catalogue.types.find(run.tag & format::row_type_mask), run.count);
@@ -34,8 +34,8 @@ class BlockReader {
   BlockReader(const trace::Reader& reader, Wanted wanted)
       : reader_(reader),
         wanted_(std::move(wanted)),
-        selection_(reader.state(), {.types = types_in(wanted_)}),
-        decoder_(reader.state()) {}
+        selection_(trace::Store::of(reader), {.types = types_in(wanted_)}),
+        decoder_(trace::Store::of(reader)) {}
 
   /// Valid until the next call.
   std::span<const trace::Batch> read(const trace::Block& block, bool sequences) {

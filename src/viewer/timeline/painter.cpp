@@ -128,7 +128,7 @@ const Painter::LineLanes& Painter::lanes_of(const trace::Event& event) {
   const std::uint32_t name = namer_.number(event);
   LineLanes& lanes = line_lanes_[std::uint64_t{event.type()} << 32 | name];
   if (!lanes.empty()) return lanes;
-  const std::uint64_t recording = reader_.state().recordings[event.process()]->id;
+  const std::uint64_t recording = reader_.processes()[event.process()].recording;
   for (const std::size_t level : namer_.appearance(event.type()).levels()) {
     const trace::Field& field = reader_.types()[event.type()].fields[level];
     lanes.push_back(names_.lane(recording, {name, field.name, field.unit}));

@@ -107,7 +107,7 @@ class Matcher {
 std::vector<BlockRef> blocks_to_search(const trace::Reader& reader, const Search& search,
                                        const BlockReader::Wanted& wanted) {
   std::vector<BlockRef> blocks;
-  for (const trace::Block& block : reader.state().blocks) {
+  for (const trace::Block& block : trace::Store::of(reader).blocks) {
     const bool behind =
         search.backwards ? block.from > search.start.time : block.to < search.start.time;
     if (behind || block.stream != search.stream.value_or(block.stream)) continue;

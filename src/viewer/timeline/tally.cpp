@@ -102,8 +102,9 @@ std::vector<Tally> tally(const trace::Reader& reader, Names& names,
                          const std::vector<trace::StreamId>& streams, Window window,
                          const std::stop_token& stop) {
   const std::vector<BlockRef> blocks =
-      trace::Selection(reader.state(), {.streams = streams, .from = window.from, .to = window.to})
-          .blocks(reader.state());
+      trace::Selection(trace::Store::of(reader),
+                       {.streams = streams, .from = window.from, .to = window.to})
+          .blocks(trace::Store::of(reader));
   std::mutex mutex;
   std::map<std::uint32_t, Tally> sums;
   share_out(blocks.size(), [&](const auto& take) {

@@ -19,7 +19,7 @@ std::uint64_t leaf_size_for(std::size_t streams) {
 Timeline::Timeline(const trace::Reader& reader, Names& names, SummaryStore& store,
                    std::optional<std::uint64_t> events_per_leaf)
     : reader_(reader), names_(names), store_(store) {
-  const trace::Reader::State& state = reader.state();
+  const trace::Store& state = trace::Store::of(reader);
   const std::vector<analysis::Appearance> appearances = analysis::appearances(reader);
   std::vector<std::vector<BlockRef>> of_stream(reader.streams().size());
   std::vector<std::vector<BlockRef>> of_process(reader.processes().size());
@@ -37,13 +37,12 @@ Timeline::Timeline(const trace::Reader& reader, Names& names, SummaryStore& stor
 
   const std::uint64_t leaf_size = events_per_leaf.value_or(leaf_size_for(of_stream.size()));
   for (trace::StreamId id = 0; id < of_stream.size(); ++id) {
-    const std::uint64_t recording = state.recordings[reader.streams()[id].process]->id;
-    streams_.emplace_back(RowSort::stream, std::rotl(recording, 32) + state.own_stream_ids[id],
-                          std::move(of_stream[id]), leaf_size);
+    streams_.emplace_back(RowSort::stream, reader.streams()[id].key, std::move(of_stream[id]),
+                          leaf_size);
   }
   for (trace::ProcessId id = 0; id < of_process.size(); ++id) {
-    counters_.emplace_back(RowSort::counters, ~state.recordings[id]->id, std::move(of_process[id]),
-                           leaf_size);
+    counters_.emplace_back(RowSort::counters, ~reader.processes()[id].recording,
+                           std::move(of_process[id]), leaf_size);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "trace/load/catalogue.hpp"
@@ -26,7 +27,7 @@ struct RunCount {
 struct Contents {
   Place place;
   std::uint64_t first_sequence = 0;
-  std::uint32_t first_run = 0;  ///< In `Reader::State::runs`.
+  std::uint32_t first_run = 0;  ///< In `Store::run_counts`.
   std::uint16_t run_count = 0;
   std::uint16_t count = 0;
 
@@ -99,8 +100,10 @@ struct GapPlace {
 struct Recording {
   std::uint64_t id = 0;
   ProcessId process = 0;
+  RunId run = 0;
   std::string file;
-  bool stands_in = false;  ///< For a foreign file, which its stored warnings name already.
+  std::vector<Input> files;  ///< All that hold it.
+  bool stands_in = false;    ///< For a foreign file, which its stored warnings name already.
   Catalogue catalogue;
   std::vector<Place> catalogue_blocks;
   std::map<std::uint64_t, Track> tracks;
@@ -126,6 +129,7 @@ struct Recording {
   std::uint64_t missing_labels = 0;
   Time first_time = latest_time;
   Time last_time = earliest_time;
+  std::map<TypeId, std::uint64_t> events_by_type;
   bool has_ticks = false;
   bool has_labels = false;
   bool growing = false;  ///< A follower expects more of it.
@@ -139,23 +143,36 @@ struct Recording {
   /// Takes what one file says: its process flags and how it ends.
   void note_file(std::uint64_t flags, Ending file_ending);
   [[nodiscard]] bool is_excerpt() const { return some_excerpt && !some_whole; }
+  /// Without one in the catalogue, what can be guessed of it.
+  [[nodiscard]] format::ProcessEntry entry() const;
   [[nodiscard]] Time covers_from() const;
   [[nodiscard]] std::uint64_t lost() const;
 };
 
-struct Reader::State {
+/// What the reader's time counts from.
+struct Axis {
+  std::optional<std::int64_t> wall_origin;
+  std::map<std::string_view, Time> shift_by_boot;  ///< From outside any time namespace.
+};
+
+struct Store {
+  static Reader new_reader() { return Reader(std::make_unique<Store>()); }
+  static Store& of(Reader& reader) { return *reader.store_; }
+  static const Store& of(const Reader& reader) { return *reader.store_; }
+
+  ReaderOptions options;
+  std::set<std::uint64_t> only;  ///< Unless it is empty, the recordings to load.
   std::vector<std::unique_ptr<Source>> sources;
   SharedNames names;
   std::vector<std::unique_ptr<Recording>> recordings;  ///< By ProcessId.
   std::unordered_map<std::uint64_t, Recording*> recording_by_id;
-  std::vector<RunCount> runs;
+  std::vector<RunCount> run_counts;
   std::vector<Block> blocks;  ///< By stream, then sequence.
 
-  std::size_t merge_memory = std::size_t{96} << 20;  ///< For each EventCursor.
-  std::optional<std::int64_t> wall_origin;
-  std::map<std::string_view, Time> shift_by_boot;
+  std::map<RunId, Axis> axes;                 ///< Only that of run 0, unless each run has its own.
   std::vector<std::uint64_t> own_stream_ids;  ///< By StreamId.
 
+  std::vector<Run> runs;
   std::vector<Process> processes;
   std::vector<Stream> streams;
   std::vector<Gap> gaps;
@@ -168,7 +185,7 @@ struct Reader::State {
     return *recordings[streams[block.stream].process];
   }
   [[nodiscard]] std::span<const RunCount> runs_of(const Contents& block) const {
-    return std::span(runs).subspan(block.first_run, block.run_count);
+    return std::span(run_counts).subspan(block.first_run, block.run_count);
   }
   /// Loads them on first use.
   const Labels& labels_of(const Recording& recording) const;

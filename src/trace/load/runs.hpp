@@ -1,0 +1,13 @@
+// Tells which recordings are one run, and puts them on a time axis. It needs only their catalogues.
+#pragma once
+
+#include "trace/load/store.hpp"
+
+namespace telltale::trace {
+
+/// Gives each recording that is new its shift, and all of them their runs.
+void place_recordings(Store& store);
+/// Works out the bounds of each run, and of the totals, from those of the processes.
+void bound_runs(Store& store);
+
+}  // namespace telltale::trace
