@@ -319,6 +319,7 @@ class Reader {
   /// Nothing for id 0 or an id that the trace does not define.
   [[nodiscard]] std::optional<std::string_view> symbol(ProcessId process, std::uint64_t id) const;
   [[nodiscard]] const Stack* stack(ProcessId process, std::uint64_t id) const;
+  [[nodiscard]] std::vector<std::uint64_t> stack_ids(ProcessId process) const;
   [[nodiscard]] bool has_labels(ProcessId process) const;
   [[nodiscard]] std::optional<std::string_view> label(ProcessId process, std::uint64_t address,
                                                       Time time) const;

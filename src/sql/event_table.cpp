@@ -92,7 +92,7 @@ class EventTable final : public Table {
   void write_stack(trace::ProcessId process, std::uint64_t id, std::size_t row, Vector& out) const;
 
   const Source& source_;
-  mutable analysis::Symbolizer symbolizer_{source_.reader};
+  mutable model::Symbolizer symbolizer_{source_.reader};
   std::optional<std::vector<trace::TypeId>> versions_;  ///< Ascending.
   std::vector<EventColumn> plan_;
   std::vector<std::vector<EnumNames>> enum_names_;  ///< By version and field.
@@ -251,9 +251,9 @@ void EventTable::write_labels(const Slice& slice, const trace::Column& addresses
 void EventTable::write_stack(trace::ProcessId process, std::uint64_t id, std::size_t row,
                              Vector& out) const {
   if (source_.reader.stack(process, id) == nullptr) return out.set_null(row);
-  const std::vector<const analysis::Frame*> stack = symbolizer_.frames(process, id);
+  const std::vector<const model::Frame*> stack = symbolizer_.frames(process, id);
   auto [frames, place] = out.add_list(row, stack.size());
-  for (const analysis::Frame* frame : stack) frames.set_text(place++, frame->text());
+  for (const model::Frame* frame : stack) frames.set_text(place++, frame->text());
 }
 
 }  // namespace

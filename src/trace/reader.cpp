@@ -69,6 +69,14 @@ const Stack* Reader::stack(ProcessId process, std::uint64_t id) const {
   return found != nullptr ? *found : nullptr;
 }
 
+std::vector<std::uint64_t> Reader::stack_ids(ProcessId process) const {
+  std::vector<std::uint64_t> ids;
+  for (const auto& item : store_->recordings.at(process)->catalogue.stacks.items()) {
+    ids.push_back(item.first);
+  }
+  return ids;
+}
+
 bool Reader::has_labels(ProcessId process) const {
   return store_->recordings.at(process)->has_labels;
 }

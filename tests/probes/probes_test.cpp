@@ -335,8 +335,7 @@ TEST(Stacks, EqualThoseOfGlibcsUnwinderAndAreNamed) {
   }
   const Words inlined = stacks["inlined"]["captured"];
   EXPECT_THAT(inlined.at(0), testing::MatchesRegex("inlined_caller \\(stack_host.cpp:[0-9]+\\)"));
-  EXPECT_THAT(inlined.at(1),
-              testing::MatchesRegex("int outer_function.* \\(stack_host.cpp:[0-9]+\\)"));
+  EXPECT_THAT(inlined.at(1), testing::MatchesRegex("outer_function \\(stack_host.cpp:[0-9]+\\)"));
   EXPECT_THAT(inlined.at(2), testing::StartsWith("main ("));
   EXPECT_EQ(stacks["plugin"]["captured"][0], "plugin_calls_back (plugin.c:2)");
   EXPECT_THAT(tool_output({"print", run.path}), HasSubstr("\"plugin_calls_back (plugin.c:2)\""));

@@ -37,12 +37,12 @@ std::vector<Group> by_type(const trace::Reader& reader, const Profile& profile) 
 }
 
 std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
-                           Symbolizer& symbolizer) {
+                           model::Symbolizer& symbolizer) {
   std::map<std::string, Group> named;
   std::map<const Group*, std::uint64_t> heaviest;
   for (const Origin& origin : profile.origins) {
     if (!is_attributed(origin)) continue;
-    const Frame* frame =
+    const model::Frame* frame =
         origin.site == 0 ? symbolizer.site(profile.process, origin.stack) : nullptr;
     Group& group =
         named[frame != nullptr
@@ -58,7 +58,7 @@ std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
   return in_order(named);
 }
 
-void fold_stacks(const trace::Reader& reader, const Profile& profile, Symbolizer& symbolizer,
+void fold_stacks(const trace::Reader& reader, const Profile& profile, model::Symbolizer& symbolizer,
                  const std::function<std::uint64_t(const Usage&)>& weigh,
                  std::map<std::string, std::uint64_t>& stacks) {
   for (const Origin& origin : profile.origins) {
@@ -70,9 +70,10 @@ void fold_stacks(const trace::Reader& reader, const Profile& profile, Symbolizer
       if (!line.empty()) line += ';';
       std::replace_copy(name.begin(), name.end(), std::back_inserter(line), ';', ',');
     };
-    const std::vector<const Frame*> frames = symbolizer.frames(profile.process, origin.stack);
+    const std::vector<const model::Frame*> frames =
+        symbolizer.frames(profile.process, origin.stack);
     std::for_each(frames.rbegin(), frames.rend(),
-                  [&](const Frame* frame) { add(frame->function); });
+                  [&](const model::Frame* frame) { add(frame->function); });
     add(symbol_text(reader, profile.process, origin.site));
     add(symbol_text(reader, profile.process, origin.type));
     stacks[line.empty() ? std::string(unnamed) : line] += weight;

@@ -74,10 +74,10 @@ struct Group {
 /// Both come in order of bytes at the peak, then bytes allocated.
 std::vector<Group> by_type(const trace::Reader& reader, const Profile& profile);
 std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
-                           Symbolizer& symbolizer);
+                           model::Symbolizer& symbolizer);
 
 /// Adds to `stacks`, whose keys are frames from the outermost, and then the type.
-void fold_stacks(const trace::Reader& reader, const Profile& profile, Symbolizer& symbolizer,
+void fold_stacks(const trace::Reader& reader, const Profile& profile, model::Symbolizer& symbolizer,
                  const std::function<std::uint64_t(const Usage&)>& weigh,
                  std::map<std::string, std::uint64_t>& stacks);
 

@@ -8,7 +8,7 @@ std::optional<std::string_view> Names::site(const Birth& birth) {
   if (birth.site != 0) return reader_.symbol(process_, birth.site);
   if (birth.stack == 0) return std::nullopt;
   const auto [entry, is_new] = frames_.try_emplace(birth.stack);
-  if (const analysis::Frame* frame = is_new ? symbolizer_.site(process_, birth.stack) : nullptr) {
+  if (const model::Frame* frame = is_new ? symbolizer_.site(process_, birth.stack) : nullptr) {
     entry->second = frame->text();
   }
   return entry->second;

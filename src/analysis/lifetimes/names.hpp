@@ -28,7 +28,7 @@ class Names {
  private:
   const trace::Reader& reader_;
   trace::ProcessId process_;
-  analysis::Symbolizer symbolizer_;
+  model::Symbolizer symbolizer_;
   std::unordered_map<std::uint32_t, std::optional<std::string>> frames_;  ///< By stack.
 };
 

@@ -29,7 +29,7 @@ class HeapCommand final : public Command {
           "no events of the heap domain: record with --probe malloc or lua, or emit those of "
           "telltale/heap.h");
     }
-    analysis::Symbolizer symbolizer(reader);
+    model::Symbolizer symbolizer(reader);
     const HeapReport report{reader, profiles, symbolizer, top_};
     if (!folded_.empty()) {
       print_folded(report);

@@ -133,14 +133,14 @@ class EventFile {
     std::string& encoded = stacks_[std::uint64_t{process} << 32 | id];
     if (!encoded.empty()) return put_bytes(encoded);
     const std::size_t start = size_;
-    const std::vector<const analysis::Frame*> frames = symbolizer_.frames(process, id);
+    const std::vector<const model::Frame*> frames = symbolizer_.frames(process, id);
     put(frames.size(), 4);
-    for (const analysis::Frame* frame : frames) put_text(frame->text());
+    for (const model::Frame* frame : frames) put_text(frame->text());
     encoded.assign(packet_.data() + start, size_ - start);
   }
 
   const trace::Reader& reader_;
-  analysis::Symbolizer symbolizer_;
+  model::Symbolizer symbolizer_;
   OutputFile file_;
   trace::Time origin_;
   bool labels_;

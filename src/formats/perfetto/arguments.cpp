@@ -137,7 +137,7 @@ void Arguments::add_annotation(Buffer& encoded, const trace::Event& event, const
   if (iid != 0) return iid;
   std::string text;
   if (is_stack) {
-    for (const analysis::Frame* frame : symbolizer_.frames(event.process(), id)) {
+    for (const model::Frame* frame : symbolizer_.frames(event.process(), id)) {
       text += (text.empty() ? "" : "\n") + frame->text();
     }
   } else {

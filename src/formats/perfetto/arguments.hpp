@@ -38,7 +38,7 @@ class Arguments {
 
   const trace::Reader& reader_;
   Packets& packets_;
-  analysis::Symbolizer symbolizer_;
+  model::Symbolizer symbolizer_;
   std::vector<std::optional<TypePlan>> plans_;
   /// By process and id.
   std::unordered_map<std::uint64_t, Iid> symbols_;

@@ -1,108 +1,57 @@
 #include "model/symbols/debug_file.hpp"
 
-#include <cxxabi.h>
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <filesystem>
-#include <span>
+#include <utility>
 
-namespace telltale::analysis {
+#include "guest/recorder/stacks/fingerprint.hpp"
+#include "model/symbols/demangle.hpp"
+#include "model/symbols/signature.hpp"
+#include "model/symbols/sites.hpp"
+
+namespace telltale::model {
 namespace {
-
-struct FreeMemory {
-  void operator()(void* memory) const { std::free(memory); }
-};
 
 template <class Ranges>
 auto* range_holding(Ranges& ranges, std::uint64_t address) {
   const auto after = std::partition_point(
       ranges.begin(), ranges.end(), [&](const auto& range) { return range.start <= address; });
-  return after != ranges.begin() && address < after[-1].end ? &after[-1].what : nullptr;
+  return after != ranges.begin() && address < after[-1].end ? &after[-1] : nullptr;
 }
 
-bool is_plumbing(std::string_view symbol) {
-  constexpr std::array prefixes{"_Znw",     "_Zna",          "_ZSt",     "_ZNS",
-                                "_ZNKS",    "_ZN9__gnu_cxx", "xmalloc",  "xcalloc",
-                                "xrealloc", "xstrdup",       "__strdup", "__strndup"};
-  return symbol == "strdup" || symbol == "strndup" ||
-         std::any_of(prefixes.begin(), prefixes.end(),
-                     [&](const char* prefix) { return symbol.starts_with(prefix); });
+template <class Ranges>
+void sort_by_start(Ranges& ranges) {
+  std::stable_sort(ranges.begin(), ranges.end(),
+                   [](const auto& a, const auto& b) { return a.start < b.start; });
 }
 
-/// A C++ name with its templates spelled out can fill a screen.
-std::string without_arguments(std::string_view name) {
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  std::string brief;
-  int depth = 0;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const std::string_view rest = name.substr(i);
-    std::size_t kept = 1;
-    if (rest.starts_with(anonymous)) {
-      i += anonymous.size() - 1;
-      continue;
-    }
-    if (name.substr(0, i).ends_with("operator")) {
-      kept = rest.starts_with("()") ? 2
-                                    : std::clamp<std::size_t>(rest.find_first_not_of("<>=-"), 1, 3);
-    } else if (rest[0] == '<' || rest[0] == '(') {
-      ++depth;
-    } else if (rest[0] == '>' || rest[0] == ')') {
-      --depth;
-      continue;
-    }
-    if (depth == 0) brief += rest.substr(0, kept);
-    i += kept - 1;
+template <class Visit>
+void each_code_range(Dwarf_Die& die, Visit visit) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
+    // The linker leaves what it discarded at 0.
+    if (start != 0 && start < end) visit(start, end);
   }
-  return depth == 0 ? brief : std::string(name);
-}
-
-Frame frame_of(const char* symbol, const char* file, int line) {
-  const std::string_view versioned = symbol != nullptr ? symbol : "";
-  Frame frame{std::string(versioned.substr(0, versioned.find('@'))), file != nullptr ? file : "",
-              line};
-  frame.is_plumbing =
-      is_plumbing(frame.function) || frame.file.find("/include/c++/") != std::string::npos;
-  if (frame.function.starts_with("_Z")) {
-    const std::unique_ptr<char, FreeMemory> plain(
-        abi::__cxa_demangle(frame.function.c_str(), nullptr, nullptr, nullptr));
-    if (plain) frame.function = without_arguments(plain.get());
-  }
-  return frame;
 }
 
 const char* name_of_function(Dwarf_Die& function) {
   Dwarf_Attribute attribute;
-  const char* linked =
-      dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return linked != nullptr ? linked : dwarf_diename(&function);
+  for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
+    const char* text = dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute));
+    if (text != nullptr) return text;
+  }
+  return "?";
 }
 
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
+Dwarf_Word attribute_number(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word number = 0;
   dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
   return number;
-}
-
-/// The function and the inlined calls around `address`, innermost first.
-std::vector<Dwarf_Die> calls_around(Dwarf_Die& unit, Dwarf_Addr address) {
-  Dwarf_Die* found = nullptr;
-  if (dwarf_getscopes(&unit, address, &found) <= 0) return {};
-  const std::unique_ptr<Dwarf_Die, FreeMemory> innermost(found);
-  // Those were the scopes around the inlined function's definition; these are around its call.
-  const int count = dwarf_getscopes_die(innermost.get(), &found);
-  if (count <= 0) return {};
-  const std::unique_ptr<Dwarf_Die, FreeMemory> scopes(found);
-  std::vector<Dwarf_Die> calls;
-  for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(count))) {
-    const int tag = dwarf_tag(&scope);
-    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) calls.push_back(scope);
-    if (tag == DW_TAG_subprogram) break;
-  }
-  return calls;
 }
 
 }  // namespace
@@ -110,8 +59,9 @@ std::vector<Dwarf_Die> calls_around(Dwarf_Die& unit, Dwarf_Addr address) {
 std::unique_ptr<DebugFile> DebugFile::open(const std::string& path, std::string_view build_id) {
   static const Dwfl_Callbacks callbacks{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
                                         dwfl_offline_section_address, nullptr};
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return nullptr;
+  struct stat facts {};
+  if (build_id.empty() || stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode))
+    return nullptr;
   auto file = std::make_unique<DebugFile>();
   file->session_.reset(dwfl_begin(&callbacks));
   file->module_ = dwfl_report_elf(file->session_.get(), "", path.c_str(), -1, 0, true);
@@ -120,7 +70,10 @@ std::unique_ptr<DebugFile> DebugFile::open(const std::string& path, std::string_
   const unsigned char* bytes = nullptr;
   GElf_Addr where = 0;
   const int size = std::max(0, dwfl_module_build_id(file->module_, &bytes, &where));
-  if (std::string_view(reinterpret_cast<const char*>(bytes), size) != build_id) return nullptr;
+  if (build_id != std::string_view(reinterpret_cast<const char*>(bytes), size) &&
+      build_id != recorder::Fingerprint(facts).view()) {
+    return nullptr;
+  }
   file->index();
   return file;
 }
@@ -133,49 +86,101 @@ void DebugFile::index() {
     const char* name =
         dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
     if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size != 0) {
-      functions_.push_back({address, address + symbol.st_size, name});
+      symbols_.push_back({address, address + symbol.st_size, name});
     }
   }
-  for (Dwarf_Die* unit = nullptr;
-       (unit = dwfl_module_nextcu(module_, unit, &dwarf_bias_)) != nullptr;) {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
-      if (start != 0) units_.push_back({start + dwarf_bias_, end + dwarf_bias_, *unit});
-    }
+  for (Dwarf_Die* die = nullptr;
+       (die = dwfl_module_nextcu(module_, die, &dwarf_bias_)) != nullptr;) {
+    Unit& unit = units_.emplace_back(Unit{*die});
+    each_code_range(*die, [&](Dwarf_Addr start, Dwarf_Addr end) {
+      unit_ranges_.push_back({start, end, &unit});
+    });
   }
   // Of a function's aliases the last is used, and symbol tables put public names last.
-  const auto lower = [](const auto& a, const auto& b) { return a.start < b.start; };
-  std::stable_sort(functions_.begin(), functions_.end(), lower);
-  std::stable_sort(units_.begin(), units_.end(), lower);
+  sort_by_start(symbols_);
+  sort_by_start(unit_ranges_);
+}
+
+// libdw's own search does not look into namespaces, where clang and rustc put their functions, nor
+// follow an inlined call to another unit, as link-time optimisation needs.
+void DebugFile::index_functions(Unit& unit, Dwarf_Die& scope, int depth) {
+  constexpr int deepest_scope = 256;
+  Dwarf_Die child;
+  for (int end = dwarf_child(&scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) {
+      each_code_range(child, [&](Dwarf_Addr start, Dwarf_Addr stop) {
+        unit.functions.push_back({start, stop, child});
+      });
+    }
+    if (tag != DW_TAG_inlined_subroutine && dwarf_haschildren(&child) > 0 &&
+        depth < deepest_scope) {
+      index_functions(unit, child, depth + 1);
+    }
+  }
+}
+
+std::vector<Dwarf_Die> DebugFile::calls_around(Unit& unit, Dwarf_Addr address) {
+  if (!std::exchange(unit.indexed, true)) {
+    std::uint8_t sort = 0;
+    Dwarf_Die split{};
+    dwarf_cu_info(unit.die.cu, nullptr, &sort, nullptr, &split, nullptr, nullptr, nullptr);
+    index_functions(unit, sort == DW_UT_skeleton && split.cu != nullptr ? split : unit.die, 0);
+    sort_by_start(unit.functions);
+  }
+  const auto* function = range_holding(unit.functions, address);
+  if (function == nullptr) return {};
+  std::vector<Dwarf_Die> calls{function->what};
+  Dwarf_Die scope;
+  for (int end = dwarf_child(&calls.back(), &scope); end == 0;) {
+    if (dwarf_tag(&scope) == DW_TAG_subprogram || dwarf_haspc(&scope, address) <= 0) {
+      end = dwarf_siblingof(&scope, &scope);
+      continue;
+    }
+    if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) calls.push_back(scope);
+    end = dwarf_child(&scope, &scope);
+  }
+  return calls;
 }
 
 std::vector<Frame> DebugFile::frames_at(std::uint64_t address) {
-  const char* const* symbol = range_holding(functions_, address);
-  const char* function = symbol != nullptr ? *symbol : nullptr;
   const char* file = nullptr;
   int line = 0;
-  std::vector<Frame> frames;
-  if (Dwarf_Die* unit = range_holding(units_, address)) {
-    if (Dwarf_Line* place = dwarf_getsrc_die(unit, address - dwarf_bias_)) {
+  Dwarf_Files* files = nullptr;
+  std::vector<Dwarf_Die> calls;
+  if (const auto* range = range_holding(unit_ranges_, address - dwarf_bias_)) {
+    Unit& unit = *range->what;
+    if (Dwarf_Line* place = dwarf_getsrc_die(&unit.die, address - dwarf_bias_)) {
       file = dwarf_linesrc(place, nullptr, nullptr);
       dwarf_lineno(place, &line);
     }
-    Dwarf_Files* files = nullptr;
-    dwarf_getsrcfiles(unit, &files, nullptr);
-    for (Dwarf_Die& call : calls_around(*unit, address - dwarf_bias_)) {
-      if (dwarf_tag(&call) == DW_TAG_subprogram) {
-        if (function == nullptr) function = name_of_function(call);
-        break;
-      }
-      frames.push_back(frame_of(name_of_function(call), file, line));
-      file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr);
-      line = static_cast<int>(number_of(call, DW_AT_call_line));
-    }
+    dwarf_getsrcfiles(&unit.die, &files, nullptr);
+    calls = calls_around(unit, address - dwarf_bias_);
   }
-  if (function != nullptr) frames.push_back(frame_of(function, file, line));
+
+  const auto* symbol = range_holding(symbols_, address);
+  std::vector<Frame> frames;
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    // A symbol has the full name even of a function that is local to its file.
+    const bool outermost = call + 1 == calls.rend();
+    const char* name = outermost && symbol != nullptr ? symbol->what : name_of_function(*call);
+    Frame& frame =
+        frames.emplace_back(Frame{readable_name(name), file != nullptr ? file : "", line});
+    frame.yield = yield_of(*call);
+    each_code_range(*call,
+                    [&](Dwarf_Addr start, Dwarf_Addr end) { frame.code_size += end - start; });
+    file = dwarf_filesrc(files, attribute_number(*call, DW_AT_call_file), nullptr, nullptr);
+    line = static_cast<int>(attribute_number(*call, DW_AT_call_line));
+  }
+  if (frames.empty() && symbol != nullptr) {
+    // As when a .dwo file is gone. A line in a library's header is then that of something inlined.
+    const bool has_line = file != nullptr && !is_library_source(file);
+    frames.push_back({.function = readable_name(symbol->what),
+                      .file = has_line ? file : "",
+                      .line = has_line ? line : 0,
+                      .code_size = symbol->end - symbol->start});
+  }
   return frames;
 }
 
-}  // namespace telltale::analysis
+}  // namespace telltale::model

@@ -5,22 +5,28 @@
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
+#include <utility>
 
-#include "domains/binding.hpp"
+#include "guest/format/frames.hpp"
+#include "guest/recorder/stacks/fingerprint.hpp"
 #include "model/symbols/debug_file.hpp"
 
-namespace telltale::analysis {
+namespace telltale::model {
 namespace {
 
 std::string last_component(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+bool has_build_id(const trace::Module& module) {
+  return !module.build_id.empty() && !recorder::Fingerprint::is_one(module.build_id);
+}
+
 std::vector<std::string> places_to_look(const trace::Module& module) {
+  if (!has_build_id(module)) return {module.path};
   std::string id;
   for (const char byte : module.build_id)
     id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   std::vector<std::string> places;
   const auto add_folder = [&](const std::string& folder) {
-    if (id.empty()) return;
     places.push_back(
         fmt::format("{}/.build-id/{}/{}.debug", folder, id.substr(0, 2), id.substr(2)));
     places.push_back(folder + "/" + last_component(module.path));
@@ -33,36 +39,67 @@ std::vector<std::string> places_to_look(const trace::Module& module) {
   return places;
 }
 
+/// A probe stands between a program and the library that it calls.
+bool is_a_probe(const trace::Process& process, const std::string& module) {
+  return module.ends_with(".so") &&
+         process.properties.contains("probe." + module.substr(0, module.size() - 3));
+}
+
 }  // namespace
 
 std::string Frame::text() const {
   if (line > 0) return fmt::format("{} ({}:{})", function, last_component(file), line);
-  if (module.empty() || function.starts_with(module + "+")) return function;
+  if (module.empty() || !is_named) return function;
   return fmt::format("{} ({})", function, module);
 }
 
-Symbolizer::Symbolizer(const trace::Reader& reader) : reader_(reader) {}
+Symbolizer::Symbolizer(const trace::Reader& reader, SiteRules rules)
+    : reader_(reader), rules_(std::move(rules)) {
+  rules_.add_environment();
+}
+
 Symbolizer::~Symbolizer() = default;
 
-std::vector<const Frame*> Symbolizer::frames(trace::ProcessId process, std::uint64_t stack) {
-  std::vector<const Frame*> all;
-  if (const trace::Stack* recorded = reader_.stack(process, stack)) {
-    for (const std::uint64_t entry : recorded->frames) {
-      for (const Frame& frame : resolve(process, recorded->native, entry)) all.push_back(&frame);
+template <class Accept>
+const Frame* Symbolizer::find_frame(trace::ProcessId process, std::uint64_t stack, Accept accept) {
+  const trace::Stack* recorded = reader_.stack(process, stack);
+  if (recorded == nullptr) return nullptr;
+  for (const std::uint64_t entry : recorded->frames) {
+    const std::uint64_t flag = recorded->native ? 0 : format::symbol_frame_flag;
+    for (const Frame& frame : resolve(process, entry | flag)) {
+      if (accept(frame)) return &frame;
     }
   }
+  return nullptr;
+}
+
+template <class Accept>
+const Frame* Symbolizer::own_frame(trace::ProcessId process, std::uint64_t stack, Accept accept) {
+  const Frame* own = find_frame(process, stack, [&](const Frame& frame) {
+    const std::optional<bool> skipped = rules_.skips(frame);
+    return skipped ? !*skipped : !frame.is_library && accept(frame);
+  });
+  return own != nullptr ? own : find_frame(process, stack, [](const Frame&) { return true; });
+}
+
+std::vector<const Frame*> Symbolizer::frames(trace::ProcessId process, std::uint64_t stack) {
+  const std::lock_guard lock(mutex_);
+  std::vector<const Frame*> all;
+  find_frame(process, stack, [&](const Frame& frame) {
+    all.push_back(&frame);
+    return false;
+  });
   return all;
 }
 
+const Frame* Symbolizer::caller(trace::ProcessId process, std::uint64_t stack) {
+  const std::lock_guard lock(mutex_);
+  return own_frame(process, stack, [](const Frame&) { return true; });
+}
+
 const Frame* Symbolizer::site(trace::ProcessId process, std::uint64_t stack) {
-  const trace::Stack* recorded = reader_.stack(process, stack);
-  if (recorded == nullptr || recorded->frames.empty()) return nullptr;
-  for (const std::uint64_t entry : recorded->frames) {
-    for (const Frame& frame : resolve(process, recorded->native, entry)) {
-      if (!frame.is_plumbing) return &frame;
-    }
-  }
-  return &resolve(process, recorded->native, recorded->frames.back()).back();
+  const std::lock_guard lock(mutex_);
+  return own_frame(process, stack, [&](const Frame& frame) { return !is_wrapper(process, frame); });
 }
 
 std::vector<std::string> Symbolizer::warnings() {
@@ -70,15 +107,40 @@ std::vector<std::string> Symbolizer::warnings() {
   return warnings_;
 }
 
-const std::vector<Frame>& Symbolizer::resolve(trace::ProcessId process, bool native,
-                                              std::uint64_t frame) {
-  const std::lock_guard lock(mutex_);
-  std::vector<Frame>& frames = caches_[{process, native}][frame];
+bool Symbolizer::is_wrapper(trace::ProcessId process, const Frame& frame) {
+  const std::optional<std::size_t> needed = callers_to_be_wrapper(frame);
+  if (!needed || *needed == 0) return needed.has_value();
+  Known& known = known_[process];
+  if (!std::exchange(known.callers_counted, true)) count_callers(process, known);
+  return known.callers[{frame.module, frame.function}].size() >= *needed;
+}
+
+void Symbolizer::count_callers(trace::ProcessId process, Known& known) {
+  for (const std::uint64_t stack : reader_.stack_ids(process)) {
+    std::vector<const Frame*> chain;
+    find_frame(process, stack, [&](const Frame& frame) {
+      if (frame.is_library) return false;
+      chain.push_back(&frame);
+      return !callers_to_be_wrapper(frame);
+    });
+    for (std::size_t i = 0; i + 1 < chain.size(); ++i) {
+      // Where one wrapper is built on another, the inner one serves the outer one's callers.
+      const Frame& by = **std::find_if(chain.begin() + i + 1, chain.end() - 1, [](const Frame* up) {
+        return up->yield != Yield::raw_memory && callers_to_be_wrapper(*up) != 0;
+      });
+      known.callers[{chain[i]->module, chain[i]->function}].insert({by.module, by.function});
+    }
+  }
+}
+
+const std::vector<Frame>& Symbolizer::resolve(trace::ProcessId process, std::uint64_t frame) {
+  std::vector<Frame>& frames = known_[process].frames[frame];
   if (!frames.empty()) return frames;
-  if (native) {
+  if ((frame & format::symbol_frame_flag) == 0) {
     frames = resolve_address(process, frame);
   } else {
-    frames.push_back({std::string(symbol_text(reader_, process, frame))});
+    const std::uint64_t symbol = frame & ~format::symbol_frame_flag;
+    frames.push_back({std::string(reader_.symbol(process, symbol).value_or(""))});
   }
   return frames;
 }
@@ -86,29 +148,36 @@ const std::vector<Frame>& Symbolizer::resolve(trace::ProcessId process, bool nat
 std::vector<Frame> Symbolizer::resolve_address(trace::ProcessId process, std::uint64_t address) {
   // A return address may already be in the next line, or the next function.
   const std::uint64_t call = address - 1;
-  const trace::Module* module = nullptr;
-  for (const trace::Module& other : reader_.processes()[process].modules) {
-    if (call < other.start || call >= other.end) continue;
-    // Two libraries were there in turn, and a stack does not say when it was taken.
-    if (module != nullptr && module->build_id != other.build_id)
-      return {{fmt::format("{:#x}", address)}};
-    module = &other;
+  const trace::Process& owner = reader_.processes()[process];
+  std::optional<ModuleMap>& modules = known_[process].modules;
+  if (!modules) modules.emplace(owner.modules);
+  const trace::Module* module = modules->at(call);
+  if (module == nullptr) {
+    return {{.function = fmt::format("{:#x}", address & format::frame_address_bits),
+             .is_named = false}};
   }
-  if (module == nullptr) return {{fmt::format("{:#x}", address)}};
+  if (module->path.starts_with(format::jit_module_prefix)) {
+    return {{module->path.substr(format::jit_module_prefix.size())}};
+  }
 
   DebugFile* file = file_of(*module);
   std::vector<Frame> frames =
       file != nullptr ? file->frames_at(call - module->bias) : std::vector<Frame>{};
   const std::string name = last_component(module->path);
-  if (frames.empty()) frames.push_back({fmt::format("{}+{:#x}", name, address - module->bias)});
+  if (frames.empty()) {
+    frames.push_back(
+        {.function = fmt::format("{}+{:#x}", name, address - module->bias), .is_named = false});
+  }
   for (Frame& frame : frames) {
     frame.module = name;
-    frame.is_plumbing = frame.is_plumbing || name.starts_with("libstdc++");
+    frame.is_library = is_library_code(frame) || is_a_probe(owner, name);
   }
   return frames;
 }
 
 DebugFile* Symbolizer::file_of(const trace::Module& module) {
+  // The kernel's own library has a name but no file.
+  if (module.path.starts_with("linux-vdso")) return nullptr;
   const auto [entry, is_new] = files_.try_emplace({module.build_id, module.path});
   if (!is_new) return entry->second.get();
   for (const std::string& place : places_to_look(module)) {
@@ -116,9 +185,12 @@ DebugFile* Symbolizer::file_of(const trace::Module& module) {
     if (entry->second) return entry->second.get();
   }
   warnings_.push_back(module.path +
-                      ": gone or changed since the recording, so its frames have no names; put the "
-                      "same build in a folder on TELLTALE_DEBUG_PATH");
+                      (has_build_id(module)
+                           ? ": gone or changed since the recording, so its frames have no names; "
+                             "put the same build in a folder on TELLTALE_DEBUG_PATH"
+                           : ": has no build id and cannot be shown to be the file that was "
+                             "recorded, so its frames have no names; link it with -Wl,--build-id"));
   return nullptr;
 }
 
-}  // namespace telltale::analysis
+}  // namespace telltale::model

@@ -71,14 +71,14 @@ void print_heap_totals(Sink& out, const trace::Process& process, const heap::Pro
 std::string callers_text(const HeapReport& report, trace::ProcessId process,
                          const heap::Group& site) {
   constexpr std::size_t shown = 2;
-  const analysis::Frame* own = report.symbolizer.site(process, site.stack);
-  const std::vector<const analysis::Frame*> frames = report.symbolizer.frames(process, site.stack);
+  const model::Frame* own = report.symbolizer.site(process, site.stack);
+  const std::vector<const model::Frame*> frames = report.symbolizer.frames(process, site.stack);
   auto frame = std::find(frames.begin(), frames.end(), own);
   if (frame != frames.end() && own->text() == site.name) ++frame;
   std::string text;
   for (std::size_t count = 0; frame != frames.end() && count < shown; ++frame) {
     const bool recursive = frame != frames.begin() && frame[-1]->function == (*frame)->function;
-    if ((*frame)->is_plumbing || recursive) continue;
+    if ((*frame)->is_library || recursive) continue;
     text += (count++ == 0 ? "  from " : " from ") + (*frame)->function;
   }
   return text;

@@ -11,7 +11,7 @@ namespace telltale::cli {
 struct HeapReport {
   const trace::Reader& reader;
   std::span<const analysis::heap::Profile> profiles;
-  analysis::Symbolizer& symbolizer;
+  model::Symbolizer& symbolizer;
   std::size_t top = 5;
 };
 

@@ -57,7 +57,7 @@ class EventPrinter {
   LineBuffer out_;
   std::string escaped_;
   std::vector<std::optional<TypePlan>> types_;
-  std::optional<analysis::Symbolizer> symbolizer_;
+  std::optional<model::Symbolizer> symbolizer_;
   std::vector<std::optional<Phrase>> streams_;
 };
 

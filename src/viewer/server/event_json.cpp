@@ -20,7 +20,7 @@ void describe_field(Json& json, const Reading& reading, const trace::Event& even
   const auto frames = reading.symbolizer().frames(event.process(), event.unsigned_at(index));
   if (frames.empty()) return;
   json.array("stack", [&] {
-    for (const analysis::Frame* frame : frames) json.value(frame->text());
+    for (const model::Frame* frame : frames) json.value(frame->text());
   });
 }
 

@@ -33,7 +33,7 @@ class Reading {
   [[nodiscard]] const trace::Reader& reader() const { return reader_; }
   [[nodiscard]] view::Timeline& timeline() { return timeline_; }
   [[nodiscard]] view::Names& names() const { return names_; }
-  [[nodiscard]] analysis::Symbolizer& symbolizer() const { return symbolizer_; }
+  [[nodiscard]] model::Symbolizer& symbolizer() const { return symbolizer_; }
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
   [[nodiscard]] bool running() const;
 
@@ -66,7 +66,7 @@ class Reading {
   Files files_;
   bool aligned_;
   trace::Reader reader_;
-  mutable analysis::Symbolizer symbolizer_{reader_};
+  mutable model::Symbolizer symbolizer_{reader_};
   view::Names& names_;
   view::Timeline timeline_;
   std::uint64_t generation_;

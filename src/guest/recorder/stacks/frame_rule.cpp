@@ -196,31 +196,33 @@ class RuleMachine {
   std::int64_t ignored_ = 0;
 };
 
-/// .eh_frame_hdr as every linker writes it: entries follow, sorted, and count from the header.
-struct SearchTable {
-  struct Entry {
-    std::int32_t function;
-    std::int32_t record;
-  };
-  static constexpr std::array<std::uint8_t, 4> usual_encodings{1, 0x1b, 0x03, 0x3b};
-
-  std::array<std::uint8_t, 4> encodings;
-  std::int32_t frames;
-  std::uint32_t count;
-};
-
 }  // namespace
 
-FrameRule find_frame_rule(const void* table, std::uintptr_t pc) {
-  const auto* header = static_cast<const SearchTable*>(table);
-  if (header == nullptr || header->encodings != SearchTable::usual_encodings) return {};
-  const auto* first = reinterpret_cast<const SearchTable::Entry*>(header + 1);
-  const auto sought = static_cast<std::int64_t>(pc - reinterpret_cast<std::uintptr_t>(table));
-  const auto* entry = std::partition_point(first, first + header->count,
-                                           [&](const auto& one) { return one.function <= sought; });
-  if (entry-- == first) return {};
+std::size_t list_frame_records(format::Bytes section, UnwindIndex::Entry* entries) {
+  constexpr std::uint8_t relative_four_bytes = 0x1b;
+  std::size_t count = 0;
+  // A record is its size, the distance back to its CIE, and then where its function starts.
+  for (std::size_t at = 0, size = 0; at + 12 <= section.size(); at += 4 + size) {
+    size = format::load<std::uint32_t>(&section[at]);
+    const auto common_distance = format::load<std::uint32_t>(&section[at + 4]);
+    if (size < 8 || size > section.size() - at - 4 || common_distance > at + 4) break;
+    if (common_distance == 0) continue;
+    const std::optional<CommonEntry> common = read_common_entry(&section[at + 4 - common_distance]);
+    if (!common || common->pointer_encoding != relative_four_bytes) continue;
+    const auto record = static_cast<std::int32_t>(at);
+    entries[count++] = {record + 8 + format::load<std::int32_t>(&section[at + 8]), record};
+  }
+  return count;
+}
 
-  const std::uint8_t* record = static_cast<const std::uint8_t*>(table) + entry->record;
+FrameRule find_frame_rule(const UnwindIndex& index, std::uintptr_t pc) {
+  const auto sought = static_cast<std::int64_t>(pc - reinterpret_cast<std::uintptr_t>(index.base));
+  auto entry = std::partition_point(index.entries.begin(), index.entries.end(),
+                                    [&](const auto& one) { return one.function <= sought; });
+  if (entry == index.entries.begin()) return {};
+  --entry;
+
+  const std::uint8_t* record = index.base + entry->record;
   TableReader in = TableReader::of_record(record);
   const std::uint64_t common_distance = in.fixed(4);
   if (common_distance == 0) return {};

@@ -7,6 +7,9 @@
 
 #include <cstdint>
 
+#include "guest/format/bytes.hpp"
+#include "guest/recorder/stacks/unwind_index.hpp"
+
 namespace telltale::recorder {
 
 /// The frame's base (DWARF's CFA) is the caller's stack pointer. Offsets are in 8-byte words.
@@ -17,7 +20,10 @@ struct FrameRule {
   std::uint64_t base_is_fp : 2 = 0;
 };
 
-/// `table` is the module's .eh_frame_hdr, and `pc` is inside a call instruction.
-FrameRule find_frame_rule(const void* table, std::uintptr_t pc);
+/// `pc` is inside a call instruction.
+FrameRule find_frame_rule(const UnwindIndex& index, std::uintptr_t pc);
+
+/// Writes an entry, counted from its start, for each function in an .eh_frame. Returns how many.
+std::size_t list_frame_records(format::Bytes section, UnwindIndex::Entry* entries);
 
 }  // namespace telltale::recorder

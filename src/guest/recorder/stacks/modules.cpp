@@ -8,14 +8,17 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <span>
 
 #include "guest/format/bytes.hpp"
 #include "guest/format/entries.hpp"
+#include "guest/format/frames.hpp"
 #include "guest/os/text.hpp"
 #include "guest/recorder/catalogue/catalogue.hpp"
+#include "guest/recorder/stacks/fingerprint.hpp"
 
 namespace telltale::recorder {
 
@@ -25,22 +28,6 @@ namespace telltale::recorder {
 namespace {
 
 using Segments = std::span<const Elf64_Phdr>;
-
-/// Identities of the modules in the catalogue. Past this many, frames are left unnamed.
-constinit std::array<std::atomic<std::uint64_t>, 2048> recorded_modules{};
-
-/// True once for each identity. Relaxed, because the set guards no other memory.
-bool claim_module(std::uint64_t identity) {
-  for (std::size_t i = 0; i < recorded_modules.size(); ++i) {
-    auto& slot = recorded_modules[((identity >> 32) + i) % recorded_modules.size()];
-    std::uint64_t seen = slot.load(std::memory_order_relaxed);
-    if (seen == 0 && slot.compare_exchange_strong(seen, identity, std::memory_order_relaxed)) {
-      return true;
-    }
-    if (seen == identity) return false;
-  }
-  return false;
-}
 
 bool is_executable(const link_map& map) { return map.l_name == nullptr || *map.l_name == '\0'; }
 
@@ -75,45 +62,154 @@ std::string_view build_id_of(Segments segments, std::uintptr_t bias) {
   return {};
 }
 
-ring::Path path_of(const link_map& map) {
-  if (!is_executable(map) && *map.l_name == '/') return ring::Path::of(map.l_name);
+ring::Path link_target(const char* link) {
   std::array<char, 1024> target{};
-  const char* link = is_executable(map) ? "/proc/self/exe" : "/proc/self/cwd";
-  if (readlink(link, target.data(), target.size() - 1) < 0) return {};
-  return is_executable(map) ? ring::Path::of(target.data())
-                            : ring::Path::of(target.data(), "/", map.l_name);
+  return readlink(link, target.data(), target.size() - 1) < 0 ? ring::Path{}
+                                                              : ring::Path::of(target.data());
 }
 
-[[gnu::cold, gnu::noinline]] void record_module(const dl_find_object& object) {
+/// The kernel's name for the file behind the first segment: right whatever the working folder has
+/// become, and the name of no file once that one has been replaced. Empty if it cannot be had.
+ring::Path mapped_file(Segments segments, std::uintptr_t bias) {
+  const auto first = std::find_if(segments.begin(), segments.end(),
+                                  [](const Elf64_Phdr& one) { return one.p_type == PT_LOAD; });
+  if (first == segments.end()) return {};
+  const std::uintptr_t page = getauxval(AT_PAGESZ);
+  const std::uintptr_t start = bias + first->p_vaddr;
+  auto link = ring::Text<64>::of("/proc/self/map_files/");
+  link.add_digits(start / page * page, 16, 1).add('-');
+  link.add_digits(format::round_up(start + first->p_filesz, page), 16, 1);
+  return link_target(link.c_str());
+}
+
+/// For where the kernel does not say.
+ring::Path likely_file(const link_map& map) {
+  if (is_executable(map)) return link_target("/proc/self/exe");
+  if (*map.l_name == '/' || std::strchr(map.l_name, '/') == nullptr) {
+    return ring::Path::of(map.l_name);
+  }
+  return link_target("/proc/self/cwd").add("/", map.l_name);
+}
+
+[[gnu::cold, gnu::noinline]] void record_module(const dl_find_object& object,
+                                                const LoadedModule& module) {
   const int saved_errno = errno;
+  const link_map& map = *object.dlfo_link_map;
   const Segments segments = segments_of(object);
-  const ring::Path path = path_of(*object.dlfo_link_map);
-  format::ModuleEntry entry{.start = reinterpret_cast<std::uintptr_t>(object.dlfo_map_start),
-                            .end = reinterpret_cast<std::uintptr_t>(object.dlfo_map_end),
-                            .bias = object.dlfo_link_map->l_addr,
-                            .path = path.view()};
-  entry.build_id = build_id_of(segments, entry.bias);
+  format::ModuleEntry entry{.start = format::in_turn(module.start, module.turn),
+                            .end = format::in_turn(module.start + module.size, module.turn),
+                            .bias = format::in_turn(module.bias, module.turn),
+                            .build_id = build_id_of(segments, module.bias)};
+  // The name by which a library was loaded is the one that people know.
+  const bool name_will_do = !entry.build_id.empty() && !is_executable(map) && *map.l_name == '/';
+  ring::Path path = name_will_do ? ring::Path{} : mapped_file(segments, module.bias);
+  if (path.empty()) path = likely_file(map);
+  entry.path = path.view();
+
+  struct stat file {};
+  const bool fingerprinted = entry.build_id.empty() && stat(path.c_str(), &file) == 0;
+  const Fingerprint fingerprint(file);
+  if (fingerprinted) entry.build_id = fingerprint.view();
   add_entry(entry);
   errno = saved_errno;
 }
+
+/// Never 0, and even. Two builds of one plug-in can agree in every address, so this looks inside.
+std::uint64_t identity_of(const dl_find_object& object) {
+  std::uint64_t identity = 0;
+  const auto mix = [&](std::uint64_t part) {
+    identity = std::rotl(identity ^ part, 29) * 0x9e3779b97f4a7c15;
+  };
+  const auto mix_text = [&](std::string_view text) {
+    for (; text.size() >= 8; text.remove_prefix(8)) mix(format::load<std::uint64_t>(text.data()));
+    for (const char rest : text) mix(static_cast<unsigned char>(rest));
+  };
+  mix(reinterpret_cast<std::uintptr_t>(object.dlfo_map_start));
+  mix(reinterpret_cast<std::uintptr_t>(object.dlfo_map_end));
+  if (const link_map& map = *object.dlfo_link_map; !is_executable(map)) {
+    const std::string_view build_id = build_id_of(segments_of(object), map.l_addr);
+    mix_text(build_id);
+    if (build_id.empty()) {
+      mix_text(map.l_name);
+      mix_text({static_cast<const char*>(object.dlfo_map_start), sizeof(Elf64_Ehdr)});
+    }
+  }
+  return (identity & ~std::uint64_t{1}) | 2;
+}
+
+/// The modules in the catalogue. Entries are only added. All is relaxed: a module is noted by a
+/// thread that is running its code, so the loader's lock orders that before its successor comes.
+class RecordedModules {
+ public:
+  /// Sets the module's turn. True once for each identity.
+  bool claim(LoadedModule& module) {
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const std::size_t slot = ((module.identity >> 32) + i) % keys_.size();
+      std::uint64_t key = keys_[slot].load(std::memory_order_relaxed);
+      bool is_new = false;
+      if (key == 0) [[unlikely]] {
+        const std::uint64_t own = module.identity | (was_occupied(module) ? took_a_turn : 0);
+        is_new = keys_[slot].compare_exchange_strong(key, own, std::memory_order_relaxed);
+        if (is_new) {
+          key = own;
+          places_[slot].store(std::bit_cast<std::uint64_t>(Place::of(module)),
+                              std::memory_order_relaxed);
+        }
+      }
+      if ((key & ~took_a_turn) != module.identity) continue;
+      module.turn = (key & took_a_turn) != 0 ? slot + 1 : 0;
+      return is_new;
+    }
+    module.turn = format::unknown_turn;
+    return false;
+  }
+
+ private:
+  static constexpr std::uint64_t took_a_turn = 1;
+  static constexpr std::size_t capacity = 2048;
+
+  /// In pages of 4096 bytes.
+  struct Place {
+    std::uint64_t first : 36;
+    std::uint64_t count : 28;
+
+    static Place of(const LoadedModule& module) {
+      const std::uint64_t page = module.start / 4096;
+      return {page, (module.start + module.size + 4095) / 4096 - page};
+    }
+    [[nodiscard]] std::uint64_t end() const { return std::uint64_t{first} + count; }
+  };
+
+  [[nodiscard]] bool was_occupied(const LoadedModule& module) const {
+    const Place own = Place::of(module);
+    return std::any_of(places_.begin(), places_.end(), [&](const auto& word) {
+      const auto other = std::bit_cast<Place>(word.load(std::memory_order_relaxed));
+      return other.first < own.end() && own.first < other.end();
+    });
+  }
+
+  std::array<std::atomic<std::uint64_t>, capacity> keys_{};  ///< An identity, and `took_a_turn`.
+  std::array<std::atomic<std::uint64_t>, capacity> places_{};
+};
+constinit RecordedModules recorded_modules;
 
 }  // namespace
 
 LoadedModule find_module(std::uintptr_t pc) {
   dl_find_object object;
-  if (_dl_find_object(reinterpret_cast<void*>(pc), &object) != 0) return {};
-  const auto start = reinterpret_cast<std::uintptr_t>(object.dlfo_map_start);
-  const auto end = reinterpret_cast<std::uintptr_t>(object.dlfo_map_end);
-  const void* table = object.dlfo_eh_frame;
-  std::uint64_t identity = 0;
-  for (const std::uint64_t part :
-       {start, end, reinterpret_cast<std::uintptr_t>(table),
-        table != nullptr ? format::load<std::uint64_t>(static_cast<const char*>(table) + 4) : 0}) {
-    identity = std::rotl(identity ^ part, 29) * 0x9e3779b97f4a7c15;
+  if (_dl_find_object(reinterpret_cast<void*>(pc), &object) != 0) {
+    // A library may have been here, or may come, and this code is not its.
+    return {.turn = format::unknown_turn};
   }
-  identity |= 1;
-  if (claim_module(identity)) record_module(object);
-  return {start, end - start, table, identity};
+  const auto start = reinterpret_cast<std::uintptr_t>(object.dlfo_map_start);
+  LoadedModule module{.start = start,
+                      .size = reinterpret_cast<std::uintptr_t>(object.dlfo_map_end) - start,
+                      .bias = object.dlfo_link_map->l_addr,
+                      .unwind_header = object.dlfo_eh_frame,
+                      .is_executable = is_executable(*object.dlfo_link_map),
+                      .identity = identity_of(object)};
+  if (recorded_modules.claim(module)) record_module(object, module);
+  return module;
 }
 
 #else

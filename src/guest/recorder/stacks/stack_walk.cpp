@@ -8,6 +8,8 @@
 #include <bit>
 #include <cerrno>
 
+#include "guest/format/frames.hpp"
+#include "guest/os/system.hpp"
 #include "guest/recorder/stacks/frame_rule.hpp"
 #include "guest/recorder/stacks/modules.hpp"
 #include "telltale/stack.h"
@@ -22,14 +24,32 @@ struct CachedRule {
   std::atomic<std::uint64_t> rule;
 };
 constexpr int rule_cache_bits = 14;
-constinit std::array<CachedRule, 1U << rule_cache_bits> rule_cache{};
+constinit std::atomic<CachedRule*> shared_rule_cache{nullptr};
 
-FrameRule cached_rule(const LoadedModule& module, std::uintptr_t pc) {
+/// Mapped by the first walk, so that a host that takes no stacks does not pay for it. Null if there
+/// is no memory. Relaxed: the kernel has cleared the pages.
+CachedRule* find_rule_cache() {
+  CachedRule* cache = shared_rule_cache.load(std::memory_order_relaxed);
+  if (cache != nullptr) [[likely]]
+    return cache;
+  const int saved_errno = errno;
+  const format::Buffer memory = ring::map_private(sizeof(CachedRule) << rule_cache_bits);
+  auto* const fresh = reinterpret_cast<CachedRule*>(memory.data());
+  if (shared_rule_cache.compare_exchange_strong(cache, fresh, std::memory_order_relaxed)) {
+    cache = fresh;
+  } else {
+    ring::unmap(memory);
+  }
+  errno = saved_errno;
+  return cache;
+}
+
+FrameRule cached_rule(CachedRule* rule_cache, const LoadedModule& module, std::uintptr_t pc) {
   const std::uint64_t key = (pc ^ module.identity) * 0x9e3779b97f4a7c15;
   CachedRule& slot = rule_cache[key >> (64 - rule_cache_bits)];
   std::uint64_t rule = slot.rule.load(std::memory_order_relaxed);
   if ((slot.check.load(std::memory_order_relaxed) ^ rule) != key) [[unlikely]] {
-    rule = std::bit_cast<std::uint64_t>(find_frame_rule(module.unwind_table, pc));
+    rule = std::bit_cast<std::uint64_t>(find_frame_rule(module.unwind_index(), pc));
     slot.rule.store(rule, std::memory_order_relaxed);
     slot.check.store(key ^ rule, std::memory_order_relaxed);
   }
@@ -91,9 +111,6 @@ class ReadableStack {
   std::uintptr_t end_;
 };
 
-/// Leaves out the signature that aarch64 may keep in a return address.
-constexpr std::uintptr_t code_address_bits = (std::uintptr_t{1} << 48) - 1;
-
 }  // namespace
 }  // namespace telltale::recorder
 
@@ -106,13 +123,15 @@ telltale_capture_stack(size_t skip) {
   std::uintptr_t fp = 0;
   TELLTALE_READ_FRAME(pc, sp, fp);
 
+  CachedRule* const rule_cache = find_rule_cache();
+  if (rule_cache == nullptr) return 0;
   std::array<std::uint64_t, TELLTALE_MAX_NATIVE_FRAMES> frames;
   std::size_t count = 0;
   ReadableStack stack(sp);
   LoadedModule module = find_module(pc);
   while (count < frames.size()) {
     // A call can be a function's last instruction, so what counts is the byte before the return.
-    const FrameRule rule = cached_rule(module, pc - 1);
+    const FrameRule rule = cached_rule(rule_cache, module, pc - 1);
     const std::uintptr_t base =
         (rule.base_is_fp != 0 ? fp : sp) + 8 * std::int64_t{rule.base_offset};
     const std::uintptr_t return_slot = base + 8 * std::int64_t{rule.return_offset};
@@ -121,13 +140,15 @@ telltale_capture_stack(size_t skip) {
         return_slot < sp || fp_slot < sp || !stack.reaches(base - 1)) {
       break;
     }
-    pc = *reinterpret_cast<const std::uintptr_t*>(return_slot) & code_address_bits;
+    // Without the signature that aarch64 may keep in a return address.
+    pc = *reinterpret_cast<const std::uintptr_t*>(return_slot) &
+         telltale::format::frame_address_bits;
     if (rule.fp_offset != 0) fp = *reinterpret_cast<const std::uintptr_t*>(fp_slot);
     sp = base;
     if (pc == 0) break;
     if (!module.holds(pc - 1)) module = find_module(pc - 1);
     if (skip == 0) {
-      frames[count++] = pc;
+      frames[count++] = telltale::format::in_turn(pc, module.turn);
     } else {
       --skip;
     }
