@@ -40,8 +40,8 @@ if(TELLTALE_TESTS)
   enable_testing()
 endif()
 if(TELLTALE_TOOL)
-  telltale_add_folders(src/base src/trace src/model src/analysis src/sql src/formats src/viewer
-                       src/cli probes examples)
+  telltale_add_folders(src/base src/trace src/model src/analysis src/report src/sql
+                       src/formats src/control src/viewer src/cli probes examples)
 endif()
 if(TELLTALE_TESTS)
   add_subdirectory(tests)

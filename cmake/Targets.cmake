@@ -21,6 +21,13 @@ function(telltale_configure target)
   endif()
 endfunction()
 
+# A static library of all the sources in this folder and below it.
+function(telltale_add_layer target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} STATIC ${sources})
+  telltale_configure(${target})
+endfunction()
+
 # Code that runs inside the host: it must link with libc alone.
 function(telltale_configure_guest target)
   telltale_configure(${target})

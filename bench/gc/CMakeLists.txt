@@ -4,7 +4,7 @@ endif()
 add_executable(gc_bench gc_bench.cpp)
 telltale_configure(gc_bench)
 target_include_directories(gc_bench PRIVATE ..)
-target_link_libraries(gc_bench PRIVATE telltale_analysis)
+target_link_libraries(gc_bench PRIVATE telltale_report)
 add_dependencies(gc_bench telltale_tool)
 target_compile_definitions(gc_bench PRIVATE TOOL="$<TARGET_FILE:telltale_tool>"
                                             SUBJECT="${PROJECT_SOURCE_DIR}/bench/probes/trees.scm")

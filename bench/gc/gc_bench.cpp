@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <random>
 
-#include "analysis/compare/compare.hpp"
 #include "recorder/child.hpp"
+#include "report/compare/measures.hpp"
 #include "telltale/definition.hpp"
 #include "telltale/gc.h"
 #include "telltale/writer.hpp"
@@ -85,7 +85,7 @@ void count_false_alarms(long count) {
     run({TOOL, "record", "-q", "-o", trace_path, "--probe", "boehm", "--", "guile-3.0",
          "--no-auto-compile", SUBJECT, "4"},
         [](std::string_view) {});
-    runs.push_back(compare::measure_run(trace::Reader(trace_path)));
+    runs.push_back(report::measure_run({trace::Reader(trace_path)}));
   }
   std::printf(
       "False alarms of --fail-if 'METRIC>0%%', five runs a side, among %zu runs of one Guile "

@@ -1,9 +1,13 @@
 #include "base/staging.hpp"
 
+#include <sys/xattr.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 #include <system_error>
+
+#include "base/privacy.hpp"
 
 namespace telltale {
 inline namespace base {
@@ -17,6 +21,8 @@ Staging::Staging(const std::filesystem::path& folder) {
   if (!error && mkdtemp(pattern.data()) == nullptr) error.assign(errno, std::generic_category());
   if (error) throw std::system_error(error, folder.string());
   path_ = pattern;
+  // Without an inherited ACL, the umask governs what is made here.
+  if (withheld_permissions() != 0) removexattr(path_.c_str(), "system.posix_acl_default");
 }
 
 Staging::~Staging() {

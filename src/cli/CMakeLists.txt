@@ -1,15 +1,11 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../control/*.cpp ../report/*.cpp
-                                            ../viewer/server/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/server/(http/|page.cpp)")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(telltale_tool ${sources})
 telltale_configure(telltale_tool)
 set_target_properties(telltale_tool PROPERTIES OUTPUT_NAME telltale
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
-target_link_libraries(telltale_tool PRIVATE telltale_formats telltale_sql telltale_view CLI11::CLI11
-                                            nlohmann_json::nlohmann_json)
+target_link_libraries(telltale_tool PRIVATE telltale_view CLI11::CLI11)
 add_dependencies(telltale_tool telltale_http)
 # Parsing arguments takes no time to run, and optimising CLI11 takes a long time to build.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,4 +1,5 @@
-// How a command joins the tool. Each has one file in commands/, with a class and a registration:
+// How a command joins the tool, unless it is a report (see report/report.hpp). Each has one file in
+// commands/, with a class and a registration:
 //
 //   class Count final : public Command {
 //     void declare(Options& options) override { inputs_.declare(options); }
@@ -12,8 +13,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "base/options.hpp"
 
@@ -28,7 +31,7 @@ class Command {
 };
 
 /// The headings of `telltale --help`, in order.
-enum class Group : std::uint8_t { recording, reading, analysis, files };
+enum class Group : std::uint8_t { recording, reading, analysis, files, unlisted };
 
 struct Description {
   std::string_view name;
@@ -46,8 +49,14 @@ struct Registration {
   Description description;
   Factory factory;
   const Registration* next;
-  static const Registration* first;
 };
+
+struct KnownCommand {
+  Description description;
+  std::function<std::unique_ptr<Command>()> make;
+};
+/// Those that are registered and one for each report, in the order of `telltale --help`.
+std::vector<KnownCommand> known_commands();
 
 template <std::derived_from<Command> Concrete>
 std::unique_ptr<Command> make() {

@@ -9,6 +9,7 @@
 #include "base/output.hpp"
 #include "control/record/parts.hpp"
 #include "report/profile/clocks.hpp"
+#include "viewer/server/reading.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -64,28 +65,38 @@ void Inputs::declare(Options& options) {
 
 void Inputs::declare_options(Options& options) {
   options.flag("--no-align", no_align_, "Do not correct clocks by the messages between processes");
+  options.flag("--one-run", reading_.one_run,
+               "Take all the processes for one job, whatever they say");
   foreign_.declare(options);
 }
 
-const trace::Reader& Inputs::open(const std::vector<std::string>& paths) {
-  trace::Reader& reader = open_unaligned(paths);
+const trace::Reader& Inputs::open_run(trace::RunId run) {
+  trace::Reader& all = open_unaligned();
+  return aligned(all.runs().size() > 1 ? readers_.emplace_back(all.only(run)) : all);
+}
+
+const trace::Reader& Inputs::aligned(trace::Reader& reader) const {
   if (!aligns()) return reader;
   Progress progress("Aligning clocks");
   analysis::par::align(reader, [&](double fraction) { progress.update(fraction); });
   progress.clear();
-  if (const auto correction = describe_correction(reader)) note(*correction);
+  if (const auto correction = report::describe_correction(reader)) note(*correction);
   return reader;
 }
 
 trace::Reader& Inputs::open_unaligned(const std::vector<std::string>& paths) {
   trace::Reader& reader =
-      readers_.emplace_back(foreign_.resolve(with_unmerged_parts(paths), false));
+      readers_.emplace_back(foreign_.resolve(with_unmerged_parts(paths), false), reading_);
   show_warnings(reader);
   return reader;
 }
 
-std::vector<trace::Input> Inputs::resolve() {
-  return foreign_.resolve(with_unmerged_parts(paths_), false);
+view::Subject Inputs::to_view() {
+  std::vector<std::string> query_command{"view-query"};
+  if (no_align_) query_command.emplace_back("--no-align");
+  if (reading_.one_run) query_command.emplace_back("--one-run");
+  return {paths_, [this] { return foreign_.resolve(with_unmerged_parts(paths_), false); }, reading_,
+          aligns(), query_command};
 }
 
 trace::Follower Inputs::follow() {
@@ -112,21 +123,18 @@ void Inputs::convert(const std::string& output, bool archive) {
 }
 
 void Inputs::show_warnings(const trace::Reader& reader) {
-  for (const std::string& warning : reader.warnings()) {
-    if (shown_.insert(warning).second) warn(warning);
-  }
+  for (const std::string& warning : reader.warnings()) warn_once(warning);
 }
 
-void TimeRange::declare(Options& options, const std::string& end) {
-  const auto bound = [this, &end](trace::Time& target) {
-    return [this, &target, end](const std::string& text) {
-      target = parse_duration(text);
-      if (from >= to) throw UsageError("--from must be earlier than " + end);
-    };
-  };
-  options.custom("--from", "TIME", "Leave out what ended before this time, such as 1.5s",
-                 bound(from));
-  options.custom(end, "TIME", "Leave out what began at or after this time", bound(to));
+void Inputs::warn_once(const std::string& warning) {
+  if (shown_.insert(warning).second) warn(warning);
+}
+
+void warn_if_outside(const trace::Reader& reader, Period window) {
+  const trace::Totals& totals = reader.totals();
+  if (window.from <= totals.end && window.to > totals.start) return;
+  warn(fmt::format("the window lies outside the trace, which runs from {} to {}",
+                   format_time(totals.start), format_time(totals.end)));
 }
 
 }  // namespace telltale::cli

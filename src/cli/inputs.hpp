@@ -1,8 +1,8 @@
-// What the reading commands share: the INPUT operands and the time range.
+// What the reading commands share: the INPUT operands.
 #pragma once
 
+#include <cstdint>
 #include <deque>
-#include <limits>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,13 +11,20 @@
 #include "cli/foreign.hpp"
 #include "telltale/reader.hpp"
 
+namespace telltale::view {
+struct Subject;
+}
+
 namespace telltale::cli {
 
 /// Owns the readers that it opens and shows their warnings: those known at once when it opens
 /// them, and those that scans add when the command ends.
 class Inputs {
  public:
-  Inputs() = default;
+  /// Whether each run's times count from its own start, or all from the earliest.
+  enum class Axis : std::uint8_t { per_run, shared };
+
+  explicit Inputs(Axis axis = Axis::per_run) : reading_{.axis_per_run = axis == Axis::per_run} {}
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
   ~Inputs();
@@ -27,10 +34,12 @@ class Inputs {
   /// The options alone, for a command that names its own operands.
   void declare_options(Options& options);
 
-  /// The INPUT operands as one trace, its clocks aligned by its messages unless --no-align is
-  /// given.
+  /// The INPUT operands as one trace. Unless --no-align is given, messages align its clocks.
   const trace::Reader& open() { return open(paths_); }
-  const trace::Reader& open(const std::vector<std::string>& paths);
+  const trace::Reader& open(const std::vector<std::string>& paths) {
+    return aligned(open_unaligned(paths));
+  }
+  const trace::Reader& open_run(trace::RunId run);
   /// With the times as they were recorded.
   trace::Reader& open_unaligned() { return open_unaligned(paths_); }
   trace::Reader& open_unaligned(const std::vector<std::string>& paths);
@@ -38,30 +47,25 @@ class Inputs {
   /// Writes the INPUT operands as one trace, which appears whole or not at all.
   void convert(const std::string& output, bool archive);
   trace::Follower follow();
-  /// For a command that makes its own readers. Foreign files are imported anew each time.
-  std::vector<trace::Input> resolve();
+  /// For the viewer, which makes its own readers. It refers to this.
+  view::Subject to_view();
 
   /// Shows those that have not been shown yet.
   void show_warnings(const trace::Reader& reader);
+  void warn_once(const std::string& warning);
   [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
 
  private:
+  const trace::Reader& aligned(trace::Reader& reader) const;
+
   std::vector<std::string> paths_;
   ForeignFiles foreign_;
+  trace::ReaderOptions reading_;
   bool no_align_ = false;
   std::deque<trace::Reader> readers_;
   std::set<std::string> shown_;
 };
 
-/// --from and --to.
-struct TimeRange {
-  trace::Time from = std::numeric_limits<trace::Time>::min();
-  trace::Time to = std::numeric_limits<trace::Time>::max();
-
-  /// `end` is for a command whose --to means something else.
-  void declare(Options& options, const std::string& end = "--to");
-  [[nodiscard]] bool whole() const { return *this == TimeRange{}; }
-  bool operator==(const TimeRange&) const = default;
-};
+void warn_if_outside(const trace::Reader& reader, Period window);
 
 }  // namespace telltale::cli

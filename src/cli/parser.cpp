@@ -6,7 +6,8 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <optional>
+#include <utility>
 
 #include "base/output.hpp"
 #include "telltale/schema.h"
@@ -14,21 +15,9 @@
 namespace telltale::cli {
 namespace {
 
-std::vector<const Registration*> all_commands() {
-  std::vector<const Registration*> commands;
-  for (const Registration* each = Registration::first; each != nullptr; each = each->next) {
-    commands.push_back(each);
-  }
-  std::sort(commands.begin(), commands.end(), [](const auto* a, const auto* b) {
-    return std::tie(a->description.group, a->description.name) <
-           std::tie(b->description.group, b->description.name);
-  });
-  return commands;
-}
-
-const Registration& find_command(std::string_view name) {
-  for (const Registration* command : all_commands()) {
-    if (command->description.name == name) return *command;
+KnownCommand find_command(std::string_view name) {
+  for (const KnownCommand& command : known_commands()) {
+    if (command.description.name == name) return command;
   }
   throw UsageError(fmt::format("there is no command '{}'; see 'telltale --help'", name));
 }
@@ -40,8 +29,9 @@ void print_overview() {
       "parallel runtimes.\n\n{} telltale COMMAND [OPTIONS] ...\n",
       styled("Usage:", Style::bold));
   std::optional<Group> group;
-  for (const Registration* command : all_commands()) {
-    const Description& description = command->description;
+  for (const KnownCommand& command : known_commands()) {
+    const Description& description = command.description;
+    if (description.group == Group::unlisted) continue;
     if (std::exchange(group, description.group) != description.group) {
       print("\n{}\n",
             styled(headings.at(static_cast<std::size_t>(description.group)), Style::bold));
@@ -118,9 +108,9 @@ std::unique_ptr<Command> parse_command_line(std::span<const std::string> argumen
     return nullptr;
   }
 
-  const Registration& registration = find_command(first);
-  const Description& description = registration.description;
-  std::unique_ptr<Command> command = registration.factory();
+  const KnownCommand known = find_command(first);
+  const Description& description = known.description;
+  std::unique_ptr<Command> command = known.make();
   Options options;
   command->declare(options);
 

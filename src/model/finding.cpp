@@ -21,17 +21,18 @@ void rank(std::vector<Finding>& findings) {
   });
 }
 
-void write(Json& json, const Finding& finding) {
+void write(Json& json, const trace::Reader& reader, const Finding& finding) {
   json.object([&] {
     json.member("kind", finding.kind);
     write_facts(json, finding.members);
+    if (finding.process) json.member("file", reader.processes()[*finding.process].file);
     json.member("process", finding.process);
-    json.member("time", finding.time);
+    json.member("time_ns", finding.time);
     json.member("text", finding.text);
     json.member("advice", finding.advice);
     json.object("evidence", [&] { write_facts(json, finding.evidence); });
     json.object("cost", [&] {
-      json.member("time", finding.cost.time);
+      json.member("time_ns", finding.cost.time);
       json.member("bytes", finding.cost.bytes);
       json.member("share", finding.cost.share);
     });

@@ -64,7 +64,7 @@ struct Unseen {
 void rank(std::vector<Finding>& findings);
 
 /// Each writes one object.
-void write(Json& json, const Finding& finding);
+void write(Json& json, const trace::Reader& reader, const Finding& finding);
 void write(Json& json, const Unseen& unseen);
 
 }  // namespace telltale::model

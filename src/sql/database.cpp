@@ -1,5 +1,6 @@
 #include "sql/database.hpp"
 
+#include "base/installation.hpp"
 #include "base/unique_names.hpp"
 #include "sql/duckdb_api.hpp"
 #include "sql/result_column.hpp"
@@ -99,6 +100,8 @@ struct Database::State {
   TableNames names;
   Owned<duckdb_connection, &DuckApi::disconnect> connection;
 };
+
+std::string duckdb_library() { return private_folder() + "/duckdb/libduckdb.so"; }
 
 Database::Database(const std::string& library, const Source& source) {
   load_duckdb(library);

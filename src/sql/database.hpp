@@ -45,6 +45,9 @@ class ResultSink {
   virtual void end() = 0;
 };
 
+/// The path of the libduckdb.so that is installed with the tool.
+std::string duckdb_library();
+
 class Database {
  public:
   /// `library` is the path of libduckdb.so. `source` must outlive this.

@@ -11,12 +11,16 @@
 #include <system_error>
 
 #include "model/fields.hpp"
-#include "sql/standard_table.hpp"
+#include "report/report.hpp"
 #include "sql/table.hpp"
 #include "sql/vector.hpp"
 
 namespace telltale::sql {
 namespace {
+
+using report::Cell;
+using report::ColumnType;
+using report::TableDefinition;
 
 /// Up to one chunk's rows of one column.
 struct Strip {
@@ -86,9 +90,9 @@ class Spool {
   std::vector<std::vector<Extent>> pages_;
 };
 
-class SpoolWriter final : public Rows {
+class SpoolWriter final : public report::Rows {
  public:
-  SpoolWriter(const Source& source, const StandardTable& table, Spool& spool)
+  SpoolWriter(const Source& source, const TableDefinition& table, Spool& spool)
       : source_(source),
         table_(table),
         spool_(spool),
@@ -122,7 +126,7 @@ class SpoolWriter final : public Rows {
 
  private:
   [[nodiscard]] std::size_t position_of(std::string_view name) const {
-    const auto found = std::ranges::find(table_.columns, name, &StandardTable::Column::name);
+    const auto found = std::ranges::find(table_.columns, name, &TableDefinition::Column::name);
     return static_cast<std::size_t>(found - table_.columns.begin());
   }
 
@@ -134,7 +138,7 @@ class SpoolWriter final : public Rows {
   }
 
   const Source& source_;
-  const StandardTable& table_;
+  const TableDefinition& table_;
   Spool& spool_;
   std::vector<Strip> strips_;
   std::size_t time_;
@@ -188,13 +192,13 @@ struct SpoolScan final : Scan {
 
 class SpooledTable final : public Table {
  public:
-  SpooledTable(const Source& source, const StandardTable& definition)
+  SpooledTable(const Source& source, const TableDefinition& definition)
       : source_(source), definition_(definition) {
     constexpr std::array types{SqlType::i64, SqlType::u64, SqlType::f64, SqlType::boolean,
                                SqlType::text};
     name = definition.name;
     description = definition.description;
-    for (const StandardTable::Column& column : definition.columns) {
+    for (const TableDefinition::Column& column : definition.columns) {
       columns.push_back(
           {std::string(column.name), types.at(static_cast<std::size_t>(column.type))});
     }
@@ -205,7 +209,7 @@ class SpooledTable final : public Table {
     if (!spool_) {
       Spool spool(source_.scratch_folder);
       SpoolWriter writer(source_, definition_, spool);
-      definition_.fill(source_.reader, writer);
+      definition_.fill({source_.reader, {source_.from, source_.to}}, writer);
       writer.flush();
       spool_ = std::move(spool);
     }
@@ -214,14 +218,14 @@ class SpooledTable final : public Table {
 
  private:
   const Source& source_;
-  const StandardTable& definition_;
+  const TableDefinition& definition_;
   std::mutex mutex_;
   std::optional<Spool> spool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Table> make_spooled_table(const Source& source, const StandardTable& definition) {
+std::unique_ptr<Table> make_spooled_table(const Source& source, const TableDefinition& definition) {
   return std::make_unique<SpooledTable>(source, definition);
 }
 

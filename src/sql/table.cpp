@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "sql/standard_table.hpp"
+#include "report/report.hpp"
 
 namespace telltale::sql {
 
@@ -17,9 +17,11 @@ std::string type_name(const TableColumn& column) {
 std::vector<std::unique_ptr<Table>> make_tables(const Source& source) {
   std::vector<std::unique_ptr<Table>> tables;
   tables.push_back(make_events_table(source));
-  for (const StandardTable* definition : StandardTable::all()) {
-    tables.push_back(make_spooled_table(source, *definition));
-  }
+  const auto add = [&](const std::vector<report::TableDefinition>& definitions) {
+    for (const auto& each : definitions) tables.push_back(make_spooled_table(source, each));
+  };
+  add(catalogue_tables());
+  for (const report::Definition& definition : report::definitions()) add(definition.tables);
   std::ranges::sort(tables, {}, &Table::name);
 
   std::map<std::string_view, std::vector<trace::TypeId>> versions;

@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "report/table.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::sql {
 
 class Vector;
-struct StandardTable;
 
 enum class SqlType : std::uint8_t { i64, u64, i128, f32, f64, boolean, text, blob };
 
@@ -69,12 +69,16 @@ struct Source {
 /// Takes an index into the tables.
 inline constexpr const char* table_function_name = "telltale_table";
 
-/// The standard tables, then one for each name of an event type.
+/// Those of the catalogue and of the reports, then one for each name of an event type.
 std::vector<std::unique_ptr<Table>> make_tables(const Source& source);
+
+/// What a trace says about itself.
+const std::vector<report::TableDefinition>& catalogue_tables();
 
 std::unique_ptr<Table> make_events_table(const Source& source);
 /// `versions` are types of one name.
 std::unique_ptr<Table> make_type_table(const Source& source, std::vector<trace::TypeId> versions);
-std::unique_ptr<Table> make_spooled_table(const Source& source, const StandardTable& definition);
+std::unique_ptr<Table> make_spooled_table(const Source& source,
+                                          const report::TableDefinition& definition);
 
 }  // namespace telltale::sql

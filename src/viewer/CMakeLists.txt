@@ -9,10 +9,10 @@ add_custom_command(OUTPUT ${page_files}
                            ${page_source}/vite.config.ts
                    WORKING_DIRECTORY ${page_source} COMMENT "Building the viewer's page" VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS timeline/*.cpp server/page.cpp)
+file(GLOB sources CONFIGURE_DEPENDS timeline/*.cpp server/*.cpp)
 add_library(telltale_view STATIC ${sources})
 telltale_configure(telltale_view)
-target_link_libraries(telltale_view PUBLIC telltale_analysis)
+target_link_libraries(telltale_view PUBLIC telltale_control)
 # ccache cannot see what .incbin reads, but it never caches a file that has the word in it.
 set_source_files_properties(server/page.cpp PROPERTIES OBJECT_DEPENDS "${page_files}"
                             COMPILE_DEFINITIONS TELLTALE_PAGE_FOLDER="${page_folder}"

@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_view)
-  return()
-endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 telltale_add_tests(view_tests telltale_test_tool telltale_view PkgConfig::HTTPLIB)
@@ -12,7 +9,8 @@ endif()
 add_executable(make_sample make_sample.cpp)
 telltale_configure(make_sample)
 target_link_libraries(make_sample PRIVATE telltale_trace)
-add_test(NAME Viewer.InChromium COMMAND node test/browser.mjs
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)
-set_tests_properties(Viewer.InChromium PROPERTIES TIMEOUT 300 ENVIRONMENT
+add_test(NAME Viewer.InChromium COMMAND node test/browser.mjs)
+add_test(NAME Viewer.TypesMatchTheJson COMMAND node test/answers.mjs)
+set_tests_properties(Viewer.InChromium Viewer.TypesMatchTheJson PROPERTIES
+                     TIMEOUT 300 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer ENVIRONMENT
                      "TOOL=$<TARGET_FILE:telltale_tool>;MAKE_SAMPLE=$<TARGET_FILE:make_sample>")

@@ -56,6 +56,7 @@ class SampleTrace {
     std::array<trace::Writer::Stream, 2> ranks{};
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
       const auto process = writer_.add_process({.command = "solver"});
+      processes_.push_back(process);
       writer_.set_property(process, "rank", std::to_string(rank));
       ranks[rank] = writer_.add_stream(process, "main");
     }
@@ -67,12 +68,14 @@ class SampleTrace {
       writer_.emit(ranks[0], alloc, time + length - 1, {4096 * (step + 1), 640, "pair", markup, 0});
       if (step % 3 != 0) writer_.emit(ranks[0], free, time + length - 1, {4096 * step});
     }
+    add_meter_and_generation();
     writer_.add_lost(threads_.back(), 12);
     now_ += now_ / 50;
     run_task(threads_.back());
   }
 
   trace::Writer& writer() { return writer_; }
+  [[nodiscard]] const std::vector<trace::Writer::Process>& processes() const { return processes_; }
 
  private:
   static constexpr trace::Time task_period = 4000;
@@ -107,6 +110,16 @@ class SampleTrace {
     count_ += 6;
   }
 
+  void add_meter_and_generation() {
+    using enum trace::FieldType;
+    const auto meter = writer_.define(
+        {"telltale.meter", {{"name", symbol}, {"count", u64}, {"total", f64}, {"mean", f64}}});
+    writer_.emit(threads_[0], meter, now_, {"queue depth", 4, 10.0, 2.5});
+    const auto generation = writer_.define(trace::event_type(telltale_gc_generation_type));
+    writer_.emit(threads_[0], generation, now_ + 1, {0, 4096, 1024});
+    writer_.emit_span(threads_[0], collection_, now_, 2, {"nursery full", 0, 4096, 1024, 0});
+  }
+
   void add_oddity() {
     using enum trace::FieldType;
     const auto type =
@@ -129,6 +142,7 @@ class SampleTrace {
   trace::Writer::Type phase_ = writer_.define(trace::event_type(telltale_gc_phase_type));
   trace::Writer::Type collection_ = writer_.define(trace::event_type(telltale_gc_collection_type));
   trace::Writer::Type heap_ = writer_.define(trace::event_type(telltale_gc_heap_type));
+  std::vector<trace::Writer::Process> processes_{process_};
   std::vector<trace::Writer::Stream> threads_;
   std::array<std::uint32_t, 8> names_{};
   std::mt19937_64 random_{1};

@@ -40,8 +40,17 @@ class Viewer {
     return Json::parse(get(prefix + question).body);
   }
   [[nodiscard]] Json sql(const std::string& query, const std::string& job = "") const {
-    return Json::parse(checked(client().Post(prefix + "sql?job=" + job, query, "text/plain")).body);
+    return post("sql?job=" + job, query);
   }
+  [[nodiscard]] Json post(const std::string& question, const std::string& body) const {
+    return Json::parse(checked(client().Post(prefix + question, body, "text/plain")).body);
+  }
+  [[nodiscard]] httplib::Client client() const {
+    httplib::Client made("127.0.0.1", port);
+    made.set_read_timeout(60);
+    return made;
+  }
+  static int status_of(const httplib::Result& result) { return checked(result).status; }
 
   Child child;
   std::string address;
@@ -49,11 +58,6 @@ class Viewer {
   std::string prefix;
 
  private:
-  [[nodiscard]] httplib::Client client() const {
-    httplib::Client made("127.0.0.1", port);
-    made.set_read_timeout(60);
-    return made;
-  }
   static httplib::Response checked(const httplib::Result& result) {
     if (!result) throw std::runtime_error("no response");
     return result.value();
@@ -103,11 +107,16 @@ TEST_F(ViewCommand, ServesOnlyThoseWithTheTokenTheRightHostAndNoOtherOrigin) {
 
 TEST_F(ViewCommand, OpensItsAddressAndRefusesAPortInUse) {
   const std::string browser = folder_.write(
-      "browser", "#!/bin/sh\necho \"$1\" >\"$0.part\"\nmv \"$0.part\" \"$0.opened\"\n");
+      "browser", "#!/bin/sh\necho \"$*\" >\"$0.part\"\nmv \"$0.part\" \"$0.opened\"\n");
   std::filesystem::permissions(browser, std::filesystem::perms::owner_all);
   const Viewer viewer(trace_, {{{"BROWSER", browser}}});
   ASSERT_TRUE(eventually([&] { return std::filesystem::exists(browser + ".opened"); }));
-  EXPECT_EQ(read_file(browser + ".opened"), viewer.address + "\n");
+  // Every user can see the arguments of a command, so the token is in a private page.
+  std::string page = read_file(browser + ".opened");
+  page.pop_back();
+  EXPECT_THAT(page, Not(HasSubstr(viewer.prefix.substr(1, 16))));
+  EXPECT_EQ(std::filesystem::status(page).permissions(), std::filesystem::perms::owner_read);
+  EXPECT_THAT(read_file(page), HasSubstr("url=" + viewer.address));
 
   const Outcome second =
       run_tool({"view", "--no-open", "--port", std::to_string(viewer.port), trace_});
@@ -120,8 +129,49 @@ TEST_F(ViewCommand, GivesWhatTheCommandsPrint) {
   const Viewer viewer(trace_);
   EXPECT_EQ(viewer.ask("gc")["pauses"], tool_json({"gc", "--json", trace_})["pauses"]);
   EXPECT_EQ(viewer.ask("profile"), tool_json({"profile", "--json", trace_}));
-  EXPECT_EQ(viewer.ask("lifetimes"), tool_json({"lifetimes", "--json", trace_}));
-  EXPECT_EQ(viewer.ask("stacks-end"), tool_json({"heap", "--json", "--folded", "end", trace_}));
+  EXPECT_EQ(viewer.ask("lifetimes?process=1"), tool_json({"lifetimes", "--json", trace_}));
+  EXPECT_EQ(viewer.ask("stacks-end?process=1")["total"],
+            tool_json({"heap", "--json", trace_})["processes"][0]["at_end"]["bytes"]);
+}
+
+TEST_F(ViewCommand, AnswersForOneRunAtATime) {
+  const std::string second = folder_ / "second.tell";
+  SampleTrace sample(second, 1);
+  sample.add_events(1000);
+  sample.writer().close();
+  const Viewer viewer(folder_.path());
+  EXPECT_EQ(viewer.ask("1/trace")["runs"][1]["name"], second);
+  EXPECT_EQ(viewer.ask("1/trace")["events"], tool_json({"summary", "--json", second})["events"]);
+  EXPECT_EQ(viewer.ask("1/gc")["pauses"], tool_json({"gc", "--json", second})["pauses"]);
+  EXPECT_EQ(viewer.ask("gc")["pauses"], tool_json({"gc", "--json", trace_})["pauses"]);
+  EXPECT_EQ(viewer.post("1/sql", "SELECT file FROM processes")["rows"],
+            Json::array({Json::array({second})}));
+  EXPECT_TRUE(eventually([&] { return viewer.ask("1/status")["progress"] == 1; }));
+  EXPECT_TRUE(viewer.ask("2/trace").contains("failure"));
+}
+
+TEST_F(ViewCommand, RefusesABodyOverAMegabyteHoweverItIsSent) {
+  const Viewer viewer(trace_);
+  const std::string address = viewer.prefix + "sql";
+  for (const std::size_t size : {std::size_t{1} << 20, (std::size_t{1} << 20) + 1}) {
+    std::string body = "SELECT 1";
+    body.resize(size, ' ');
+    const int status = size > (1 << 20) ? 413 : 200;
+    const auto in_chunks = [&](std::size_t, httplib::DataSink& sink) {
+      for (std::size_t at = 0; at < size; at += 4096) {
+        sink.write(&body[at], std::min<std::size_t>(4096, size - at));
+      }
+      sink.done();
+      return true;
+    };
+    EXPECT_EQ(Viewer::status_of(viewer.client().Post(address, body, "text/plain")), status);
+    EXPECT_EQ(Viewer::status_of(viewer.client().Post(address, in_chunks, "text/plain")), status);
+    httplib::Client compressing = viewer.client();
+    compressing.set_compress(true);
+    EXPECT_EQ(Viewer::status_of(compressing.Post(address, body, "text/plain")), status);
+  }
+  EXPECT_EQ(Viewer::status_of(viewer.client().Put(address, "", "text/plain")), 400);
+  EXPECT_EQ(viewer.sql("SELECT 1")["rows"][0][0], "1");
 }
 
 TEST_F(ViewCommand, DrawsMessagesAndLosses) {
@@ -155,8 +205,8 @@ TEST_F(ViewCommand, SqlKeepsEveryDigitAndStopsAtALimit) {
       viewer.sql(
           "SELECT 0; SELECT 18446744073709551615 AS b, 'null' AS a, NULL AS n, [{'x': 1}] AS l"),
       Json::parse(
-          R"({"columns": ["b", "a", "n", "l"], "numeric": [true, false, false, false], "more": false,
-                            "rows": [["18446744073709551615", "null", null, "[{\"x\":1}]"]]})"));
+          R"({"columns": ["b", "a", "n", "l"], "numeric": [true, false, true, false], "more": false,
+                            "rows": [["18446744073709551615", "null", null, "[{\"x\": 1}]"]]})"));
   const Json endless = viewer.sql("FROM range(1000000000000)");
   EXPECT_EQ(endless["rows"].size(), 2000U);
   EXPECT_EQ(endless["more"], true);
@@ -232,7 +282,7 @@ TEST_F(ViewCommand, AReportHoldsTheResultsAndNoMarkupFromTheTrace) {
   EXPECT_THAT(report, Not(HasSubstr("\x1b")));
   const Json answers = answers_in(report);
   EXPECT_EQ(answers["gc"]["pauses"]["max_ns"], SampleTrace::longest_pause);
-  EXPECT_EQ(answers["lifetimes"]["sites"][0]["name"], SampleTrace::markup);
+  EXPECT_EQ(answers["lifetimes?process=1"]["sites"][0]["name"], SampleTrace::markup);
   EXPECT_EQ(run_tool({"report", "-o", trace_, trace_}).status, 2);
 }
 

@@ -1,9 +1,20 @@
 // The pieces that pages are made of.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { isReport } from "./api/client";
+import { useErrorBoundary } from "preact/hooks";
+import { isReport, messageOf } from "./api/client";
 import type { Answer } from "./api/hooks";
-import { formatCount } from "./format";
+import { printable } from "./format";
+
+/** If drawing its children throws, it says so in their place, and all around it stands. */
+export function Guard({ children }: { children: ComponentChildren }) {
+  const [error] = useErrorBoundary((thrown) => console.error(thrown));
+  if (!error) return children;
+  return (
+    <p class="warning wide" role="alert">
+      This could not be drawn: {printable(messageOf(error))}
+    </p>
+  );
+}
 
 export function Card(props: {
   title: string;
@@ -15,7 +26,7 @@ export function Card(props: {
     <section class={props.wide ? "card wide" : "card"} aria-label={props.title}>
       <h2>{props.title}</h2>
       {props.note && <p class="note">{props.note}</p>}
-      {props.children}
+      <Guard>{props.children}</Guard>
     </section>
   );
 }
@@ -41,86 +52,32 @@ export function Empty({ children }: { children: ComponentChildren }) {
   return <p class="empty">{children}</p>;
 }
 
+/** A component of its own, so that what `draw` throws reaches the Guard around it. */
+const Drawn = ({ draw }: { draw: () => ComponentChildren }) => draw();
+
 export function Awaited<T>(props: {
   answer: Answer<T>;
   children: (value: T) => ComponentChildren;
 }) {
   const { value, error } = props.answer;
-  if (error !== undefined) return <pre class="warning wide">{error}</pre>;
+  if (error !== undefined) {
+    return (
+      <pre class="warning wide" role="alert">
+        {error}
+      </pre>
+    );
+  }
   if (value === undefined) return <p class="empty wide busy">Working it out…</p>;
-  return <>{props.children(value)}</>;
+  return (
+    <Guard>
+      <Drawn draw={() => props.children(value)} />
+    </Guard>
+  );
 }
 
 /** A link into the timeline, which a report does not have. */
 export function Moment({ href, children }: { href: string; children: ComponentChildren }) {
   return isReport ? children : <a href={href}>{children}</a>;
-}
-
-/** A share of the cell's width, beside its figure. */
-export function Bar({ share, children }: { share: number; children: ComponentChildren }) {
-  return (
-    <span class="bar">
-      <span>{children}</span>
-      <i>
-        <i style={{ width: `${Math.min(100, share * 100 || 0)}%` }} />
-      </i>
-    </span>
-  );
-}
-
-export interface Column<Row> {
-  title: string;
-  cell: (row: Row) => ComponentChildren;
-  numeric?: boolean;
-}
-
-export function Table<Row>(props: {
-  rows: Row[];
-  columns: (Column<Row> | false)[];
-  /** So many rows are shown at first. */
-  first?: number;
-  /** Rows that the server did not send. */
-  leftOut?: number;
-}) {
-  const [shown, setShown] = useState(props.first ?? 10);
-  const columns = props.columns.filter((column) => column !== false);
-  const hidden = props.rows.length - shown;
-  const alignment = (column: Column<Row>) => (column.numeric ? "numeric" : undefined);
-  return (
-    <div class="table">
-      <table>
-        <thead>
-          <tr>
-            {columns.map((column) => (
-              <th key={column.title} scope="col" class={alignment(column)}>
-                {column.title}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {props.rows.slice(0, shown).map((row, index) => (
-            <tr key={index}>
-              {columns.map((column) => (
-                <td key={column.title} class={alignment(column)}>
-                  {column.cell(row)}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {hidden > 0 ? (
-        <button type="button" class="more" onClick={() => setShown(shown + 500)}>
-          Show {formatCount(Math.min(hidden, 500))} more
-        </button>
-      ) : (
-        !!props.leftOut && (
-          <p class="note">The command's JSON has {formatCount(props.leftOut)} more.</p>
-        )
-      )}
-    </div>
-  );
 }
 
 /** Nothing unless there is more than one to choose from. */

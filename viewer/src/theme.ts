@@ -54,15 +54,31 @@ function applyTheme(dark: boolean): Theme {
 
 const preference = matchMedia("(prefers-color-scheme: dark)");
 
+/** A browser may deny a page its storage. The choice then lasts as long as the page. */
+function stored(choice?: string): string | null {
+  try {
+    if (choice) localStorage.setItem("theme", choice);
+    return localStorage.getItem("theme");
+  } catch {
+    return null;
+  }
+}
+
+const wantsDark = () => (stored() ?? (preference.matches ? "dark" : "light")) === "dark";
+
 /** The system's theme, until the user switches. */
 export function useThemeChoice(): [Theme, () => void] {
-  const [theme, setTheme] = useState(() => applyTheme(preference.matches));
+  const [theme, setTheme] = useState(() => applyTheme(wantsDark()));
   useLayoutEffect(() => {
-    const follow = () => setTheme(applyTheme(preference.matches));
+    const follow = () => setTheme(applyTheme(wantsDark()));
     preference.addEventListener("change", follow);
     return () => preference.removeEventListener("change", follow);
   }, []);
-  return [theme, () => setTheme(applyTheme(!theme.dark))];
+  const switchTheme = () => {
+    stored(theme.dark ? "light" : "dark");
+    setTheme(applyTheme(!theme.dark));
+  };
+  return [theme, switchTheme];
 }
 
 export const ThemeContext = createContext<Theme | undefined>(undefined);

@@ -1,22 +1,16 @@
-// The viewer and the report, in Chromium. TOOL and MAKE_SAMPLE name the programs; ctest sets them.
+// The viewer and the report, in Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, renameSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launchChromium, startViewer, timelineSettled } from "./harness.mjs";
+import { folder, holding, MAKE_SAMPLE, madeUp, recorded, TOOL, twoRuns } from "./samples.mjs";
 
-const { TOOL = "", MAKE_SAMPLE = "" } = process.env;
-const folder = mkdtempSync(join(tmpdir(), "telltale-browser-"));
-const trace = join(folder, "run.tell");
-execFileSync(MAKE_SAMPLE, [trace, "400000", "3", "everything"]);
+const trace = madeUp(400_000);
 const { server, address } = await startViewer(TOOL, trace);
-process.on("exit", () => {
-  server.kill();
-  rmSync(folder, { recursive: true });
-});
+process.on("exit", () => server.kill());
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
 
@@ -165,7 +159,7 @@ await step("runs, refuses and cancels queries", async () => {
 async function visitAnalyses() {
   await open("Collector");
   await card("Minimum mutator utilisation").locator("canvas").waitFor();
-  await card("Meters").getByText("telltale_meter_open").waitFor();
+  await card("Meters").getByText("queue depth").waitFor();
   await open("Heap");
   await card("Survival").locator("canvas").waitFor();
   await card("Flame graph").getByRole("button", { name: "onerror" }).click();
@@ -185,6 +179,121 @@ await step("a report draws them too, with no server", async () => {
   await card("Longest pauses").getByRole("cell", { name: "7 ms", exact: true }).waitFor();
   await visitAnalyses();
 });
+
+await step("sorts a table by any column", async () => {
+  await page.goto(`${address}#collector`);
+  const first = card("Phases").getByRole("cell").first();
+  await first.getByText("mark").waitFor();
+  await card("Phases").getByRole("button", { name: "Total" }).click();
+  await card("Phases").getByRole("button", { name: "Total" }).click();
+  await first.getByText("sweep").waitFor();
+  await card("Phases").getByRole("button", { name: "Phase" }).click();
+  await first.getByText("mark").waitFor();
+});
+
+await step("charts over time zoom together, and mark what is missing", async () => {
+  await card("Heap").getByText("Events are missing from the shaded periods").waitFor();
+  await card("Heap")
+    .locator(".u-over")
+    .hover({ position: { x: 100, y: 50 } });
+  await page.mouse.down();
+  await card("Heap")
+    .locator(".u-over")
+    .hover({ position: { x: 150, y: 50 } });
+  const closer = page.waitForResponse(/charts\?.*from=/);
+  await page.mouse.up();
+  assert.ok((await closer).ok());
+  await open("Parallel");
+  await card("Time profile").getByRole("button", { name: "Show the whole run" }).click();
+  await card("Time profile").getByText("Drag to zoom").waitFor();
+});
+
+await step("a card that fails says so, and leaves the others standing", async () => {
+  await page.route(/\/lifetimes\?/, async (route) => {
+    const json = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...json, sites: [{}] } });
+  });
+  await open("Heap");
+  await card("Lifetimes").getByRole("alert").getByText("could not be drawn").waitFor();
+  await card("Survival").locator("canvas").waitFor();
+  await card("Who holds it").getByRole("table").waitFor();
+  await page.unrouteAll();
+  assert.match(troubles.splice(0).join(), /TypeError/);
+});
+
+/**
+ * Does `visit` in a viewer of `input`, and then in its report.
+ * @param {string} input
+ * @param {() => Promise<unknown>} visit
+ */
+async function inViewerAndReport(input, visit) {
+  const viewer = await startViewer(TOOL, input);
+  const report = join(folder, "other.html");
+  try {
+    execFileSync(TOOL, ["report", "-o", report, input]);
+    for (const place of [viewer.address, pathToFileURL(report).href]) {
+      await page.goto(place);
+      await visit();
+    }
+  } finally {
+    viewer.server.kill();
+  }
+}
+
+async function visitEveryPage() {
+  await page.locator("main").waitFor();
+  for (const name of await page.getByRole("navigation").getByRole("link").allInnerTexts()) {
+    await open(name);
+    await page.locator("[aria-current]").getByText(name).waitFor();
+    await page.waitForFunction(() => !document.querySelector(".busy"));
+    assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], name);
+  }
+}
+
+/** @param {number} size In MiB. */
+async function heapPageShows(size) {
+  const near = `${size}(\\.[0-2]\\d*)? MiB`;
+  await card("Flame graph")
+    .getByText(new RegExp(`^all: ${near}`))
+    .waitFor();
+  await card("Live size")
+    .getByText(new RegExp(`than ${near}`))
+    .waitFor();
+  await card("Who holds it")
+    .getByRole("cell", { name: new RegExp(`^${near}`) })
+    .first()
+    .waitFor();
+}
+
+await step("the chosen process governs every card of the heap page", () => {
+  const script = `${holding(3)}; ${holding(7)}`;
+  return inViewerAndReport(recorded("two.tell", "malloc", "sh", "-c", script), async () => {
+    await visitEveryPage();
+    await open("Heap");
+    await heapPageShows(7);
+    await page.getByLabel("Process").selectOption({ index: 1 });
+    await heapPageShows(3);
+  });
+});
+
+await step("opens every page for a Lua program", () => {
+  const script = "local kept = {} for i = 1, 20000 do kept[i % 500] = { i } end";
+  return inViewerAndReport(recorded("lua.tell", "lua", "lua5.4", "-e", script), visitEveryPage);
+});
+
+await step("shows one run of a folder at a time, by its file's name", () =>
+  inViewerAndReport(twoRuns(), async () => {
+    await visitEveryPage();
+    await open("Runs");
+    await card("Runs").getByRole("link", { name: "before.tell" }).click();
+    await card("Event types").waitFor();
+    await open("Heap");
+    await heapPageShows(3);
+    const after = await page.getByRole("option", { name: "after.tell" }).getAttribute("value");
+    await page.getByRole("banner").getByLabel("Run").selectOption(after);
+    await heapPageShows(5);
+  }),
+);
 
 await step("follows a changed trace, and scrolls through thousands of rows", async () => {
   await page.goto(address);

@@ -25,8 +25,6 @@ struct Measure {
 /// By the metric's name.
 using Run = std::map<std::string, Measure>;
 
-Run measure_run(const trace::Reader& reader);
-
 /// Student's t, with the standard error of what it estimates.
 struct Estimate {
   double value = 0;

@@ -12,6 +12,7 @@
 #include "base/table.hpp"
 #include "cli/command.hpp"
 #include "cli/foreign.hpp"
+#include "report/compare/measures.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -147,7 +148,7 @@ class CompareCommand final : public Command {
     std::vector<compare::Run> runs;
     for (const std::string& path : runs_in(side)) {
       const trace::Reader reader(foreign_.resolve({path}, false));
-      runs.push_back(compare::measure_run(reader));
+      runs.push_back(report::measure_run({reader}));
       for (const std::string& warning : reader.warnings()) warn(warning);
       if (reader.totals().lost + reader.totals().overwritten != 0) {
         warn(path + ": events are missing, so this run's counts and totals are too low");

@@ -1,9 +1,9 @@
 // The commands that make one trace from their input: convert and cut.
 #include <filesystem>
 
-#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -11,46 +11,40 @@ namespace {
 class ConvertCommand : public Command {
  protected:
   void declare(Options& options) override {
-    options.text("-o,--output", "FILE", output_, "The trace to write").required();
+    output_.declare(options, "FILE", "The trace to write").required();
     options.flag("--archive,--zstd", archive_, "Compress with zstd: smaller, and slower to read");
     inputs_.declare(options);
   }
 
   int run() override {
     check_output();
-    if (range_.whole()) {
-      inputs_.convert(output_, archive_);
+    if (range_ == all_time) {
+      inputs_.convert(output_.path(), archive_);
       return 0;
     }
     const trace::Reader& reader = inputs_.open();
-    const trace::Totals& totals = reader.totals();
-    if (range_.from > totals.end || range_.to <= totals.start) {
-      warn(fmt::format("the window lies outside the trace, which runs from {} to {}",
-                       format_time(totals.start), format_time(totals.end)));
-    }
-    trace::copy(reader, output_, {.archive = archive_, .from = range_.from, .to = range_.to});
+    warn_if_outside(reader, range_);
+    trace::copy(reader, output_.path(),
+                {.archive = archive_, .from = range_.from, .to = range_.to});
     return 0;
   }
 
-  TimeRange range_;
+  Period range_ = all_time;
 
  private:
   void check_output() const {
-    if (output_.empty() || output_ == "-") throw UsageError("--output must name a file");
-    const auto status = std::filesystem::status(output_);
-    if (!exists(status)) return;
-    if (!is_regular_file(status)) throw std::runtime_error(output_ + ": is not a regular file");
-    for (const std::string& path : inputs_.paths()) {
-      std::error_code ignored;
-      if (std::filesystem::equivalent(path, output_, ignored)) {
-        throw UsageError(output_ + ": is also an input; choose another output");
-      }
+    const std::string& path = output_.path();
+    if (path.empty() || path == "-") throw UsageError("--output must name a file");
+    const auto status = std::filesystem::status(path);
+    if (exists(status) && !is_regular_file(status)) {
+      throw std::runtime_error(path + ": is not a regular file");
     }
+    output_.claim(inputs_.paths(), {.copy = true});
   }
 
-  std::string output_;
+  Output output_;
   bool archive_ = false;
-  Inputs inputs_;
+  Inputs inputs_{Inputs::Axis::shared};
 };
 
 const Registration convert_command{
@@ -64,11 +58,11 @@ const Registration convert_command{
 
 class CutCommand final : public ConvertCommand {
   void declare(Options& options) override {
-    range_.declare(options);
+    options.window(range_);
     ConvertCommand::declare(options);
   }
   int run() override {
-    if (range_.whole()) throw UsageError("give --from, --to or both");
+    if (range_ == all_time) throw UsageError("give --from, --to or both");
     return ConvertCommand::run();
   }
 };

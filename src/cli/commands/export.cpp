@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <sstream>
 
-#include "base/installation.hpp"
 #include "base/output.hpp"
 #include "base/scratch.hpp"
 #include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "sql/database.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -23,13 +23,13 @@ class Export final : public Command {
       help += fmt::format("\n{}: {}", format.name, format.description);
     }
     options.choice("--to", format_, names, help).required();
-    options.text("-o,--output", "PATH", path_, "The file or folder to write").required();
+    output_.declare(options, "PATH", "The file or folder to write").required();
     options
         .custom("--omit", "PARTS", "Leave out some of allocs,updates,boot,deaths,others (gctrace)",
                 [this](const std::string& parts) { add_omitted(parts); })
         .repeatable();
     options.count("--process", process_, "Which process, by its _process number (gctrace)");
-    range_.declare(options, "--until");
+    options.window(range_, "--until");
     inputs_.declare(options);
   }
 
@@ -37,12 +37,13 @@ class Export final : public Command {
     const exports::Format& format =
         *std::ranges::find(exports::formats(), format_, &exports::Format::name);
     check_options(format);
+    output_.claim(inputs_.paths(), {.format = format.name});
     const trace::Reader& reader = inputs_.open();
     Progress progress("Exporting");
-    format.write(reader, path_,
+    format.write(reader, output_.path(),
                  {.omit = omitted_,
                   .process = process_,
-                  .duckdb = private_folder() + "/duckdb/libduckdb.so",
+                  .duckdb = sql::duckdb_library(),
                   .scratch_folder = scratch_folder,
                   .from = range_.from,
                   .to = range_.to,
@@ -69,21 +70,15 @@ class Export final : public Command {
       }
     }
     if (process_ && !format.one_process) throw UsageError("--process does not apply to " + format_);
-    if (!range_.whole() && !format.takes_range) {
+    if (range_ != all_time && !format.takes_range) {
       throw UsageError("--from and --until do not apply to " + format_ + "; use `cut` first");
-    }
-    for (const std::string& input : inputs_.paths()) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(input, path_, absent)) {
-        throw UsageError(path_ + " is an input; name another output");
-      }
     }
   }
 
-  Inputs inputs_;
-  TimeRange range_;
+  Inputs inputs_{Inputs::Axis::shared};
+  Period range_ = all_time;
   std::string format_;
-  std::string path_;
+  Output output_;
   std::vector<std::string> omitted_;
   std::optional<std::uint64_t> process_;
 };

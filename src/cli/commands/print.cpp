@@ -60,7 +60,7 @@ class PrintCommand final : public Command {
   void declare(Options& options) override {
     options.flag("--json", json_, "Print JSON Lines");
     selection_.declare(options);
-    range_.declare(options);
+    options.window(range_);
     options.choice("--order", order_, {"time", "stream"},
                    "By time (the default), or stream by stream");
     options.count("-n,--last", last_, "Only each stream's last N events, and its open spans");
@@ -148,7 +148,7 @@ class PrintCommand final : public Command {
   std::string order_;
   std::optional<std::uint64_t> last_;
   Selection selection_;
-  TimeRange range_;
+  Period range_ = all_time;
   Inputs inputs_;
 };
 

@@ -1,6 +1,6 @@
-#include <filesystem>
-
 #include "base/output_file.hpp"
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
 #include "viewer/server/document.hpp"
 
 namespace telltale::cli {
@@ -8,30 +8,24 @@ namespace {
 
 class ReportCommand final : public Command {
   void declare(Options& options) override {
-    options.text("-o,--output", "FILE", path_, "The page to write; - is standard output")
-        .required();
+    output_.declare(options, "FILE", "The page to write; - is standard output").required();
     inputs_.declare(options);
   }
 
   int run() override {
-    for (const std::string& input : inputs_.paths()) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(input, path_, absent)) {
-        throw UsageError(path_ + " is an input; name another output");
-      }
-    }
-    Summaries summaries;
-    Reading reading(inputs_, summaries, 0);
-    reading.timeline().summarise(view::Timeline::Scope::charts);
-    inputs_.show_warnings(reading.reader());
-    const std::string document = report_document(reading);
-    OutputFile file(path_);
+    output_.claim(inputs_.paths(), {});
+    const view::Subject subject = inputs_.to_view();
+    view::Summaries summaries;
+    view::Opening opening(subject, summaries, 0);
+    inputs_.show_warnings(opening.reader());
+    const std::string document = report_document(opening);
+    OutputFile file(output_.path());
     file.write(document);
     file.close();
     return 0;
   }
 
-  std::string path_;
+  Output output_;
   Inputs inputs_;
 };
 

@@ -6,17 +6,15 @@
 #include <sstream>
 #include <system_error>
 
-#include "base/installation.hpp"
 #include "base/json.hpp"
 #include "base/output.hpp"
 #include "base/scratch.hpp"
-#include "base/table.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/losses.hpp"
-#include "cli/sql/result_printers.hpp"
 #include "sql/database.hpp"
+#include "sql/result_printers.hpp"
 
 namespace telltale::cli {
 namespace {
@@ -73,39 +71,6 @@ void report_query_error(const std::string& message) {
   }
 }
 
-void list_tables_as_json(const std::vector<std::unique_ptr<sql::Table>>& tables) {
-  Json json;
-  const auto describe_column = [&](const sql::TableColumn& column) {
-    json.member("name", column.name);
-    json.member("type", type_name(column));
-    if (!column.unit.empty()) json.member("unit", column.unit);
-  };
-  const auto describe = [&](const sql::Table& table) {
-    json.member("name", table.name);
-    json.member("description", table.description);
-    json.member("rows", table.rows);
-    json.array("columns", [&] {
-      for (const auto& column : table.columns) json.object([&] { describe_column(column); });
-    });
-  };
-  json.array([&] {
-    for (const auto& table : tables) json.object([&] { describe(*table); });
-  });
-}
-
-void list_tables(const std::vector<std::unique_ptr<sql::Table>>& tables) {
-  for (const char* separator = ""; const auto& table : tables) {
-    print("{}{}", std::exchange(separator, "\n"), styled(printable(table->name), Style::bold));
-    if (table->rows) print(" ({})", format_count(*table->rows, "row"));
-    print("{}{}\n", table->description.empty() ? "" : ": ", printable(table->description));
-    Table columns({{""}, {""}, {""}}, 2);
-    for (const sql::TableColumn& column : table->columns) {
-      columns.add({column.name, type_name(column), column.unit});
-    }
-    columns.print();
-  }
-}
-
 class SqlCommand final : public Command {
   void declare(Options& options) override {
     options.text("-c,--command", "QUERY", query_, "One or more statements, split by semicolons");
@@ -114,7 +79,7 @@ class SqlCommand final : public Command {
     options.flag("--json", json_, "Print an array of row objects");
     options.flag("--csv", csv_, "Print CSV, with a heading line");
     options.flag("--no-files", no_files_, "Forbid the query to read or write any file");
-    range_.declare(options);
+    options.window(range_);
     inputs_.declare(options);
   }
 
@@ -128,18 +93,19 @@ class SqlCommand final : public Command {
     sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}, no_files_};
     warn_of_losses(source.reader);
     if (query_) return run_query(source);
-    (json_ ? list_tables_as_json : list_tables)(sql::make_tables(source));
+    Json json;
+    json_ ? describe_tables(json, source) : list_tables(source);
     return 0;
   }
 
   int run_query(sql::Source& source) {
-    ProgressUntilResult sink(json_  ? make_json_printer()
-                             : csv_ ? make_csv_printer()
-                                    : make_table_printer());
+    ProgressUntilResult sink(json_  ? sql::make_json_printer()
+                             : csv_ ? sql::make_csv_printer()
+                                    : sql::make_table_printer());
     source.scratch_folder = scratch_folder();
     source.progress = [&](double fraction) { sink.update(fraction); };
     try {
-      sql::Database(private_folder() + "/duckdb/libduckdb.so", source).run(*query_, sink);
+      sql::Database(sql::duckdb_library(), source).run(*query_, sink);
     } catch (const sql::QueryError& error) {
       sink.stop();
       report_query_error(error.what());
@@ -155,7 +121,7 @@ class SqlCommand final : public Command {
   bool json_ = false;
   bool csv_ = false;
   bool no_files_ = false;
-  TimeRange range_;
+  Period range_ = all_time;
   Inputs inputs_;
 };
 

@@ -1,39 +1,15 @@
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
+#include <iostream>
+#include <iterator>
 
 #include "base/output.hpp"
+#include "cli/inputs.hpp"
+#include "viewer/server/browser.hpp"
+#include "viewer/server/query.hpp"
+#include "viewer/server/questions.hpp"
 #include "viewer/server/site.hpp"
 
 namespace telltale::cli {
 namespace {
-
-/// The address has been printed, so a machine with no browser is no trouble.
-void open_in_browser(const std::string& address) {
-  const char* chosen = std::getenv("BROWSER");
-  const std::array<const char*, 3> words{chosen != nullptr && *chosen != '\0' ? chosen : "xdg-open",
-                                         address.c_str(), nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int descriptor : {0, 1, 2}) {
-    posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
-  }
-  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-  // In a session of its own, the browser outlives Ctrl-C here.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  pid_t child = 0;
-  if (posix_spawnp(&child, words[0], &actions, &attributes, const_cast<char**>(words.data()),
-                   environ) == 0) {
-    std::thread([child] { waitpid(child, nullptr, 0); }).detach();
-  }
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-}
 
 class ViewCommand final : public Command {
   void declare(Options& options) override {
@@ -44,11 +20,11 @@ class ViewCommand final : public Command {
 
   int run() override {
     if (port_ > UINT16_MAX) throw UsageError("--port must be at most 65535");
-    Session session(inputs_);
-    Site(session).serve(static_cast<int>(port_), [&](const std::string& address) {
+    view::Session session(inputs_.to_view());
+    view::Site(session).serve(static_cast<int>(port_), [&](const std::string& address) {
       print("{}\n", address);
       flush_output();
-      if (!no_open_) open_in_browser(address);
+      if (!no_open_) view::open_in_browser(address);
     });
   }
 
@@ -67,6 +43,30 @@ const Registration view_command{
      .examples = "telltale view run.tell\n"
                  "telltale view --no-open --port 8080 runs/"},
     make<ViewCommand>};
+
+class ViewQueryCommand final : public Command {
+  void declare(Options& options) override {
+    options.count("--run", run_, "Which run");
+    inputs_.declare(options);
+  }
+
+  int run() override {
+    try {
+      const std::string statements(std::istreambuf_iterator<char>(std::cin), {});
+      write_output(view::answer_query(inputs_.open_run(run_), statements));
+    } catch (const std::exception& error) {
+      write_output(view::failure_json(error.what()));
+    }
+    return 0;
+  }
+
+  trace::RunId run_ = 0;
+  Inputs inputs_;
+};
+
+const Registration view_query_command{
+    {.name = "view-query", .group = Group::unlisted, .summary = "Answer the viewer's SQL"},
+    make<ViewQueryCommand>};
 
 }  // namespace
 }  // namespace telltale::cli

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/installation.hpp"
+#include "base/options.hpp"
 #include "base/output.hpp"
-#include "cli/command.hpp"
 
 namespace telltale::cli {
 namespace {

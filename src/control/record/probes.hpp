@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "base/options.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {

@@ -5,9 +5,10 @@
 #include "base/units.hpp"
 #include "report/gc/gc.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
+namespace {
 
-FindingText describe(const analysis::gc::Finding& finding) {
+model::Finding in_words(const analysis::gc::Finding& finding) {
   const auto number = [&](const char* key) {
     return static_cast<double>(finding.evidence.at(key));
   };
@@ -80,4 +81,15 @@ FindingText describe(const analysis::gc::Finding& finding) {
   return {};
 }
 
-}  // namespace telltale::cli
+}  // namespace
+
+model::Finding describe(const analysis::gc::Finding& finding) {
+  model::Finding described = in_words(finding);
+  described.process = finding.process;
+  described.time = finding.time;
+  if (!finding.thread.empty()) described.evidence.emplace_back("thread", finding.thread);
+  for (const auto& [key, number] : finding.evidence) described.evidence.emplace_back(key, number);
+  return described;
+}
+
+}  // namespace telltale::report

@@ -4,38 +4,33 @@
 #include "base/text.hpp"
 #include "report/gc/gc.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 namespace gc = analysis::gc;
 
 class GcJson {
  public:
-  GcJson(const trace::Reader& reader, const gc::Report& report)
-      : reader_(reader), report_(report) {}
+  GcJson(Json& json, const trace::Reader& reader, const gc::Report& report, bool every_collection)
+      : json_(json), reader_(reader), report_(report), every_collection_(every_collection) {}
 
-  void print() {
-    json_.object([&] {
-      json_.member("collections", report_.collections);
-      json_.object("pauses", [&] { pauses(report_.pauses); });
-      list("mmu", report_.mmu, &GcJson::utilization);
-      list("findings", report_.findings, &GcJson::finding);
-      list("longest", report_.longest, &GcJson::explained);
-      json_.member("paused_share", report_.paused_share);
-      json_.member("collecting_share", report_.collecting_share);
-      json_.member("allocated_bytes", report_.allocated);
-      json_.member("allocated_bytes_per_second", report_.allocation_rate);
-      json_.member("promoted_bytes", report_.promoted);
-      json_.member("promoted_bytes_per_second", report_.promotion_rate);
-      named_totals("causes", report_.causes);
-      named_totals("phases", report_.phases);
-      json_.member("complete", reader_.totals().complete);
-      json_.member("lost", reader_.totals().lost);
-      json_.array("thinned", [&] {
-        for (const std::string_view type : report_.thinned) json_.value(type);
-      });
-      list("processes", report_.processes, &GcJson::process);
+  void add_all() {
+    json_.member("collections", report_.collections);
+    json_.object("pauses", [&] { pauses(report_.pauses); });
+    list("mmu", report_.mmu, &GcJson::utilization);
+    list("longest", report_.longest, &GcJson::explained);
+    json_.member("paused_share", report_.paused_share);
+    json_.member("collecting_share", report_.collecting_share);
+    json_.member("allocated_bytes", report_.allocated);
+    json_.member("allocated_bytes_per_second", report_.allocation_rate);
+    json_.member("promoted_bytes", report_.promoted);
+    json_.member("promoted_bytes_per_second", report_.promotion_rate);
+    named_totals("causes", report_.causes);
+    named_totals("phases", report_.phases);
+    json_.array("thinned", [&] {
+      for (const std::string_view type : report_.thinned) json_.value(type);
     });
+    list("processes", report_.processes, &GcJson::process);
   }
 
  private:
@@ -100,18 +95,6 @@ class GcJson {
     if (point.worst.length() > 0) place(point.process, point.worst.from);
     json_.member("duration_ns", point.worst.length());
     json_.member("lost_events", point.lost_events);
-  }
-
-  void finding(const gc::Finding& found) {
-    const FindingText words = describe(found);
-    json_.member("kind", words.kind);
-    json_.member("text", words.text);
-    json_.member("advice", words.advice);
-    place(found.process, found.time);
-    json_.object("evidence", [&] {
-      if (found.kind == gc::Finding::Kind::straggler) json_.member("thread", found.thread);
-      for (const auto& [key, number] : found.evidence) json_.member(key, number);
-    });
   }
 
   void explained(const gc::ExplainedPause& entry) {
@@ -195,21 +178,24 @@ class GcJson {
       json_.member("time_ns", period.from);
       json_.member("duration_ns", period.length());
     });
+    if (!every_collection_) return;
     json_.array("collections", [&] {
       for (const gc::Collection& each : one.collections) collection(one.id, each);
     });
   }
 
+  Json& json_;
   const trace::Reader& reader_;
   const gc::Report& report_;
-  Json json_;
+  bool every_collection_;
   std::string cause_;
 };
 
 }  // namespace
 
-void print_gc_json(const trace::Reader& reader, const analysis::gc::Report& report) {
-  GcJson(reader, report).print();
+void add_gc(Json& json, const trace::Reader& reader, const analysis::gc::Report& report,
+            bool every_collection) {
+  GcJson(json, reader, report, every_collection).add_all();
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

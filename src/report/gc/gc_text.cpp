@@ -7,7 +7,7 @@
 #include "domains/binding.hpp"
 #include "report/gc/gc.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 namespace gc = analysis::gc;
@@ -93,7 +93,6 @@ class GcText {
       utilization();
     }
     heaps();
-    findings();
   }
 
  private:
@@ -105,21 +104,9 @@ class GcText {
     return name.text();
   }
 
-  /// Among many files, a time is given as that file alone would give it.
-  [[nodiscard]] trace::Time time_in_file(trace::ProcessId id, trace::Time time) const {
-    trace::Time origin = 0;
-    if (many_files_ && reader_.processes()[id].wall_start != 0) {
-      origin = reader_.processes()[id].start;
-      for (const trace::Process& other : reader_.processes()) {
-        if (other.file == reader_.processes()[id].file) origin = std::min(origin, other.start);
-      }
-    }
-    return time - origin;
-  }
-
   [[nodiscard]] std::string place_of(trace::ProcessId id, trace::Time time) const {
     Phrases place(" in ");
-    place.add(format_time(time_in_file(id, time)));
+    place.add(format_time(time));
     place.add(name_of(id));
     return place.text();
   }
@@ -169,27 +156,11 @@ class GcText {
   }
 
   void caveats() const {
-    constexpr std::size_t shown = 3;
-    Phrases periods("; ");
-    std::size_t count = 0;
-    for (const gc::ProcessReport& process : report_.processes) {
-      for (const Period& period : process.lost.parts()) {
-        if (count++ >= shown) continue;
-        periods.add(format_duration(period.length()) + " from " +
-                    place_of(process.id, period.from));
-      }
-    }
-    if (count != 0) {
+    if (std::ranges::any_of(report_.processes,
+                            [](const auto& one) { return one.lost.total() != 0; })) {
       print_paragraph(out_, "! ",
-                      fmt::format("Events are missing in {}: {}{}. Counts and totals may be too "
-                                  "low and utilisation too high; shares leave that time out.",
-                                  format_count(count, "period"), periods.text(),
-                                  count > shown ? " and more" : ""));
-    }
-    for (const std::string_view type : report_.thinned) {
-      print_paragraph(
-          out_, "! ",
-          fmt::format("Only some {} events were kept, by sampling or a threshold.", type));
+                      "Where events are missing, counts and totals may be too low and utilisation "
+                      "too high; shares leave that time out.");
     }
     if (report_.pauses.estimated != 0) {
       print_paragraph(out_, "! ",
@@ -304,22 +275,6 @@ class GcText {
     table.print(out_);
   }
 
-  void findings() const {
-    constexpr std::size_t shown = 8;
-    print_heading(out_, "Findings");
-    const auto& all = report_.findings;
-    if (all.empty()) out_.print("  None.\n");
-    for (gc::Finding finding : std::span(all).first(std::min(shown, all.size()))) {
-      finding.time = time_in_file(finding.process, finding.time);
-      const FindingText words = describe(finding);
-      Phrases text(": ");
-      text.add(name_of(finding.process));
-      text.add(words.text + " " + words.advice);
-      print_paragraph(out_, "  - ", text.text());
-    }
-    if (all.size() > shown) out_.print("  --json has {} more.\n", all.size() - shown);
-  }
-
   Sink& out_;
   const trace::Reader& reader_;
   const gc::Report& report_;
@@ -335,4 +290,4 @@ void print_gc_text(Sink& out, const trace::Reader& reader, const analysis::gc::R
   GcText(out, reader, report, whole_curve).print_all();
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

@@ -1,242 +1,133 @@
-#include "report/heap/heap.hpp"
-
-#include <algorithm>
 #include <cmath>
-#include <set>
 
-#include "base/drawing.hpp"
-#include "base/json.hpp"
-#include "base/table.hpp"
-#include "base/units.hpp"
+#include "base/text.hpp"
+#include "domains/binding.hpp"
+#include "report/compare/measures.hpp"
+#include "report/heap/output.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
-namespace heap = analysis::heap;
-using Moment = heap::Amount heap::Usage::*;
+struct HeapOptions {
+  std::string folded;
+  std::optional<std::uint64_t> pid;
+  std::optional<std::uint64_t> process;
+  std::size_t top = 5;
+};
 
-std::uint64_t objects_in(const heap::Amount& amount) {
-  return static_cast<std::uint64_t>(std::llround(std::max(0.0, amount.objects)));
-}
-
-std::vector<const heap::Group*> ranked(const std::vector<heap::Group>& groups, Moment moment,
-                                       std::size_t top) {
-  std::vector<const heap::Group*> order;
-  for (const heap::Group& group : groups) {
-    if ((group.usage.*moment).bytes != 0) order.push_back(&group);
-  }
-  std::stable_sort(order.begin(), order.end(), [&](const heap::Group* a, const heap::Group* b) {
-    return (a->usage.*moment).bytes > (b->usage.*moment).bytes;
-  });
-  order.resize(std::min(top, order.size()));
-  return order;
-}
-
-/// Those that are in any of the three rankings, in their own order.
-std::set<const heap::Group*> notable(const std::vector<heap::Group>& groups, std::size_t top) {
-  std::set<const heap::Group*> chosen;
-  for (const Moment moment :
-       {&heap::Usage::at_peak, &heap::Usage::at_end, &heap::Usage::allocated}) {
-    for (const heap::Group* group : ranked(groups, moment, top)) chosen.insert(group);
-  }
-  return chosen;
-}
-
-std::string amount_text(const heap::Amount& amount) {
-  return format_size(amount.bytes) + " in " + format_count(objects_in(amount), "object");
-}
-
-void print_heap_totals(Sink& out, const trace::Process& process, const heap::Profile& profile) {
-  std::vector<std::uint64_t> heights;
-  heights.reserve(profile.timeline.size());
-  for (const heap::Slice& slice : profile.timeline) heights.push_back(slice.highest);
-  Table table(std::vector<Table::Column>(2));
-  table.add({"Allocated", amount_text(profile.total.allocated)});
-  table.add(
-      {"Peak", amount_text(profile.total.at_peak) + ", at " + format_time(profile.peak_time)});
-  table.add({"At the end", amount_text(profile.total.at_end)});
-  table.add({"Live bytes", draw_sparkline(heights, 60) + " over " +
-                               format_duration(process.end - process.start)});
-  if (profile.unknown_frees != 0) {
-    table.add({"Unknown frees", format_count(profile.unknown_frees) +
-                                    ", of blocks whose allocation is not in the trace"});
-  }
-  table.print(out);
-  if (profile.missing_events) {
-    print_paragraph(out, "! ",
-                    "Events are missing, so objects may be absent or may seem never to be freed.");
-  }
-}
-
-std::string callers_text(const HeapReport& report, trace::ProcessId process,
-                         const heap::Group& site) {
-  constexpr std::size_t shown = 2;
-  const model::Frame* own = report.symbolizer.site(process, site.stack);
-  const std::vector<const model::Frame*> frames = report.symbolizer.frames(process, site.stack);
-  auto frame = std::find(frames.begin(), frames.end(), own);
-  if (frame != frames.end() && own->text() == site.name) ++frame;
-  std::string text;
-  for (std::size_t count = 0; frame != frames.end() && count < shown; ++frame) {
-    const bool recursive = frame != frames.begin() && frame[-1]->function == (*frame)->function;
-    if ((*frame)->is_library || recursive) continue;
-    text += (count++ == 0 ? "  from " : " from ") + (*frame)->function;
-  }
-  return text;
-}
-
-void print_sites(Sink& out, const HeapReport& report, const heap::Profile& profile) {
-  const std::vector<heap::Group> sites = heap::by_site(report.reader, profile, report.symbolizer);
-  const auto print_ranking = [&](const char* heading, Moment moment) {
-    const std::vector<const heap::Group*> order = ranked(sites, moment, report.top);
-    if (order.empty()) return;
-    print_heading(out, heading);
-    Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
-    for (const heap::Group* site : order) {
-      const heap::Amount& amount = site->usage.*moment;
-      table.add(
-          {format_size(amount.bytes), format_count(objects_in(amount), "object"), site->name});
-      std::string callers = callers_text(report, profile.process, *site);
-      if (!callers.empty()) table.add({"", "", std::move(callers)});
-    }
-    table.print(out);
-  };
-  print_ranking("Sites that held most at the peak", &heap::Usage::at_peak);
-  print_ranking("Sites that held most at the end", &heap::Usage::at_end);
-  print_ranking("Sites that allocated most", &heap::Usage::allocated);
-  if (profile.stack_interval != 0) {
-    out.print(
-        "\nSites are estimates from a stack every {} or so; `record --stacks all` is exact.\n",
-        format_size(profile.stack_interval));
-  }
-}
-
-void print_types(Sink& out, const HeapReport& report, const heap::Profile& profile) {
-  const std::vector<heap::Group> types = heap::by_type(report.reader, profile);
-  if (types.empty() || report.top == 0) return;
-  print_heading(out, "Types");
-  Table table({{},
-               {"at the peak", Align::right},
-               {"at the end", Align::right},
-               {"allocated", Align::right},
-               {"objects", Align::right}},
-              2);
-  for (const heap::Group* type : notable(types, report.top)) {
-    const heap::Usage& usage = type->usage;
-    table.add({type->name, format_size(usage.at_peak.bytes), format_size(usage.at_end.bytes),
-               format_size(usage.allocated.bytes), format_count(objects_in(usage.allocated))});
-  }
-  table.print(out);
-}
-
-void usage_json(Json& json, const heap::Usage& usage) {
-  const auto amount = [&](const char* name, const heap::Amount& content) {
-    json.object(name, [&] {
-      json.member("bytes", content.bytes);
-      json.member("objects", objects_in(content));
+class HeapResult final : public Result {
+ public:
+  HeapResult(const Request& request, HeapOptions options)
+      : reader_(request.reader),
+        options_(std::move(options)),
+        profiles_(analysis::heap::profile(reader_, request.progress)),
+        symbolizer_(reader_),
+        for_page_(request.purpose == Purpose::page) {
+    coverage = model::Coverage(reader_)
+                   .about({"heap", "names"})
+                   .during({all_time.from, request.window.to});
+    if (!options_.folded.empty()) layout = Layout::data;
+    const std::optional<std::uint64_t> wanted = options_.pid ? options_.pid : options_.process;
+    if (!wanted) return;
+    std::erase_if(profiles_, [&](const analysis::heap::Profile& profile) {
+      return std::cmp_not_equal(
+          options_.pid ? reader_.processes()[profile.process].pid : profile.process, *wanted);
     });
-  };
-  amount("allocated", usage.allocated);
-  amount("at_peak", usage.at_peak);
-  amount("at_end", usage.at_end);
+    if (profiles_.empty()) {
+      throw std::runtime_error(fmt::format("no process {} with heap events", *wanted));
+    }
+  }
+
+  void text(Sink& out) const override {
+    if (options_.folded.empty()) return print_heap_text(out, contents());
+    for (const auto& [frames, weight] : stacks()) out.print("{} {}\n", printable(frames), weight);
+  }
+  void json(Json& json) const override {
+    options_.folded.empty() ? add_heap(json, contents()) : add_stacks(json, stacks(), for_page_);
+  }
+  [[nodiscard]] std::vector<std::string> warnings() const override {
+    return symbolizer_.warnings();
+  }
+
+ private:
+  [[nodiscard]] HeapContents contents() const {
+    return {reader_, profiles_, symbolizer_, options_.top};
+  }
+
+  [[nodiscard]] std::map<std::string, std::uint64_t> stacks() const {
+    const auto weigh = [&](const analysis::heap::Usage& usage) -> std::uint64_t {
+      if (options_.folded == "objects") return std::llround(usage.allocated.objects);
+      if (options_.folded == "peak") return usage.at_peak.bytes;
+      return options_.folded == "end" ? usage.at_end.bytes : usage.allocated.bytes;
+    };
+    std::map<std::string, std::uint64_t> folded;
+    for (const analysis::heap::Profile& profile : profiles_) {
+      fold_stacks(reader_, profile, symbolizer_, weigh, folded);
+    }
+    return folded;
+  }
+
+  const trace::Reader& reader_;
+  HeapOptions options_;
+  std::vector<analysis::heap::Profile> profiles_;
+  mutable model::Symbolizer symbolizer_;
+  bool for_page_;
+};
+
+class HeapReport final : public Report {
+  void declare(Options& options) override {
+    options.choice("--folded", options_.folded, {"peak", "end", "allocated", "objects"},
+                   "Print folded stacks for a flame graph, weighted by this");
+    options.count("--top", options_.top, "How many sites and types in each ranking (5)");
+    options.count("--pid", options_.pid, "Only this process");
+    options.count("--process", options_.process, "The same, by its _process number");
+  }
+  [[nodiscard]] std::unique_ptr<Result> run(const Request& request) const override {
+    return std::make_unique<HeapResult>(request, options_);
+  }
+
+  HeapOptions options_;
+};
+
+void measure_allocations(const Request& request, Metrics& run) {
+  if (run.contains("allocated")) return;
+  const analysis::Binding allocations(request.reader, "heap.alloc", {"size"});
+  std::uint64_t bytes = 0;
+  for_each_event(request.reader, allocations,
+                 [&](const trace::Event& event) { bytes += allocations.value(event, 0); });
+  if (bytes != 0) run["allocated"] = total(Unit::bytes, bytes);
 }
 
-void groups_json(Json& json, const HeapReport& report, trace::ProcessId process, const char* name,
-                 const std::vector<heap::Group>& groups) {
-  json.array(name, [&] {
-    for (const heap::Group* group : notable(groups, report.top)) {
-      json.object([&] {
-        json.member("name", group->name);
-        usage_json(json, group->usage);
-        if (group->stack == 0) return;
-        json.array("stack", [&] {
-          for (const auto* frame : report.symbolizer.frames(process, group->stack))
-            json.value(frame->text());
-        });
-      });
-    }
-  });
+Definition define_heap() {
+  return {.name = "heap",
+          .summary = "Show who holds memory, at the peak and at the end",
+          .details =
+              "Replays the heap domain: live bytes over time, and the sites and types that held\n"
+              "and allocated most. Native frames are named from the program's files, found by\n"
+              "build id; TELLTALE_DEBUG_PATH lists folders to look in first.",
+          .examples =
+              "telltale record -o run.tell --probe malloc -- ./server\n"
+              "telltale heap run.tell\n"
+              "telltale heap --folded peak run.tell | flamegraph.pl > peak.svg",
+          .subjects = {"heap"},
+          .applies =
+              [](const trace::Reader& reader) {
+                return has_events(reader,
+                                  [](const auto& type) { return type.name == "heap.alloc"; });
+              },
+          .when_absent =
+              "no events of the heap domain: record with --probe malloc or lua, or emit those of "
+              "telltale/heap.h",
+          .spans_runs = true,
+          .make = make<HeapReport>,
+          .questions = {{"heap", {{"--top", "50"}}},
+                        {"stacks-peak", {{"--folded", "peak"}}, true},
+                        {"stacks-end", {{"--folded", "end"}}, true},
+                        {"stacks-allocated", {{"--folded", "allocated"}}, true}},
+          .measure = measure_allocations};
 }
 
-void profile_json(Json& json, const HeapReport& report, const heap::Profile& profile) {
-  const trace::Process& process = report.reader.processes()[profile.process];
-  json.member("file", process.file);
-  json.member("process", profile.process);
-  json.member("pid", process.pid);
-  json.member("command", process.command);
-  usage_json(json, profile.total);
-  json.member("peak_time_ns", profile.peak_time);
-  json.member("frees", profile.frees);
-  json.member("unknown_frees", profile.unknown_frees);
-  json.member("lost_events", profile.missing_events);
-  json.member("stack_interval_bytes", profile.stack_interval);
-  groups_json(json, report, profile.process, "sites",
-              heap::by_site(report.reader, profile, report.symbolizer));
-  groups_json(json, report, profile.process, "types", heap::by_type(report.reader, profile));
-  json.array("timeline", [&] {
-    for (const heap::Slice& slice : profile.timeline) {
-      json.object([&] {
-        json.member("time_ns", slice.time);
-        json.member("live_bytes", slice.live);
-        json.member("highest_bytes", slice.highest);
-      });
-    }
-  });
-}
+const Registration heap_report(define_heap);
 
 }  // namespace
-
-void print_heap_text(Sink& out, const HeapReport& report) {
-  if (report.profiles.empty()) return;
-  const std::vector<trace::Process>& processes = report.reader.processes();
-  if (report.profiles.size() > 1) {
-    out.print("{} processes allocated. The first is described below; --pid chooses another.\n",
-              report.profiles.size());
-    Table table({{"pid", Align::right}, {"peak", Align::right}, {"command"}}, 2);
-    for (const heap::Profile& profile :
-         report.profiles.first(std::min(report.top, report.profiles.size()))) {
-      const trace::Process& process = processes[profile.process];
-      table.add({std::to_string(process.pid), format_size(profile.total.at_peak.bytes),
-                 process.command.substr(0, 70)});
-    }
-    table.print(out);
-    out.print("\n");
-  }
-  const heap::Profile& first = report.profiles.front();
-  print_heap_totals(out, processes[first.process], first);
-  if (report.reader.totals().refused != 0) {
-    print_paragraph(
-        out, "! ", "The catalogue was full, so some stacks are missing; raise TELLTALE_CATALOGUE.");
-  }
-  print_types(out, report, first);
-  print_sites(out, report, first);
-}
-
-void print_heap_json(const HeapReport& report) {
-  Json json;
-  json.object([&] {
-    json.array("processes", [&] {
-      for (const heap::Profile& profile : report.profiles) {
-        json.object([&] { profile_json(json, report, profile); });
-      }
-    });
-  });
-}
-
-void print_stacks_json(const std::map<std::string, std::uint64_t>& stacks) {
-  std::vector<std::pair<std::string_view, std::uint64_t>> order(stacks.begin(), stacks.end());
-  std::stable_sort(order.begin(), order.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
-  Json json;
-  json.object([&] {
-    json.array("stacks", [&] {
-      for (const auto& stack : order) {
-        json.object([&] {
-          json.member("stack", stack.first);
-          json.member("weight", stack.second);
-        });
-      }
-    });
-  });
-}
-
-}  // namespace telltale::cli
+}  // namespace telltale::report

@@ -2,7 +2,7 @@
 
 #include "analysis/lifetimes/names.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 namespace lt = lifetimes;
@@ -241,4 +241,4 @@ void add_explanation(Json& json, const trace::Reader& reader, const lt::Survey& 
   LifetimesJson(json, reader, survey).explanation(explanation);
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

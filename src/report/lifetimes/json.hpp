@@ -6,7 +6,7 @@
 #include "analysis/lifetimes/why.hpp"
 #include "base/json.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
 void add_lifetimes(Json& json, const trace::Reader& reader, const lifetimes::Report& report);
 void add_verification(Json& json, const trace::Reader& reader, const lifetimes::Survey& survey,
@@ -14,4 +14,4 @@ void add_verification(Json& json, const trace::Reader& reader, const lifetimes::
 void add_explanation(Json& json, const trace::Reader& reader, const lifetimes::Survey& survey,
                      const lifetimes::Explanation& explanation);
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

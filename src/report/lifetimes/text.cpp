@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 namespace lt = lifetimes;
@@ -330,4 +330,4 @@ void print_explanation(Sink& out, const trace::Reader& reader, const lt::Survey&
   LifetimesText(out, reader, survey).explanation(explanation);
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

@@ -8,7 +8,7 @@
 #include "analysis/lifetimes/why.hpp"
 #include "base/sink.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
 /// `top` is the most rows in a table of types or sites.
 void print_lifetimes(Sink& out, const trace::Reader& reader, const lifetimes::Report& report,
@@ -18,4 +18,4 @@ void print_verification(Sink& out, const trace::Reader& reader, const lifetimes:
 void print_explanation(Sink& out, const trace::Reader& reader, const lifetimes::Survey& survey,
                        const lifetimes::Explanation& explanation);
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

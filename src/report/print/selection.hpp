@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "base/options.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {

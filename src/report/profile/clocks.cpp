@@ -7,7 +7,7 @@
 
 #include "base/units.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
 std::optional<std::string> describe_correction(const trace::Reader& reader) {
   std::size_t corrected = 0;
@@ -29,4 +29,4 @@ std::optional<std::string> describe_correction(const trace::Reader& reader) {
   return text + "; --no-align leaves them as recorded";
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

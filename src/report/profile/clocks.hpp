@@ -5,9 +5,9 @@
 
 #include "telltale/reader.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
 /// In one line; nothing if no clock was corrected.
 std::optional<std::string> describe_correction(const trace::Reader& reader);
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

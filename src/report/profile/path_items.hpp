@@ -3,7 +3,7 @@
 
 #include "analysis/par/profile.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
 struct PathItem {
   const analysis::par::SpanName* span = nullptr;  ///< Null for the time after the last one.
@@ -34,4 +34,4 @@ inline std::vector<const analysis::par::RankTotals*> ranks_by(
   return ranks;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

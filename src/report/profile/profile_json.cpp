@@ -2,7 +2,7 @@
 
 #include "report/profile/path_items.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 class ProfileWriter {
@@ -200,8 +200,8 @@ class ProfileWriter {
 
 }  // namespace
 
-void write_profile(Json& json, const trace::Reader& reader, const analysis::par::Profile& profile) {
-  json.object([&] { ProfileWriter(json, reader, profile).write(); });
+void add_profile(Json& json, const trace::Reader& reader, const analysis::par::Profile& profile) {
+  ProfileWriter(json, reader, profile).write();
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

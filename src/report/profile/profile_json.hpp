@@ -3,9 +3,9 @@
 #include "analysis/par/profile.hpp"
 #include "base/json.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 
-/// One object, as docs/profile.md describes it.
-void write_profile(Json& json, const trace::Reader& reader, const analysis::par::Profile& profile);
+/// Adds the members that docs/profile.md describes.
+void add_profile(Json& json, const trace::Reader& reader, const analysis::par::Profile& profile);
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

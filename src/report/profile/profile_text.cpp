@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "report/profile/path_items.hpp"
 
-namespace telltale::cli {
+namespace telltale::report {
 namespace {
 
 class ProfilePrinter {
@@ -305,4 +305,4 @@ void print_profile(Sink& out, const trace::Reader& reader, const analysis::par::
   ProfilePrinter(out, reader, profile, top).print_all();
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::report

@@ -1,28 +1,30 @@
-// The JSON that the page asks for. viewer/src/api/types.ts describes it; the two change together,
-// so none of it is a public interface. Times are the page's: see `Reading::origin`.
+// The JSON that the page asks for. viewer/src/api/types.ts describes it; a test holds the two
+// together, and none of it is a public interface. Times are the page's: see `Reading::origin`.
 #pragma once
 
 #include "viewer/server/reading.hpp"
 #include "viewer/timeline/search.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 
-/// Totals, types, processes and, `with_rows`, what the timeline lays out.
-std::string trace_json(Reading& reading, bool with_rows);
+/// All the runs; and this one's totals, types, processes and, `with_rows`, what the timeline lays
+/// out.
+std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json::Limits limits);
 /// The latest figures of each meter.
-std::string meters_json(const Reading& reading);
+std::string meters_json(const Reading& reading, Json::Limits limits);
 
 struct PictureRequest {
-  view::Window window;
+  Window window;
   std::uint64_t cells = 0;  ///< At most so many.
-  std::vector<view::RowId> rows;
+  std::vector<RowId> rows;
 };
 std::string picture_json(Reading& reading, const PictureRequest& request);
-/// A process's pauses and memory counters over the whole trace.
-std::string charts_json(Reading& reading, trace::ProcessId process);
+/// A process's pauses and memory counters, by default over the whole run.
+std::string charts_json(Reading& reading, trace::ProcessId process,
+                        std::optional<Window> window = {});
 
 /// Null if there is no such event.
-std::string event_json(const Reading& reading, std::optional<view::Position> position);
-std::string tallies_json(const Reading& reading, const std::vector<view::Tally>& tallies);
+std::string event_json(const Reading& reading, std::optional<Position> position);
+std::string tallies_json(const Reading& reading, const std::vector<Tally>& tallies);
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

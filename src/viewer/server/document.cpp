@@ -2,16 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <list>
+
 #include "base/output.hpp"
 #include "viewer/server/answers.hpp"
 #include "viewer/server/page.hpp"
 #include "viewer/server/questions.hpp"
-#include "viewer/server/results.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 constexpr std::size_t largest_report = 1'990'000;
+constexpr std::size_t most_runs = 8;
+constexpr std::size_t most_processes = 8;  ///< Of a run, for what is shown of one at a time.
 
 std::string html(std::string_view head, std::string_view body) {
   return fmt::format(R"(<!doctype html>
@@ -33,42 +36,105 @@ std::string html(std::string_view head, std::string_view body) {
                      head, body);
 }
 
-/// Those whose heaps were largest, of the processes that recorded one.
-std::vector<trace::ProcessId> processes_to_chart(Reading& reading) {
-  constexpr std::size_t most_charted = 8;
-  std::vector<std::pair<float, trace::ProcessId>> peaks;
-  for (trace::ProcessId id = 0; id < reading.reader().processes().size(); ++id) {
-    float peak = 0;
-    for (const auto& extent : reading.timeline().row({view::RowSort::counters, id}).extents()) {
-      peak = std::max(peak, extent.high);
-    }
-    peaks.emplace_back(-peak, id);
-  }
-  std::ranges::sort(peaks);
+std::vector<trace::ProcessId> heaviest(const std::map<trace::ProcessId, float>& weights) {
   std::vector<trace::ProcessId> ids;
-  ids.reserve(most_charted);
-  for (std::size_t i = 0; i < std::min(peaks.size(), most_charted); ++i)
-    ids.push_back(peaks[i].second);
+  ids.reserve(weights.size());
+  for (const auto& entry : weights) ids.push_back(entry.first);
+  std::ranges::stable_sort(ids, std::greater(), [&](auto id) { return weights.at(id); });
+  ids.resize(std::min(ids.size(), most_processes));
   return ids;
 }
 
-/// One object, whose keys are the addresses that the page would fetch.
-std::string all_answers(Reading& reading) {
-  std::string json =
-      fmt::format(R"({{"trace":{},"meters":{})", trace_json(reading, false), meters_json(reading));
-  for (const trace::ProcessId id : processes_to_chart(reading)) {
-    json += fmt::format(R"(,"charts?process={}":{})", id, charts_json(reading, id));
-  }
-  for (const Reading::Analysis& analysis : reading.analyses()) {
-    json += fmt::format(R"(,"{}":)", analysis.name);
-    try {
-      json += reading.result_of(analysis.arguments);
-    } catch (const std::exception& error) {
-      warn(fmt::format("{}: {}", analysis.name, error.what()));
-      json += failure_json(error.what());
+/// Those whose heaps were largest.
+std::vector<trace::ProcessId> processes_to_chart(Reading& reading) {
+  std::map<trace::ProcessId, float> peaks;
+  for (trace::ProcessId id = 0; id < reading.reader().processes().size(); ++id) {
+    float& peak = peaks[id];
+    for (const auto& extent : reading.timeline().row({RowSort::counters, id}).extents()) {
+      peak = std::max(peak, extent.high);
     }
   }
-  return json + "}";
+  return heaviest(peaks);
+}
+
+/// Those with the most events for it.
+std::vector<trace::ProcessId> processes_for(const report::Definition& definition,
+                                            const trace::Reader& reader) {
+  std::map<trace::ProcessId, float> counts;
+  for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
+    for (const auto& [type, events] : reader.processes()[id].events_by_type) {
+      const std::string_view domain = reader.types()[type].domain();
+      if (events != 0 && std::ranges::count(definition.subjects, domain) != 0) {
+        counts[id] += static_cast<float>(events);
+      }
+    }
+  }
+  return heaviest(counts);
+}
+
+/// All that the page will ask about one run. It is worked out once, and written as often as it
+/// takes to fit.
+class RunAnswers {
+ public:
+  RunAnswers(Opening& opening, trace::RunId run)
+      : opening_(opening), run_(run), reading_(opening.reading(run)) {
+    reading_.timeline().summarise(Timeline::Scope::charts);
+    for (const trace::ProcessId id : processes_to_chart(reading_)) {
+      charts_.emplace_back(fmt::format("charts?process={}", id), charts_json(reading_, id));
+    }
+    for (const Reading::Analysis& analysis : reading_.analyses()) {
+      if (!analysis.question.by_process) {
+        add(analysis);
+        continue;
+      }
+      for (const trace::ProcessId id : processes_for(analysis.definition, reading_.reader())) {
+        add({analysis.definition, analysis.question, id});
+      }
+    }
+  }
+
+  /// Adds members whose keys are the addresses that the page would fetch.
+  void write(Json& json, const Json::Limits& limits, std::size_t most_charts) const {
+    const auto key = [&](std::string_view address) -> Json& {
+      return json.key(run_ == 0 ? std::string(address) : fmt::format("{}/{}", run_, address));
+    };
+    key("trace").literal(trace_json(opening_, run_, false, limits));
+    key("meters").literal(meters_json(reading_, limits));
+    for (std::size_t i = 0; i < std::min(most_charts, charts_.size()); ++i) {
+      key(charts_[i].first).literal(charts_[i].second);
+    }
+    for (const auto& [address, failure] : failures_) key(address).literal(failure);
+    for (const auto& [address, execution] : results_) execution.json(key(address));
+  }
+
+ private:
+  void add(const Reading::Analysis& analysis) {
+    try {
+      results_.emplace_back(analysis.address(), reading_.execute(analysis));
+    } catch (const std::exception& error) {
+      warn(fmt::format("{}: {}", analysis.question.name, error.what()));
+      failures_.emplace_back(analysis.address(), failure_json(error.what()));
+    }
+  }
+
+  Opening& opening_;
+  trace::RunId run_;
+  Reading& reading_;
+  std::vector<std::pair<std::string, std::string>> charts_;
+  std::vector<std::pair<std::string, std::string>> failures_;
+  std::list<std::pair<std::string, report::Execution>> results_;
+};
+
+std::string answers_json(const std::list<RunAnswers>& runs, std::size_t most_items) {
+  const Json::Limits limits{.items = most_items, .text = 4096};
+  std::string text;
+  Json json(text, limits);
+  json.object([&] {
+    for (const RunAnswers& run : runs) {
+      run.write(json, limits, std::max<std::size_t>(1, most_processes / runs.size()));
+    }
+  });
+  return text;
 }
 
 /// In JSON a `<` can only be inside a string, where an escape means the same and ends no element.
@@ -85,22 +151,29 @@ std::string served_document() {
               R"(<script src="viewer.js"></script>)");
 }
 
-std::string report_document(Reading& reading) {
+std::string report_document(Opening& opening) {
   const std::string head =
       fmt::format(R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
                   R"(script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">)"
                   "\n<style>{}</style>",
-                  view::page_style());
-  const std::string answers = all_answers(reading);
+                  page_style());
+  if (opening.runs() > most_runs) {
+    warn(fmt::format("a report has room for the first {} of these {} runs", most_runs,
+                     opening.runs()));
+  }
+  std::list<RunAnswers> runs;
+  for (trace::RunId run = 0; run < std::min(opening.runs(), most_runs); ++run) {
+    runs.emplace_back(opening, run);
+  }
   for (std::size_t most = 10'000; most != 0;) {
     std::string document =
         html(head, fmt::format("<script id=\"answers\" type=\"application/json\">{}</script>\n"
                                "<script>{}</script>",
-                               inert(shortened(answers, most)), view::page_script()));
+                               inert(answers_json(runs, most)), page_script()));
     if (document.size() <= largest_report) return document;
     most = std::min(most * 2 / 3, most * largest_report / document.size());
   }
   throw std::runtime_error("the report does not fit in 2 MB; `telltale cut` can take a part");
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -5,11 +5,11 @@
 
 #include "viewer/server/reading.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 
 std::string served_document();
 
 /// The same page with the answers to its questions inside it, in under 2 MB.
-std::string report_document(Reading& reading);
+std::string report_document(Opening& opening);
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

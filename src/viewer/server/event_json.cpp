@@ -3,7 +3,7 @@
 #include "model/fields.hpp"
 #include "viewer/server/answers.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 void describe_field(Json& json, const Reading& reading, const trace::Event& event,
@@ -24,7 +24,7 @@ void describe_field(Json& json, const Reading& reading, const trace::Event& even
   });
 }
 
-void describe_position(Json& json, const Reading& reading, view::Position position) {
+void describe_position(Json& json, const Reading& reading, Position position) {
   json.member("time", reading.to_page(position.time));
   json.member("stream", position.stream);
   json.member("sequence", position.sequence);
@@ -32,7 +32,7 @@ void describe_position(Json& json, const Reading& reading, view::Position positi
 
 }  // namespace
 
-std::string event_json(const Reading& reading, std::optional<view::Position> position) {
+std::string event_json(const Reading& reading, std::optional<Position> position) {
   const trace::Reader& reader = reading.reader();
   std::string text;
   Json json(text);
@@ -55,14 +55,14 @@ std::string event_json(const Reading& reading, std::optional<view::Position> pos
       });
     });
   };
-  return position && view::visit_event(reader, *position, describe) ? text : "null";
+  return position && visit_event(reader, *position, describe) ? text : "null";
 }
 
-std::string tallies_json(const Reading& reading, const std::vector<view::Tally>& tallies) {
+std::string tallies_json(const Reading& reading, const std::vector<Tally>& tallies) {
   std::string text;
   Json json(text);
   json.array([&] {
-    for (const view::Tally& tally : tallies) {
+    for (const Tally& tally : tallies) {
       json.object([&] {
         json.member("title", reading.names().name(tally.name).title);
         json.member("open", reading.names().name(tally.name).open);
@@ -77,4 +77,4 @@ std::string tallies_json(const Reading& reading, const std::vector<view::Tally>&
   return text;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "viewer/server/answers.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 /// Where a type of meter event keeps its figures.
@@ -99,9 +99,9 @@ LatestMeters latest_meters(const trace::Reader& reader) {
 
 }  // namespace
 
-std::string meters_json(const Reading& reading) {
+std::string meters_json(const Reading& reading, Json::Limits limits) {
   std::string text;
-  Json json(text);
+  Json json(text, limits);
   const auto describe = [&](trace::ProcessId process, const MeterRow& meter) {
     json.member("process", process);
     json.member("name", meter.name);
@@ -123,4 +123,4 @@ std::string meters_json(const Reading& reading) {
   return text;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "viewer/server/answers.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 constexpr std::size_t most_arrows = 3000;
@@ -34,18 +34,18 @@ class NumberList {
 
 class PictureWriter {
  public:
-  PictureWriter(Reading& reading, view::Window window, std::uint64_t cells)
-      : reading_(reading), window_(window), shift_(view::shift_for(window, cells)) {}
+  PictureWriter(Reading& reading, Window window, std::uint64_t cells)
+      : reading_(reading), window_(window), shift_(shift_for(window, cells)) {}
 
-  std::string picture(std::span<const view::RowId> rows) {
+  std::string picture(std::span<const RowId> rows) {
     std::set<trace::ProcessId> processes;
     std::vector<trace::StreamId> streams;
-    for (const view::RowId row : rows) {
+    for (const RowId row : rows) {
       processes.insert(process_of(row));
-      if (row.sort == view::RowSort::stream) streams.push_back(row.number);
+      if (row.sort == RowSort::stream) streams.push_back(row.number);
     }
     std::ranges::sort(streams);
-    const std::vector<view::Picture> pictures = reading_.timeline().draw(rows, window_, shift_);
+    const std::vector<Picture> pictures = reading_.timeline().draw(rows, window_, shift_);
     json_.object([&] {
       json_.member("step", trace::Time{1} << shift_);
       json_.array("rows", [&] {
@@ -60,14 +60,14 @@ class PictureWriter {
   }
 
   std::string charts(trace::ProcessId process) {
-    const view::RowId row{view::RowSort::counters, process};
-    std::vector<view::Lane> lanes = reading_.timeline().draw({&row, 1}, window_, shift_)[0].lanes;
+    const RowId row{RowSort::counters, process};
+    std::vector<Lane> lanes = reading_.timeline().draw({&row, 1}, window_, shift_)[0].lanes;
     const auto series = reading_.names().series(reading_.reader().processes()[process].recording);
-    std::erase_if(lanes, [&](const view::Lane& lane) {
+    std::erase_if(lanes, [&](const Lane& lane) {
       return !reading_.names().name(series[lane.number].name).type.starts_with("gc.");
     });
-    std::ranges::stable_sort(lanes, std::greater(), [](const view::Lane& lane) {
-      return std::ranges::max(lane.marks, {}, &view::Mark::high).high;
+    std::ranges::stable_sort(lanes, std::greater(), [](const Lane& lane) {
+      return std::ranges::max(lane.marks, {}, &Mark::high).high;
     });
     json_.object([&] {
       json_.member("step", trace::Time{1} << shift_);
@@ -78,42 +78,42 @@ class PictureWriter {
   }
 
  private:
-  [[nodiscard]] trace::ProcessId process_of(view::RowId row) const {
-    if (row.sort == view::RowSort::counters) return row.number;
+  [[nodiscard]] trace::ProcessId process_of(RowId row) const {
+    if (row.sort == RowSort::counters) return row.number;
     return reading_.reader().streams()[row.number].process;
   }
 
-  void marks(std::string_view key, view::LaneSort sort, const std::vector<view::Mark>& all) {
+  void marks(std::string_view key, LaneSort sort, const std::vector<Mark>& all) {
     NumberList list;
-    for (trace::Time before = reading_.origin(); const view::Mark& mark : all) {
+    for (trace::Time before = reading_.origin(); const Mark& mark : all) {
       list.add(trace::minus(mark.time, std::exchange(before, mark.time)), mark.count);
-      if (sort == view::LaneSort::levels) {
+      if (sort == LaneSort::levels) {
         list.add(mark.low, mark.high, mark.last);
       } else {
-        list.add(mark.name, sort == view::LaneSort::spans ? mark.weight : 0);
+        list.add(mark.name, sort == LaneSort::spans ? mark.weight : 0);
       }
     }
     list.write(json_, key);
   }
 
-  void write_lanes(view::RowSort sort, const std::vector<view::Lane>& lanes) {
-    for (const view::Lane& lane : lanes) {
+  void write_lanes(RowSort sort, const std::vector<Lane>& lanes) {
+    for (const Lane& lane : lanes) {
       json_.object([&] {
         json_.member("lane", lane.number);
-        marks("marks", view::sort_of(sort, lane.number), lane.marks);
+        marks("marks", sort_of(sort, lane.number), lane.marks);
       });
-      if (sort == view::RowSort::counters) continue;
-      for (const view::Mark& mark : lane.marks) {
+      if (sort == RowSort::counters) continue;
+      for (const Mark& mark : lane.marks) {
         if (mark.name >= named_.size()) named_.resize(mark.name + 1);
         named_[mark.name] = true;
       }
     }
   }
 
-  void row(view::RowId id, const view::Picture& picture) {
+  void row(RowId id, const Picture& picture) {
     json_.array("lanes", [&] { write_lanes(id.sort, picture.lanes); });
     NumberList pending;
-    for (const view::Pending& part : picture.pending) {
+    for (const Pending& part : picture.pending) {
       pending.add(reading_.to_page(part.window.from), reading_.to_page(part.window.to),
                   part.events);
     }
@@ -127,10 +127,10 @@ class PictureWriter {
   }
 
   /// Gaps less than a cell apart become one.
-  [[nodiscard]] std::vector<trace::Gap> gaps_of(view::RowId id) const {
+  [[nodiscard]] std::vector<trace::Gap> gaps_of(RowId id) const {
     std::vector<trace::Gap> gaps;
     for (const trace::Gap& gap : reading_.reader().gaps()) {
-      const bool own = id.sort == view::RowSort::stream && gap.stream
+      const bool own = id.sort == RowSort::stream && gap.stream
                            ? gap.stream == id.number
                            : !gap.stream && gap.process == process_of(id);
       if (!own || gap.to < window_.from || gap.from >= window_.to) continue;
@@ -147,22 +147,22 @@ class PictureWriter {
   }
 
   void pauses(const std::vector<trace::ProcessId>& processes) {
-    const view::Pauses::Marks drawn = reading_.timeline().pauses().draw(window_, shift_, processes);
-    marks("pauses", view::LaneSort::spans, drawn.all);
+    const Pauses::Marks drawn = reading_.timeline().pauses().draw(window_, shift_, processes);
+    marks("pauses", LaneSort::spans, drawn.all);
     json_.object("worldPauses", [&] {
       for (const auto& [process, own] : drawn.whole_world) {
-        marks(std::to_string(process), view::LaneSort::spans, own);
+        marks(std::to_string(process), LaneSort::spans, own);
       }
     });
   }
 
   void arrows(std::span<const trace::StreamId> streams) {
-    const view::Arrows& all = reading_.timeline().arrows();
-    std::vector<view::Arrow> found;
+    const Arrows& all = reading_.timeline().arrows();
+    std::vector<Arrow> found;
     json_.member("messages", all.find(window_, streams, most_arrows, found));
     json_.member("arrowEvery", all.sample_every());
     NumberList list;
-    for (const view::Arrow& arrow : found) {
+    for (const Arrow& arrow : found) {
       list.add(reading_.to_page(arrow.sent), reading_.to_page(arrow.received), arrow.sender,
                arrow.receiver);
     }
@@ -172,7 +172,7 @@ class PictureWriter {
   void names() {
     for (std::uint32_t number = 0; number < named_.size(); ++number) {
       if (!named_[number]) continue;
-      const view::Name& name = reading_.names().name(number);
+      const Name& name = reading_.names().name(number);
       json_.object(std::to_string(number), [&] {
         json_.member("title", name.title);
         json_.member("type", name.type);
@@ -183,7 +183,7 @@ class PictureWriter {
   }
 
   Reading& reading_;
-  view::Window window_;
+  Window window_;
   unsigned shift_;
   std::string text_;
   Json json_{text_};
@@ -196,10 +196,12 @@ std::string picture_json(Reading& reading, const PictureRequest& request) {
   return PictureWriter(reading, request.window, request.cells).picture(request.rows);
 }
 
-std::string charts_json(Reading& reading, trace::ProcessId process) {
+std::string charts_json(Reading& reading, trace::ProcessId process, std::optional<Window> window) {
   constexpr std::uint64_t cells = 800;
   const trace::Totals& totals = reading.reader().totals();
-  return PictureWriter(reading, {totals.start, trace::plus(totals.end, 1)}, cells).charts(process);
+  return PictureWriter(reading, window.value_or(Window{totals.start, trace::plus(totals.end, 1)}),
+                       cells)
+      .charts(process);
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

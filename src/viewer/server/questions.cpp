@@ -4,9 +4,10 @@
 #include <sstream>
 
 #include "base/json.hpp"
+#include "sql/result_printers.hpp"
 #include "viewer/server/answers.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 std::int64_t parse_parameter(std::string_view text, const std::string& name) {
@@ -20,12 +21,12 @@ std::int64_t parse_parameter(std::string_view text, const std::string& name) {
 
 /// A list such as "s0,s1,c0", of streams and of processes' counters. A page that is a step behind a
 /// changing trace may name a row that is gone; it gets a failure, and asks again.
-std::vector<view::RowId> rows_in(Reading& reading, const std::string& list) {
-  std::vector<view::RowId> rows;
+std::vector<RowId> rows_in(Reading& reading, const std::string& list) {
+  std::vector<RowId> rows;
   std::istringstream words(list);
   for (std::string word; std::getline(words, word, ',');) {
     if (!word.starts_with('s') && !word.starts_with('c')) throw std::invalid_argument("not a row");
-    rows.push_back({word[0] == 's' ? view::RowSort::stream : view::RowSort::counters,
+    rows.push_back({word[0] == 's' ? RowSort::stream : RowSort::counters,
                     static_cast<std::uint32_t>(parse_parameter(word.substr(1), "a row"))});
     if (!reading.timeline().has(rows.back())) throw std::runtime_error("there is no such row");
   }
@@ -35,8 +36,8 @@ std::vector<view::RowId> rows_in(Reading& reading, const std::string& list) {
 /// A process's counters may be on any of its streams.
 std::vector<trace::StreamId> streams_in(Reading& reading, const std::string& list) {
   std::vector<trace::StreamId> streams;
-  for (const view::RowId row : rows_in(reading, list)) {
-    if (row.sort == view::RowSort::stream) {
+  for (const RowId row : rows_in(reading, list)) {
+    if (row.sort == RowSort::stream) {
       streams.push_back(row.number);
       continue;
     }
@@ -47,14 +48,14 @@ std::vector<trace::StreamId> streams_in(Reading& reading, const std::string& lis
   return streams;
 }
 
-view::Window window_in(const Reading& reading, const Parameters& parameters) {
-  const view::Window window{reading.from_page(parameters.number("from")),
-                            reading.from_page(parameters.number("to"))};
+Window window_in(const Reading& reading, const Parameters& parameters) {
+  const Window window{reading.from_page(parameters.number("from")),
+                      reading.from_page(parameters.number("to"))};
   if (window.empty()) throw std::invalid_argument("from must be earlier than to");
   return window;
 }
 
-view::Position position_in(const Reading& reading, const Parameters& parameters) {
+Position position_in(const Reading& reading, const Parameters& parameters) {
   return {reading.from_page(parameters.number("time")),
           static_cast<trace::StreamId>(parameters.number("stream")),
           static_cast<std::uint64_t>(parameters.number("sequence"))};
@@ -71,28 +72,34 @@ std::string answer_picture(Reading& reading, const Parameters& parameters) {
 }
 
 std::string answer_pick(Reading& reading, const Parameters& parameters) {
-  const view::Likeness likeness{
-      streams_in(reading, parameters.text("rows")), reading.from_page(parameters.number("time")),
-      parameters.text("type"), parameters.text("subject"), parameters.number("duration")};
-  return event_json(reading, view::identify(reading.reader(), likeness));
+  const Likeness likeness{streams_in(reading, parameters.text("rows")),
+                          reading.from_page(parameters.number("time")), parameters.text("type"),
+                          parameters.text("subject"), parameters.number("duration")};
+  return event_json(reading, identify(reading.reader(), likeness));
 }
 
 std::string answer_search(const Reading& reading, const Parameters& parameters,
                           const std::stop_token& stop) {
-  view::Search search{parameters.text("text"), position_in(reading, parameters),
-                      parameters.text("direction") == "back"};
+  Search search{parameters.text("text"), position_in(reading, parameters),
+                parameters.text("direction") == "back"};
   if (parameters.text("within") == "stream") search.stream = search.start.stream;
-  return event_json(reading, view::find_next(reading.reader(), search, stop));
+  return event_json(reading, find_next(reading.reader(), search, stop));
 }
 
 std::string answer_tally(Reading& reading, const Parameters& parameters, const std::string& rows,
                          const std::stop_token& stop) {
   constexpr std::size_t most_tallies = 1000;
-  std::vector<view::Tally> tallies =
-      view::tally(reading.reader(), reading.names(), streams_in(reading, rows),
-                  window_in(reading, parameters), stop);
+  std::vector<Tally> tallies = tally(reading.reader(), reading.names(), streams_in(reading, rows),
+                                     window_in(reading, parameters), stop);
   tallies.resize(std::min(tallies.size(), most_tallies));
   return tallies_json(reading, tallies);
+}
+
+std::string tables_json(const Reading& reading) {
+  std::string text;
+  Json json(text);
+  sql::describe_tables(json, {reading.reader(), all_time.from, all_time.to, {}, {}});
+  return text;
 }
 
 }  // namespace
@@ -112,23 +119,38 @@ std::uint32_t Parameters::index(const std::string& name, std::size_t limit) cons
   return static_cast<std::uint32_t>(value);
 }
 
-std::optional<std::string> answer_question(Reading& reading, std::string_view question,
-                                           const Parameters& parameters, const std::string& body,
-                                           const std::stop_token& stop) {
-  if (question == "trace") return trace_json(reading, true);
+trace::RunId take_run(std::string_view& address) {
+  trace::RunId run = 0;
+  const auto [end, error] = std::from_chars(address.begin(), address.end(), run);
+  if (error != std::errc() || end == address.end() || *end != '/') return 0;
+  address = {end + 1, address.end()};
+  return run;
+}
+
+std::optional<std::string> answer_question(Opening& opening, trace::RunId run,
+                                           std::string_view question, const Parameters& parameters,
+                                           const std::string& body, const std::stop_token& stop) {
+  Reading& reading = opening.reading(run);
+  const auto process = [&] {
+    return parameters.index("process", reading.reader().processes().size());
+  };
+  if (question == "trace") return trace_json(opening, run, true, {});
   if (question == "picture") return answer_picture(reading, parameters);
   if (question == "pick") return answer_pick(reading, parameters);
   if (question == "event") return event_json(reading, position_in(reading, parameters));
   if (question == "search") return answer_search(reading, parameters, stop);
   if (question == "tally") return answer_tally(reading, parameters, body, stop);
-  if (question == "meters") return meters_json(reading);
-  if (question == "tables") return reading.result_of({"sql", "--json", "--tables"});
-  if (question == "sql") return reading.query(body, stop);
+  if (question == "meters") return meters_json(reading, {});
+  if (question == "tables") return tables_json(reading);
+  if (question == "sql") return opening.query(run, body, stop);
   if (question == "charts") {
-    return charts_json(reading, parameters.index("process", reading.reader().processes().size()));
+    if (parameters.text("from").empty()) return charts_json(reading, process());
+    return charts_json(reading, process(), window_in(reading, parameters));
   }
-  for (const Reading::Analysis& analysis : reading.analyses()) {
-    if (question == analysis.name) return reading.result_of(analysis.arguments);
+  for (Reading::Analysis& analysis : reading.analyses()) {
+    if (question != analysis.question.name) continue;
+    if (analysis.question.by_process) analysis.process = process();
+    return reading.result_of(analysis);
   }
   return std::nullopt;
 }
@@ -140,4 +162,4 @@ std::string failure_json(std::string_view message) {
   return text;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -1,4 +1,4 @@
-// What the page may ask about a reading.
+// What the page may ask about a run.
 #pragma once
 
 #include <map>
@@ -7,7 +7,7 @@
 
 #include "viewer/server/reading.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 
 /// Those of an address. One that is missing or malformed throws std::invalid_argument.
 class Parameters {
@@ -24,12 +24,15 @@ class Parameters {
   const std::multimap<std::string, std::string>& all_;
 };
 
+/// The address of a question is RUN/QUESTION, or for the first run QUESTION. This takes RUN/ off.
+trace::RunId take_run(std::string_view& address);
+
 /// JSON, or nothing if there is no such question.
-std::optional<std::string> answer_question(Reading& reading, std::string_view question,
-                                           const Parameters& parameters, const std::string& body,
-                                           const std::stop_token& stop);
+std::optional<std::string> answer_question(Opening& opening, trace::RunId run,
+                                           std::string_view question, const Parameters& parameters,
+                                           const std::string& body, const std::stop_token& stop);
 
 /// What the page gets in place of an answer.
 std::string failure_json(std::string_view message);
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

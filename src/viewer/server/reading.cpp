@@ -6,45 +6,27 @@
 #include "base/output.hpp"
 #include "base/scratch.hpp"
 #include "report/profile/clocks.hpp"
-#include "viewer/server/results.hpp"
-#include "viewer/server/self.hpp"
+#include "viewer/server/query.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 constexpr std::size_t summary_memory = std::size_t{256} << 20;
-constexpr std::size_t most_items_on_a_page = 10'000;
-constexpr std::size_t most_result_rows = 2'000;
-
-trace::Reader read_for_viewing(const std::vector<trace::Input>& inputs, bool aligned) {
-  trace::Reader reader(inputs);
-  if (aligned) analysis::par::align(reader);
-  if (const auto correction = describe_correction(reader)) note(*correction);
-  return reader;
-}
+constexpr Json::Limits page_limits{.items = 10'000, .text = 4096, .total = std::size_t{32} << 20};
 
 }  // namespace
 
 Summaries::Summaries() : store(scratch_folder(), summary_memory) {}
 
-Reading::Files::~Files() {
-  for (const trace::Input& input : all) {
-    if (input.path.starts_with(scratch_folder() + "/")) unlink(input.path.c_str());
-  }
+std::string Reading::Analysis::address() const {
+  return process ? fmt::format("{}?process={}", question.name, *process)
+                 : std::string(question.name);
 }
 
-Reading::Reading(Inputs& inputs, Summaries& summaries, std::uint64_t generation)
-    : files_(inputs.resolve()),
-      aligned_(inputs.aligns()),
-      reader_(read_for_viewing(files_.all, aligned_)),
+Reading::Reading(const trace::Reader& reader, Summaries& summaries)
+    : reader_(reader),
       names_(summaries.names),
-      timeline_(reader_, summaries.names, summaries.store),
-      generation_(generation) {}
-
-bool Reading::running() const {
-  return std::ranges::count(reader_.processes(), trace::Ending::running, &trace::Process::ending) !=
-         0;
-}
+      timeline_(reader_, summaries.names, summaries.store) {}
 
 trace::Time Reading::origin() const {
   constexpr trace::Time far = trace::Time{1} << 52;
@@ -53,61 +35,82 @@ trace::Time Reading::origin() const {
 }
 
 std::vector<Reading::Analysis> Reading::analyses() const {
-  const auto holds = [&](auto wanted) {
-    for (trace::TypeId id = 0; id < reader_.types().size(); ++id) {
-      if (reader_.totals().events_by_type[id] != 0 && wanted(reader_.types()[id])) return true;
-    }
-    return false;
-  };
   std::vector<Analysis> all;
-  if (holds([](const auto& type) { return type.domain() == "gc"; })) {
-    all.push_back({"gc", {"gc", "--json", "--top", "10"}});
-  }
-  if (holds([](const auto& type) { return type.name == "heap.alloc"; })) {
-    all.push_back({"heap", {"heap", "--json", "--top", "50"}});
-    for (const std::string weight : {"peak", "end", "allocated"}) {
-      all.push_back({"stacks-" + weight, {"heap", "--json", "--folded", weight}});
+  for (const report::Definition& definition : report::definitions()) {
+    if (!definition.applies(reader_)) continue;
+    for (const report::PageQuestion& question : definition.questions) {
+      all.push_back({definition, question});
     }
-    all.push_back({"lifetimes", {"lifetimes", "--json"}});
-  }
-  if (holds([](const auto& type) {
-        return type.domain() == "par" || (type.shape == trace::Shape::span &&
-                                          type.domain() != "gc" && type.domain() != "telltale");
-      })) {
-    all.push_back({"profile", {"profile", "--json", "--routes", "8192"}});
   }
   return all;
 }
 
-std::vector<std::string> Reading::with_inputs(std::vector<std::string> arguments) const {
-  if (!aligned_) arguments.emplace_back("--no-align");
-  arguments.emplace_back("--");
-  for (const trace::Input& input : files_.all) arguments.push_back(input.path);
-  return arguments;
+report::Execution Reading::execute(const Analysis& analysis) const {
+  return {analysis.definition,
+          *make_for(analysis.definition, analysis.question, analysis.process),
+          {reader_, all_time, report::Purpose::page},
+          false};
 }
 
-std::string Reading::result_of(const std::vector<std::string>& arguments) {
-  const auto run = [this, arguments] {
+std::string Reading::result_of(const Analysis& analysis) {
+  const auto run = [this, analysis] {
     std::string result;
-    run_self(with_inputs(arguments), {}, {}, [&](std::FILE* json) {
-      result = shortened(json, most_items_on_a_page);
-      return true;
-    });
+    Json json(result, page_limits);
+    execute(analysis).json(json);
     return result;
   };
   std::unique_lock lock(results_mutex_);
-  std::shared_future<std::string>& known = results_[arguments];
+  std::shared_future<std::string>& known = results_[analysis.address()];
   if (!known.valid()) known = std::async(std::launch::deferred, run);
   const std::shared_future<std::string> result = known;
   lock.unlock();
   return result.get();
 }
 
-std::string Reading::query(const std::string& statements, const std::stop_token& stop) const {
-  std::string table;
-  run_self(with_inputs({"sql", "--json", "--no-files", "--file", "-"}), statements, stop,
-           [&](std::FILE* json) { return tabulate(json, most_result_rows, table); });
-  return table;
+Opening::Files::~Files() {
+  for (const trace::Input& input : all) {
+    if (input.path.starts_with(scratch_folder() + "/")) unlink(input.path.c_str());
+  }
 }
 
-}  // namespace telltale::cli
+Opening::Opening(const Subject& subject, Summaries& summaries, std::uint64_t generation)
+    : subject_(subject),
+      summaries_(summaries),
+      generation_(generation),
+      files_(subject.resolve()),
+      reader_(files_.all, subject.options) {
+  reading(0);  // It may align `reader_`, which must be done before another thread reads that.
+}
+
+bool Opening::running() const {
+  return std::ranges::count(reader_.processes(), trace::Ending::running, &trace::Process::ending) !=
+         0;
+}
+
+Reading& Opening::reading(trace::RunId run) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = readings_.find(run); known != readings_.end()) return known->second;
+  if (run >= runs()) throw std::runtime_error("there is no such run");
+  trace::Reader& alone = runs() == 1 ? reader_ : run_readers_.emplace_back(reader_.only(run));
+  if (subject_.aligned) analysis::par::align(alone);
+  if (const auto correction = report::describe_correction(alone)) note(*correction);
+  return readings_.try_emplace(run, alone, summaries_).first->second;
+}
+
+std::vector<trace::RunId> Opening::opened() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<trace::RunId> ids;
+  ids.reserve(readings_.size());
+  for (const auto& entry : readings_) ids.push_back(entry.first);
+  return ids;
+}
+
+std::string Opening::query(trace::RunId run, const std::string& statements,
+                           const std::stop_token& stop) const {
+  std::vector<std::string> arguments = subject_.query_command;
+  arguments.insert(arguments.end(), {"--run", std::to_string(run), "--"});
+  for (const trace::Input& input : files_.all) arguments.push_back(input.path);
+  return answer_in_child(arguments, statements, stop);
+}
+
+}  // namespace telltale::view

@@ -1,41 +1,56 @@
-// The inputs as they were at one moment, with all that the viewer works out from them.
+// The inputs as they were at one moment, and all that the viewer works out from each of their runs.
 #pragma once
 
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
 
-#include "cli/inputs.hpp"
 #include "model/symbols/symbolizer.hpp"
+#include "report/execution.hpp"
 #include "viewer/timeline/timeline.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 
-/// What successive readings of a growing trace share.
+/// What is to be viewed.
+struct Subject {
+  std::vector<std::string> paths;  ///< As the user gave them.
+  /// The traces that they stand for now. Foreign files are imported anew each time.
+  std::function<std::vector<trace::Input>()> resolve;
+  trace::ReaderOptions options;
+  bool aligned = true;
+  /// The arguments, before the run and the traces, with which this tool answers a query.
+  std::vector<std::string> query_command = {};
+};
+
+/// What successive openings of a growing trace share.
 struct Summaries {
   Summaries();
 
-  view::Names names;
-  view::SummaryStore store;
+  Names names;
+  SummaryStore store;
 };
 
+/// One run. Every page shows one, so that no chart or figure mixes two.
 class Reading {
  public:
-  /// The commands that the page draws, if the trace has anything for them.
+  /// What a report offers to the page.
   struct Analysis {
-    std::string name;
-    std::vector<std::string> arguments;
+    const report::Definition& definition;
+    const report::PageQuestion& question;
+    std::optional<trace::ProcessId> process = {};  ///< If the question is `by_process`.
+
+    /// As the page asks for it.
+    [[nodiscard]] std::string address() const;
   };
 
-  /// `summaries` must outlive this.
-  Reading(Inputs& inputs, Summaries& summaries, std::uint64_t generation);
+  /// The arguments must outlive this.
+  Reading(const trace::Reader& reader, Summaries& summaries);
 
   [[nodiscard]] const trace::Reader& reader() const { return reader_; }
-  [[nodiscard]] view::Timeline& timeline() { return timeline_; }
-  [[nodiscard]] view::Names& names() const { return names_; }
+  [[nodiscard]] Timeline& timeline() { return timeline_; }
+  [[nodiscard]] Names& names() const { return names_; }
   [[nodiscard]] model::Symbolizer& symbolizer() const { return symbolizer_; }
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
-  [[nodiscard]] bool running() const;
 
   /// The page counts time from here, because its numbers have only 53 bits. Mostly it is 0.
   [[nodiscard]] trace::Time origin() const;
@@ -44,11 +59,39 @@ class Reading {
     return trace::plus(time, origin());
   }
 
+  /// Of the reports that apply.
   [[nodiscard]] std::vector<Analysis> analyses() const;
-  /// A command's JSON. It runs once, however many ask.
-  std::string result_of(const std::vector<std::string>& arguments);
-  /// As a table; see `tabulate`.
-  [[nodiscard]] std::string query(const std::string& statements, const std::stop_token& stop) const;
+  [[nodiscard]] report::Execution execute(const Analysis& analysis) const;
+  /// As JSON. It runs once, however many ask.
+  std::string result_of(const Analysis& analysis);
+
+ private:
+  const trace::Reader& reader_;
+  mutable model::Symbolizer symbolizer_{reader_};
+  Names& names_;
+  Timeline timeline_;
+  std::mutex results_mutex_;
+  std::map<std::string, std::shared_future<std::string>> results_;
+};
+
+/// Any thread may use it.
+class Opening {
+ public:
+  /// `subject` and `summaries` must outlive this.
+  Opening(const Subject& subject, Summaries& summaries, std::uint64_t generation);
+
+  /// Of all the runs.
+  [[nodiscard]] const trace::Reader& reader() const { return reader_; }
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  [[nodiscard]] bool running() const;
+  /// At least 1: a trace with no process has an empty run.
+  [[nodiscard]] std::size_t runs() const { return std::max<std::size_t>(1, reader_.runs().size()); }
+
+  /// Opens the run if nobody has. Throws if there is none such.
+  Reading& reading(trace::RunId run);
+  [[nodiscard]] std::vector<trace::RunId> opened() const;
+  [[nodiscard]] std::string query(trace::RunId run, const std::string& statements,
+                                  const std::stop_token& stop) const;
 
  private:
   /// Removes the traces that importers made.
@@ -61,17 +104,14 @@ class Reading {
     std::vector<trace::Input> all;
   };
 
-  [[nodiscard]] std::vector<std::string> with_inputs(std::vector<std::string> arguments) const;
-
-  Files files_;
-  bool aligned_;
-  trace::Reader reader_;
-  mutable model::Symbolizer symbolizer_{reader_};
-  view::Names& names_;
-  view::Timeline timeline_;
+  const Subject& subject_;
+  Summaries& summaries_;
   std::uint64_t generation_;
-  std::mutex results_mutex_;
-  std::map<std::vector<std::string>, std::shared_future<std::string>> results_;
+  Files files_;
+  trace::Reader reader_;
+  mutable std::mutex mutex_;  ///< Guards the next two.
+  std::deque<trace::Reader> run_readers_;
+  std::map<trace::RunId, Reading> readings_;
 };
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

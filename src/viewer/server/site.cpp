@@ -14,7 +14,7 @@
 #include "viewer/server/page.hpp"
 #include "viewer/server/questions.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 std::string random_token() {
@@ -35,13 +35,14 @@ bool begins_with_secret(std::string_view text, std::string_view secret) {
   return difference == 0;
 }
 
-std::string status_json(const Session::Status& status) {
+std::string status_json(const Session::Status& status, trace::RunId run) {
+  const Timeline& timeline = status.opening->reading(run).timeline();
   std::string text;
   Json json(text);
   json.object([&] {
-    json.member("generation", status.reading->generation());
-    json.member("progress", status.reading->timeline().progress());
-    json.member("chartsReady", status.reading->timeline().charts_ready());
+    json.member("generation", status.opening->generation());
+    json.member("progress", timeline.progress());
+    json.member("chartsReady", timeline.charts_ready());
     json.member("live", status.live);
     json.member("trouble", status.trouble);
   });
@@ -108,9 +109,8 @@ http::Response Site::respond(const http::Request& request) {
   const std::string_view path = std::string_view(request.path).substr(prefix_.size());
   if (path.empty()) return {200, "text/html; charset=utf-8", served_document()};
   if (path == "viewer.js")
-    return {200, "text/javascript; charset=utf-8", std::string(view::page_script())};
-  if (path == "viewer.css")
-    return {200, "text/css; charset=utf-8", std::string(view::page_style())};
+    return {200, "text/javascript; charset=utf-8", std::string(page_script())};
+  if (path == "viewer.css") return {200, "text/css; charset=utf-8", std::string(page_style())};
   try {
     std::optional<std::string> json = answer(path, request);
     return json ? http::Response{200, "application/json", std::move(*json)}
@@ -125,13 +125,15 @@ http::Response Site::respond(const http::Request& request) {
 
 std::optional<std::string> Site::answer(std::string_view question, const http::Request& request) {
   const Parameters parameters(request.parameters);
-  if (question == "status") return status_json(session_.status());
+  const trace::RunId run = take_run(question);
+  if (question == "status") return status_json(session_.status(), run);
   if (question == "cancel") {
     stopper_of(parameters.text("job")).request_stop();
     return "null";
   }
   const Job job(*this, parameters.text("job"));
-  return answer_question(*session_.status().reading, question, parameters, request.body, job.stop);
+  return answer_question(*session_.status().opening, run, question, parameters, request.body,
+                         job.stop);
 }
 
 /// Either side may come first: a cancellation can overtake its request.
@@ -144,4 +146,4 @@ std::stop_source Site::stopper_of(const std::string& job) {
   return jobs_[job];
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

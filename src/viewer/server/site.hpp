@@ -7,7 +7,7 @@
 #include "viewer/server/http/server.hpp"
 #include "viewer/server/session.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 
 class Site {
  public:
@@ -31,4 +31,4 @@ class Site {
   std::map<std::string, std::stop_source> jobs_;
 };
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -4,18 +4,19 @@
 
 #include "base/json.hpp"
 #include "model/fields.hpp"
+#include "model/runs.hpp"
 #include "viewer/server/answers.hpp"
 
-namespace telltale::cli {
+namespace telltale::view {
 namespace {
 
 void describe_counters(Json& json, Reading& reading, trace::ProcessId process) {
   // The extents first: every lane among them has its series by then.
-  const auto extents = reading.timeline().row({view::RowSort::counters, process}).extents();
+  const auto extents = reading.timeline().row({RowSort::counters, process}).extents();
   const auto all = reading.names().series(reading.reader().processes()[process].recording);
-  for (const view::Summary::Extent& extent : extents) {
-    const view::Series& series = all[extent.lane];
-    const view::Name& name = reading.names().name(series.name);
+  for (const Summary::Extent& extent : extents) {
+    const Series& series = all[extent.lane];
+    const Name& name = reading.names().name(series.name);
     json.object([&] {
       json.member("lane", extent.lane);
       json.member("type", name.type);
@@ -25,6 +26,20 @@ void describe_counters(Json& json, Reading& reading, trace::ProcessId process) {
       json.member("low", double{extent.low});
       json.member("high", double{extent.high});
     });
+  }
+}
+
+/// Periods that no chart of the whole run could tell apart become one.
+void describe_missing(Json& json, const Reading& reading, const model::Coverage& coverage) {
+  constexpr trace::Time cells = 800;
+  const trace::Totals& totals = reading.reader().totals();
+  const trace::Time cell = trace::minus(totals.end, totals.start) / cells;
+  const Periods missing = coverage.periods(model::Lack::skipped);
+  const std::vector<Period>& parts = missing.parts();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    json.value(reading.to_page(parts[i].from));
+    while (i + 1 < parts.size() && trace::minus(parts[i + 1].from, parts[i].to) < cell) ++i;
+    json.value(reading.to_page(parts[i].to));
   }
 }
 
@@ -40,7 +55,7 @@ void describe_viewed_process(Json& json, Reading& reading, trace::ProcessId id) 
 
 void describe_viewed_stream(Json& json, Reading& reading, trace::StreamId id) {
   const trace::Stream& stream = reading.reader().streams()[id];
-  const view::Row& row = reading.timeline().row({view::RowSort::stream, id});
+  const Row& row = reading.timeline().row({RowSort::stream, id});
   const auto extents = row.extents();
   json.member("process", stream.process);
   json.member("name", stream.name);
@@ -70,6 +85,21 @@ void describe_types(Json& json, const trace::Reader& reader) {
   }
 }
 
+void describe_run(Json& json, const trace::Reader& reader, trace::RunId id) {
+  const trace::Run& run = reader.runs()[id];
+  const trace::Process& first = reader.processes()[run.processes.front()];
+  std::uint64_t events = 0;
+  for (const trace::ProcessId process : run.processes) {
+    for (const auto& entry : reader.processes()[process].events_by_type) events += entry.second;
+  }
+  json.member("name", model::run_name(reader, id));
+  json.member("command", first.command);
+  json.member("wallStart", first.wall_start);
+  json.member("duration", run.end - run.start);
+  json.member("processCount", run.processes.size());
+  json.member("events", events);
+}
+
 std::string title_of(const trace::Reader& reader) {
   if (reader.processes().empty()) return "An empty trace";
   const std::filesystem::path first = reader.processes().front().file;
@@ -80,19 +110,25 @@ std::string title_of(const trace::Reader& reader) {
 
 }  // namespace
 
-std::string trace_json(Reading& reading, bool with_rows) {
+std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json::Limits limits) {
+  Reading& reading = opening.reading(run);
   const trace::Reader& reader = reading.reader();
   const trace::Totals& totals = reader.totals();
+  const model::Coverage coverage(reader);
   std::string text;
-  Json json(text);
+  Json json(text, limits);
   json.object([&] {
     json.member("title", title_of(reader));
     json.member("origin", reading.origin());
     json.member("start", reading.to_page(totals.start));
     json.member("end", reading.to_page(totals.end));
     json.member("events", totals.events);
-    json.member("lost", totals.lost);
-    json.member("overwritten", totals.overwritten);
+    coverage.write(json);
+    json.array("runs", [&] {
+      for (trace::RunId id = 0; id < opening.reader().runs().size(); ++id) {
+        json.object([&] { describe_run(json, opening.reader(), id); });
+      }
+    });
     json.member("bytes", totals.bytes);
     json.member("processCount", reader.processes().size());
     json.member("streamCount", reader.streams().size());
@@ -100,12 +136,16 @@ std::string trace_json(Reading& reading, bool with_rows) {
       for (const std::string& warning : reader.warnings()) json.value(warning);
     });
     json.array("analyses", [&] {
-      for (const Reading::Analysis& analysis : reading.analyses()) json.value(analysis.name);
+      for (const Reading::Analysis& analysis : reading.analyses())
+        json.value(analysis.question.name);
     });
     json.array("types", [&] { describe_types(json, reader); });
     json.array("processes", [&] {
       for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
-        json.object([&] { describe_viewed_process(json, reading, id); });
+        json.object([&] {
+          describe_viewed_process(json, reading, id);
+          json.array("missing", [&] { describe_missing(json, reading, coverage.of(id)); });
+        });
       }
     });
     json.array("streams", [&] {
@@ -117,4 +157,4 @@ std::string trace_json(Reading& reading, bool with_rows) {
   return text;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::view

@@ -184,7 +184,7 @@ TEST(Pauses, LostPeriodsAreFlaggedAndLeftOutOfShares) {
   EXPECT_EQ(json["paused_share"], 0.2);
   EXPECT_EQ(json["mmu"][0]["lost_events"], true);
   EXPECT_EQ(json["allocated_bytes_per_second"], 10'000);
-  EXPECT_THAT(tool_output({"gc", script.finish()}), HasSubstr("Events are missing in 1 period"));
+  EXPECT_THAT(tool_output({"gc", script.finish()}), HasSubstr("40 events were lost"));
 }
 
 TEST(HeapSizes, AfterACollectionAreTheSumOfItsSpacesAndNeverMixTwoRounds) {

@@ -1,4 +1,5 @@
 // What the pages use of `telltale gc --json`.
+import type { Result } from "./report";
 
 export interface Totals {
   count: number;
@@ -29,7 +30,7 @@ export interface Generation {
   surviving_bytes: number;
 }
 
-export interface Gc {
+export interface Gc extends Result {
   collections: number;
   pauses: Totals & {
     p50_ns: number;
@@ -45,7 +46,6 @@ export interface Gc {
     duration_ns: number;
     lost_events: boolean;
   }[];
-  findings: { kind: string; text: string; advice: string; process: number; time_ns: number }[];
   longest: Pause[];
   paused_share: number | null;
   collecting_share: number | null;

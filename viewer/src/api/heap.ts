@@ -1,4 +1,5 @@
 // What the pages use of `telltale heap --json` and `telltale lifetimes --json`.
+import type { Result } from "./report";
 
 interface Amount {
   bytes: number;
@@ -15,30 +16,31 @@ export interface HeapProfile extends Usage {
   process: number;
   peak_time_ns: number;
   unknown_frees: number;
-  lost_events: number | boolean;
   stack_interval_bytes: number | null;
   sites: (Usage & { name: string })[];
   types: (Usage & { name: string })[];
   timeline: { time_ns: number; live_bytes: number; highest_bytes: number }[];
 }
 
-export interface HeapReport {
+export interface HeapReport extends Result {
   processes: HeapProfile[];
 }
 
 export interface Stacks {
-  stacks: { stack: string; weight: number }[];
+  /** Of those that are left out too. */
+  total: number;
+  stacks: { frames: string[]; weight: number }[];
   stacks_left_out?: number;
 }
 
 export interface LifetimeGroup extends Amount {
-  name: string;
+  name: string | null;
   survivors: Amount;
   lifetime_bytes: { p50: number; p90: number } | null;
   nursery: { share_of_bytes: number | null };
 }
 
-export interface Lifetimes {
+export interface Lifetimes extends Result {
   process: number;
   basis: "exact" | "granular" | "reported" | "frees";
   granularity_bytes: number | null;

@@ -1,6 +1,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import { ask, isReport, messageOf } from "./client";
+import type { Analyses, Answers } from "./answers";
+import { addressOf, ask, isReport, messageOf, type Parameters } from "./client";
 import type { Status, Trace } from "./types";
 
 export interface Session {
@@ -27,10 +28,10 @@ export function useServer(): { session?: Session; error?: string } {
     const poll = async () => {
       let delay = 2000;
       try {
-        const status = isReport ? settled : await ask<Status>("status");
+        const status = isReport ? settled : await ask("status");
         delay = status.progress < 1 ? 300 : 700;
         if (JSON.stringify(status) !== seen) {
-          setState({ session: { status, trace: await ask<Trace>("trace") } });
+          setState({ session: { status, trace: await ask("trace") } });
           seen = JSON.stringify(status);
         }
       } catch (error) {
@@ -51,18 +52,22 @@ export interface Answer<T> {
 }
 
 /**
- * Asks nothing while `address` is undefined. As a trace grows it asks again, one question at a
+ * Asks nothing while `parameters` is null. As a trace grows it asks again, one question at a
  * time, and keeps the last answer meanwhile.
  */
-export function useAnswer<T>(address: string | undefined): Answer<T> {
+export function useAnswer<Question extends keyof Answers>(
+  question: Question,
+  parameters: Parameters | null = {},
+): Answer<Answers[Question]> {
+  const address = parameters ? addressOf(question, parameters) : undefined;
   const { generation } = useSession().status;
-  const [answer, setAnswer] = useState<Answer<T> & { address?: string }>({});
+  const [answer, setAnswer] = useState<Answer<Answers[Question]> & { address?: string }>({});
   const latest = useRef(generation);
   const refresh = useRef(() => {});
   latest.current = generation;
 
   useEffect(() => {
-    if (address === undefined) return;
+    if (!parameters) return;
     const stop = new AbortController();
     let asked = -1;
     let busy = false;
@@ -71,7 +76,7 @@ export function useAnswer<T>(address: string | undefined): Answer<T> {
       busy = true;
       while (asked !== latest.current && !stop.signal.aborted) {
         asked = latest.current;
-        const next = await ask<T>(address, { signal: stop.signal }).then(
+        const next = await ask(question, parameters, { signal: stop.signal }).then(
           (value) => ({ value }),
           (error) => ({ error: messageOf(error) }),
         );
@@ -88,8 +93,11 @@ export function useAnswer<T>(address: string | undefined): Answer<T> {
   return answer.address === address ? answer : {};
 }
 
-/** A command's JSON, if the trace has anything for that command. */
-export function useAnalysis<T>(name: string): Answer<T> & { applies: boolean } {
+/** A report's JSON, if the trace has anything for that report. */
+export function useAnalysis<Name extends keyof Analyses>(
+  name: Name,
+  parameters: Parameters | null = {},
+): Answer<Answers[Name]> & { applies: boolean } {
   const applies = useSession().trace.analyses.includes(name);
-  return { ...useAnswer<T>(applies ? name : undefined), applies };
+  return { ...useAnswer(name, applies ? parameters : null), applies };
 }

@@ -1,4 +1,4 @@
-// Unpacks the flat lists of src/cli/view/picture_json.cpp.
+// Unpacks the flat lists of src/viewer/server/picture_json.cpp.
 
 /** Stands for `count` events in one cell: it is the longest span, or one of the rarest instants. */
 export interface Mark {

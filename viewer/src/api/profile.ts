@@ -1,4 +1,5 @@
 // What the pages use of `telltale profile --json`.
+import type { Result } from "./report";
 
 export type Activity = "busy_ns" | "communicating_ns" | "other_ns" | "idle_ns";
 
@@ -16,7 +17,7 @@ export interface Route {
   bytes: number;
 }
 
-export interface Profile extends Record<Activity, number> {
+export interface Profile extends Result, Record<Activity, number> {
   start_ns: number;
   end_ns: number;
   spans: {

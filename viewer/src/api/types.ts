@@ -1,4 +1,5 @@
-// The server's own answers: see src/cli/view/answers.hpp. Times are nanoseconds from `origin`.
+// The server's own answers: see src/viewer/server/answers.hpp. Times are ns from `origin`.
+import type { Coverage } from "./report";
 
 export interface Status {
   generation: number;
@@ -25,6 +26,8 @@ export interface Process {
   rank: number | null;
   ending: string;
   series: Series[];
+  /** When events are missing: each period's start and end in turn. */
+  missing: number[];
 }
 
 export interface Stream {
@@ -38,14 +41,24 @@ export interface Stream {
   depth: number;
 }
 
-export interface Trace {
+export interface Run {
+  name: string;
+  command: string;
+  /** Nanoseconds since 1970; 0 if that is not known. */
+  wallStart: number;
+  duration: number;
+  processCount: number;
+  events: number;
+}
+
+/** All but `runs` is of one run. */
+export interface Trace extends Coverage {
+  runs: Run[];
   title: string;
   origin: number;
   start: number;
   end: number;
   events: number;
-  lost: number;
-  overwritten: number;
   bytes: number;
   processCount: number;
   streamCount: number;
@@ -133,6 +146,13 @@ export interface Meter {
   maximum: number;
   mean: number;
   deviation: number;
+}
+
+export interface SqlTable {
+  name: string;
+  description: string;
+  rows: number | null;
+  columns: { name: string; type: string; unit?: string }[];
 }
 
 export interface QueryResult {

@@ -1,7 +1,8 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useContext, useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { lineColour, type Theme, useTheme } from "../theme";
 import { type Axis, ticksOf } from "./axes";
+import { type Period, ZoomContext } from "./zoom";
 
 export interface Line {
   label: string;
@@ -83,7 +84,24 @@ function layers(props: ChartProps, theme: Theme) {
   return props.stacked ? all.reverse() : all;
 }
 
-function makePlot(props: ChartProps, theme: Theme, holder: HTMLElement): uPlot {
+function shadeMissing(plot: uPlot, missing: number[], colour: string) {
+  const { left, top, width, height } = plot.bbox;
+  plot.ctx.save();
+  plot.ctx.fillStyle = `${colour}38`;
+  for (let at = 0; at < missing.length; at += 2) {
+    const from = Math.max(left, plot.valToPos(missing[at] ?? 0, "x", true));
+    const to = Math.min(left + width, plot.valToPos(missing[at + 1] ?? 0, "x", true));
+    if (from <= to) plot.ctx.fillRect(from, top, Math.max(2, to - from), height);
+  }
+  plot.ctx.restore();
+}
+
+function makePlot(
+  props: ChartProps,
+  theme: Theme,
+  holder: HTMLElement,
+  zoomTo: (period: Period) => void,
+): uPlot {
   const { x, y } = props;
   const drawn = layers(props, theme);
   const options: uPlot.Options = {
@@ -99,7 +117,17 @@ function makePlot(props: ChartProps, theme: Theme, holder: HTMLElement): uPlot {
       { label: x.label, value: (_, value) => (value === null ? "" : x.format(value)) },
       ...drawn.map(({ line, colour }) => seriesOptions(props, line, colour)),
     ],
-    cursor: { y: false, drag: { x: false }, points: { size: 7 } },
+    cursor: { y: false, drag: { x: !!x.missing, setScale: false, dist: 5 }, points: { size: 7 } },
+    hooks: {
+      draw: [(plot) => shadeMissing(plot, x.missing ?? [], theme.lost)],
+      setSelect: [
+        (plot) => {
+          const { left, width } = plot.select;
+          const from = Math.floor(plot.posToVal(left, "x"));
+          if (width > 0) zoomTo([from, Math.ceil(plot.posToVal(left + width, "x")) + 1]);
+        },
+      ],
+    },
     legend: {
       markers: {
         width: 2,
@@ -115,12 +143,13 @@ function makePlot(props: ChartProps, theme: Theme, holder: HTMLElement): uPlot {
 export function Chart(props: ChartProps) {
   const holder = useRef<HTMLElement>(null);
   const theme = useTheme();
+  const [zoom, zoomTo] = useContext(ZoomContext);
   // Callers make their props anew on each render, so it is the content that says when to redraw.
   const content = JSON.stringify(props);
   useEffect(() => {
     const element = holder.current;
     if (!element) return;
-    const plot = makePlot(props, theme, element);
+    const plot = makePlot(props, theme, element, zoomTo);
     plot.over.classList.toggle("pickable", props.onPick !== undefined);
     plot.over.addEventListener("click", () => {
       if (typeof plot.cursor.idx === "number") props.onPick?.(plot.cursor.idx);
@@ -137,5 +166,22 @@ export function Chart(props: ChartProps) {
       plot.destroy();
     };
   }, [content, theme]);
-  return <figure class="chart" ref={holder} aria-label={props.description} />;
+  const { missing } = props.x;
+  return (
+    <>
+      <figure class="chart" ref={holder} aria-label={props.description} />
+      {missing && (
+        <p class="note caption">
+          {missing.length > 0 && "Events are missing from the shaded periods. "}
+          {zoom ? (
+            <button type="button" class="link" onClick={() => zoomTo()}>
+              Show the whole run
+            </button>
+          ) : (
+            "Drag to zoom."
+          )}
+        </p>
+      )}
+    </>
+  );
 }

@@ -22,12 +22,12 @@ const rowHeight = 19;
 /** As a share of the width. */
 const narrowest = 0.002;
 
-function treeOf({ stacks }: Stacks): Frame {
-  const root: Frame = { name: "all", weight: 0, depth: 0, children: new Map() };
-  for (const { stack, weight } of stacks) {
+function treeOf({ stacks, total }: Stacks): Frame {
+  const root: Frame = { name: "all", weight: total, depth: 0, children: new Map() };
+  const rest = stacks.reduce((left, stack) => left - stack.weight, total);
+  for (const { frames, weight } of [...stacks, { frames: ["(lighter stacks)"], weight: rest }]) {
     let frame = root;
-    root.weight += weight;
-    for (const name of stack.split(";")) {
+    for (const name of frames) {
       const parent = frame;
       frame = parent.children.get(name) ?? {
         name,

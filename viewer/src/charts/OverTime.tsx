@@ -1,7 +1,7 @@
 // Charts over the whole trace, drawn from the timeline's own summaries.
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import { linkToMoment } from "../address";
-import { addressOf, canAsk, isReport } from "../api/client";
+import { canAsk, isReport } from "../api/client";
 import { useAnswer, useSession } from "../api/hooks";
 import { type Level, unpackLevels, unpackMarks } from "../api/marks";
 import type { Charts, Series, Trace } from "../api/types";
@@ -10,18 +10,26 @@ import { Awaited, Choice, Empty } from "../parts";
 import { useTheme } from "../theme";
 import { type Axis, durationAxis, sizeAxis } from "./axes";
 import { Chart, type Line } from "./Chart";
+import { ZoomContext } from "./zoom";
 
-const chartsOf = (process: number) => addressOf("charts", { process });
+const canChart = (process: number) => canAsk("charts", { process });
 
+/** A report has only the whole run's, which its charts enlarge. */
 function useCharts(process: number | undefined) {
   const { chartsReady } = useSession().status;
-  return useAnswer<Charts>(chartsReady && process !== undefined ? chartsOf(process) : undefined);
+  const [zoom] = useContext(ZoomContext);
+  const [from, to] = (!isReport && zoom) || [];
+  return useAnswer("charts", chartsReady && process !== undefined ? { process, from, to } : null);
 }
 
-export function timeAxis(from: number, to: number): Axis {
+/** It marks what one process lacks or, without `process`, what any does. */
+export function useTimeAxis(process?: number): Axis & { range: [number, number] } {
+  const { trace } = useSession();
+  const [[from, to] = [trace.start, trace.end]] = useContext(ZoomContext);
   const length = Math.max(1, to - from);
   const format = from > length ? (time: number) => formatTime(time, length / 100) : formatDuration;
-  return { label: "Time", format, range: [from, from + length] };
+  const missing = trace.processes.flatMap((one, id) => ((process ?? id) === id ? one.missing : []));
+  return { label: "Time", format, range: [from, from + length], missing };
 }
 
 /** Goes to a twentieth of the trace, around `time`. */
@@ -33,7 +41,8 @@ export function linkToTime(trace: Trace, time: number, process?: number): string
 export function PausesOverTime() {
   const { trace } = useSession();
   const theme = useTheme();
-  const any = trace.processes.findIndex((_, id) => canAsk(chartsOf(id)));
+  const x = useTimeAxis();
+  const any = trace.processes.findIndex((_, id) => canChart(id));
   const chart = (charts: Charts) => {
     const pauses = unpackMarks(charts.pauses);
     const go = (index: number) => {
@@ -46,7 +55,7 @@ export function PausesOverTime() {
     return (
       <Chart
         description="The length of pauses over time"
-        x={timeAxis(trace.start, trace.end)}
+        x={x}
         y={durationAxis("Pause")}
         at={pauses.map((pause) => pause.time)}
         lines={[{ label: "Pause", values, style: "spikes", colour: theme.pause }]}
@@ -113,8 +122,9 @@ export const hasSpaces = (trace: Trace) =>
 function SizesChart(props: { charts: Charts; picks: Pick[]; process: number }) {
   const { trace } = useSession();
   const { step, lanes } = props.charts;
-  const first = Math.floor(trace.start / step);
-  const count = Math.floor(trace.end / step) - first + 1;
+  const x = useTimeAxis(props.process);
+  const first = Math.floor(x.range[0] / step);
+  const count = Math.floor(x.range[1] / step) - first + 1;
   const cells = Array.from({ length: count }, (_, index) => (first + index) * step);
   const at = cells.flatMap((cell) => [cell, cell + step / 3, cell + (2 * step) / 3]);
   const lines = props.picks.map(({ label, series, look }): Line => {
@@ -127,7 +137,7 @@ function SizesChart(props: { charts: Charts; picks: Pick[]; process: number }) {
   return (
     <Chart
       description="The size of the heap over time"
-      x={timeAxis(trace.start, trace.end)}
+      x={x}
       y={sizeAxis("Size")}
       at={at}
       lines={lines}
@@ -146,7 +156,7 @@ export function HeapOverTime({ bySpace = false }) {
       const picks = whole[0]?.label === "Used" ? whole : [...spaces(process.series), ...whole];
       return { id, picks, name: processName(process, id) };
     })
-    .filter(({ id, picks }) => picks.length > 0 && canAsk(chartsOf(id)))
+    .filter(({ id, picks }) => picks.length > 0 && canChart(id))
     .sort((a, b) => (b.picks[0]?.series.high ?? 0) - (a.picks[0]?.series.high ?? 0));
   const current = candidates.find(({ id }) => String(id) === chosen) ?? candidates[0];
   const charts = useCharts(current?.id);

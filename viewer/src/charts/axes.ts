@@ -8,6 +8,8 @@ export interface Axis {
   binary?: boolean;
   log?: boolean;
   range?: [number, number];
+  /** Only an axis of time has it, and can be zoomed. Pairs, as in `Process`. */
+  missing?: number[];
 }
 
 export const durationAxis = (label: string): Axis => ({ label, format: formatDuration });

@@ -15,7 +15,9 @@ import {
   printable,
   processName,
 } from "../format";
-import { Awaited, Bar, Card, Empty, Figures, Table } from "../parts";
+import { Awaited, Card, Empty, Figures } from "../parts";
+import { Remarks } from "../Remarks";
+import { figure, Table } from "../Table";
 
 export function HowToRecordGc() {
   return (
@@ -39,18 +41,11 @@ function PauseHistogram({ gc }: { gc: Gc }) {
       columns={[
         {
           title: "Length",
+          key: (one) => one.from_ns,
           cell: (one) => `${formatDuration(one.from_ns)} to ${formatDuration(one.to_ns)}`,
         },
-        {
-          title: "Pauses",
-          numeric: true,
-          cell: (one) => <Bar share={one.count / most}>{formatCount(one.count)}</Bar>,
-        },
-        {
-          title: "Time paused",
-          numeric: true,
-          cell: (one) => <Bar share={one.total_ns / longest}>{formatDuration(one.total_ns)}</Bar>,
-        },
+        figure("Pauses", (one) => one.count, formatCount, most),
+        figure("Time paused", (one) => one.total_ns, formatDuration, longest),
       ]}
     />
   );
@@ -107,16 +102,14 @@ function Mortality({ gc }: { gc: Gc }) {
           title: "Generation",
           cell: (row) => (row.generation < 0 ? "whole heap" : row.generation),
         },
-        { title: "Collections", numeric: true, cell: (row) => formatCount(row.collections) },
-        { title: "Condemned", numeric: true, cell: (row) => formatSize(row.condemned_bytes) },
-        {
-          title: "Died",
-          numeric: true,
-          cell: (row) => {
-            const died = Math.max(0, 1 - row.surviving_bytes / row.condemned_bytes);
-            return <Bar share={died}>{formatShare(died)}</Bar>;
-          },
-        },
+        figure("Collections", (row) => row.collections, formatCount),
+        figure("Condemned", (row) => row.condemned_bytes, formatSize),
+        figure(
+          "Died",
+          (row) => Math.max(0, 1 - row.surviving_bytes / row.condemned_bytes),
+          formatShare,
+          1,
+        ),
       ]}
     />
   );
@@ -130,13 +123,9 @@ function NamedTotals({ title, rows }: { title: string; rows: Gc["phases"] }) {
       rows={sorted}
       columns={[
         { title, cell: (row) => printable(row.name) || "(not given)" },
-        { title: "Count", numeric: true, cell: (row) => formatCount(row.count) },
-        { title: "Longest", numeric: true, cell: (row) => formatDuration(row.max_ns) },
-        {
-          title: "Total",
-          numeric: true,
-          cell: (row) => <Bar share={row.total_ns / most}>{formatDuration(row.total_ns)}</Bar>,
-        },
+        figure("Count", (row) => row.count, formatCount),
+        figure("Longest", (row) => row.max_ns, formatDuration),
+        figure("Total", (row) => row.total_ns, formatDuration, most),
       ]}
     />
   );
@@ -151,11 +140,8 @@ function Meters({ meters }: { meters: Meter[] }) {
       </Empty>
     );
   }
-  const figure = (title: string, of: (meter: Meter) => number) => ({
-    title,
-    numeric: true,
-    cell: (meter: Meter) => printable(formatQuantity(of(meter), meter.unit)),
-  });
+  const quantity = (title: string, of: (meter: Meter) => number) =>
+    figure(title, of, (value, meter) => printable(formatQuantity(value, meter.unit)));
   return (
     <Table
       rows={meters}
@@ -173,12 +159,12 @@ function Meters({ meters }: { meters: Meter[] }) {
           title: "Address",
           cell: (meter) => meter.address,
         },
-        { title: "Count", numeric: true, cell: (meter) => formatCount(meter.count) },
-        figure("Mean", (meter) => meter.mean),
-        figure("Deviation", (meter) => meter.deviation),
-        figure("Least", (meter) => meter.minimum),
-        figure("Most", (meter) => meter.maximum),
-        figure("Total", (meter) => meter.total),
+        figure("Count", (meter) => meter.count, formatCount),
+        quantity("Mean", (meter) => meter.mean),
+        quantity("Deviation", (meter) => meter.deviation),
+        quantity("Least", (meter) => meter.minimum),
+        quantity("Most", (meter) => meter.maximum),
+        quantity("Total", (meter) => meter.total),
       ]}
     />
   );
@@ -190,6 +176,7 @@ function Collections({ gc }: { gc: Gc }) {
   const rate = gc.allocated_bytes_per_second;
   return (
     <>
+      <Remarks result={gc} />
       <Figures
         of={[
           ["Collections", formatCount(gc.collections)],
@@ -237,8 +224,8 @@ function Collections({ gc }: { gc: Gc }) {
 }
 
 export function Collector() {
-  const gc = useAnalysis<Gc>("gc");
-  const meters = useAnswer<Meter[]>("meters");
+  const gc = useAnalysis("gc");
+  const meters = useAnswer("meters");
   return (
     <main class="cards">
       {gc.applies ? (

@@ -1,13 +1,15 @@
 import { useState } from "preact/hooks";
-import { isReport } from "../api/client";
+import { canAsk, isReport } from "../api/client";
 import type { HeapProfile, HeapReport, LifetimeGroup, Lifetimes, Stacks } from "../api/heap";
 import { useAnalysis, useSession } from "../api/hooks";
 import { shareAxis, sizeAxis } from "../charts/axes";
 import { Chart } from "../charts/Chart";
 import { Flame } from "../charts/Flame";
-import { linkToTime, timeAxis } from "../charts/OverTime";
+import { linkToTime, useTimeAxis } from "../charts/OverTime";
 import { counted, formatCount, formatShare, formatSize, printable, processName } from "../format";
-import { Awaited, Bar, Card, Choice, Empty, Figures, Table } from "../parts";
+import { Awaited, Card, Choice, Empty, Figures, Guard } from "../parts";
+import { Limits, Remarks } from "../Remarks";
+import { figure, Table } from "../Table";
 
 function LiveBytes({ profile }: { profile: HeapProfile }) {
   const { trace } = useSession();
@@ -19,7 +21,7 @@ function LiveBytes({ profile }: { profile: HeapProfile }) {
   return (
     <Chart
       description="Bytes allocated and not yet freed, over time"
-      x={timeAxis(trace.start, trace.end)}
+      x={useTimeAxis(profile.process)}
       y={sizeAxis("Size")}
       at={at}
       lines={[{ label: "Not yet freed", values, style: "steps", filled: true }]}
@@ -37,16 +39,10 @@ function Holders({ profile }: { profile: HeapProfile }) {
         rows={by === "sites" ? profile.sites : profile.types}
         first={7}
         columns={[
-          { title: "Name", cell: (row) => printable(row.name) || "(not given)" },
-          { title: "Allocated", numeric: true, cell: (row) => formatSize(row.allocated.bytes) },
-          { title: "At the end", numeric: true, cell: (row) => formatSize(row.at_end.bytes) },
-          {
-            title: "At the peak",
-            numeric: true,
-            cell: ({ at_peak }) => (
-              <Bar share={at_peak.bytes / profile.at_peak.bytes}>{formatSize(at_peak.bytes)}</Bar>
-            ),
-          },
+          { title: "Name", cell: (row) => printable(row.name ?? "") || "(not given)" },
+          figure("Allocated", (row) => row.allocated.bytes, formatSize),
+          figure("At the end", (row) => row.at_end.bytes, formatSize),
+          figure("At the peak", (row) => row.at_peak.bytes, formatSize, profile.at_peak.bytes),
         ]}
       />
     </>
@@ -61,12 +57,7 @@ function Grouping(props: { value: string; onChange: (value: string) => void }) {
   return <Choice label="By" options={options} {...props} />;
 }
 
-function Profiles({ report }: { report: HeapReport }) {
-  const { trace } = useSession();
-  const [chosen, choose] = useState("");
-  const profile =
-    report.processes.find(({ process }) => String(process) === chosen) ?? report.processes[0];
-  if (!profile) return null;
+function ProfileCards({ profile }: { profile: HeapProfile }) {
   const interval = profile.stack_interval_bytes;
   return (
     <>
@@ -80,19 +71,7 @@ function Profiles({ report }: { report: HeapReport }) {
           ["Stacks sampled every", !!interval && interval > 1 && formatSize(interval)],
         ]}
       />
-      {!!profile.lost_events && (
-        <p class="warning wide">Events were lost, so these figures are not exact.</p>
-      )}
       <Card title="Allocated and not yet freed">
-        <Choice
-          label="Process"
-          options={report.processes.map(({ process }) => [
-            String(process),
-            processName(trace.processes[process], process),
-          ])}
-          value={String(profile.process)}
-          onChange={choose}
-        />
         <LiveBytes profile={profile} />
       </Card>
       <Card title="Who holds it">
@@ -102,15 +81,18 @@ function Profiles({ report }: { report: HeapReport }) {
   );
 }
 
-function FlameGraph() {
-  const [weight, setWeight] = useState("peak");
+const weights = ["peak", "end", "allocated"] as const;
+
+function FlameGraph({ process }: { process: number }) {
+  const [chosen, choose] = useState("");
+  const weight = weights.find((one) => one === chosen) ?? "peak";
   const graph = (stacks: Stacks) => {
-    if (stacks.stacks.length === 0) return <Empty>Nothing was held then.</Empty>;
+    if (stacks.total === 0) return <Empty>Nothing was held then.</Empty>;
     const leftOut = stacks.stacks_left_out;
     return (
       <>
         <Flame stacks={stacks} />
-        {leftOut && <p class="note">The lightest {counted(leftOut, "stack")} are left out.</p>}
+        {leftOut && <p class="note">The lightest {counted(leftOut, "stack")} are shown as one.</p>}
       </>
     );
   };
@@ -124,9 +106,9 @@ function FlameGraph() {
           ["allocated", "allocated in all"],
         ]}
         value={weight}
-        onChange={setWeight}
+        onChange={choose}
       />
-      <Awaited answer={useAnalysis<Stacks>(`stacks-${weight}`)}>{graph}</Awaited>
+      <Awaited answer={useAnalysis(`stacks-${weight}`, { process })}>{graph}</Awaited>
     </Card>
   );
 }
@@ -142,11 +124,8 @@ function describeBasis({ basis, granularity_bytes }: Lifetimes): string {
 
 function LifetimeTable({ report }: { report: Lifetimes }) {
   const [by, setBy] = useState("sites");
-  const lifetime = (title: string, key: "p50" | "p90") => ({
-    title,
-    numeric: true,
-    cell: (row: LifetimeGroup) => row.lifetime_bytes && formatSize(row.lifetime_bytes[key]),
-  });
+  const lifetime = (title: string, key: "p50" | "p90") =>
+    figure<LifetimeGroup>(title, (row) => row.lifetime_bytes?.[key], formatSize);
   return (
     <>
       <Grouping value={by} onChange={setBy} />
@@ -154,31 +133,26 @@ function LifetimeTable({ report }: { report: Lifetimes }) {
         rows={by === "sites" ? report.sites : report.types}
         leftOut={by === "sites" ? report.sites_left_out : report.types_left_out}
         columns={[
-          { title: "Name", cell: (row) => printable(row.name) || "(not given)" },
-          { title: "Objects", numeric: true, cell: (row) => formatCount(row.objects) },
-          { title: "Allocated", numeric: true, cell: (row) => formatSize(row.bytes) },
+          { title: "Name", cell: (row) => printable(row.name ?? "") || "(not given)" },
+          figure("Objects", (row) => row.objects, formatCount),
+          figure("Allocated", (row) => row.bytes, formatSize),
           lifetime("Median lifetime", "p50"),
           lifetime("90th percentile", "p90"),
-          { title: "Survivors", numeric: true, cell: (row) => formatCount(row.survivors.objects) },
-          {
-            title: `Outlive a nursery of ${formatSize(report.nursery_size)}`,
-            numeric: true,
-            cell: ({ nursery: { share_of_bytes: share } }) =>
-              share !== null && <Bar share={share}>{formatShare(share)}</Bar>,
-          },
+          figure("Survivors", (row) => row.survivors.objects, formatCount),
+          figure(
+            `Outlive a nursery of ${formatSize(report.nursery_size)}`,
+            (row) => row.nursery.share_of_bytes,
+            formatShare,
+            1,
+          ),
         ]}
       />
     </>
   );
 }
 
-function LifetimeCards({ report }: { report: Lifetimes }) {
-  const { trace } = useSession();
+function LifetimeCards({ report, said }: { report: Lifetimes; said: HeapReport }) {
   const survival = report.survival.filter((point) => point.age_bytes > 0);
-  const whose =
-    trace.processCount > 1
-      ? `${processName(trace.processes[report.process], report.process)}. `
-      : "";
   const doubts = [...report.doubts];
   if (report.faulty_objects > 0) {
     doubts.push(
@@ -187,8 +161,13 @@ function LifetimeCards({ report }: { report: Lifetimes }) {
   }
   return (
     <>
+      <Limits
+        of={[...report.coverage, ...report.unseen].filter(
+          (limit) => !said.coverage.some(({ text }) => text === limit.text),
+        )}
+      />
       {doubts.length > 0 && <pre class="warning wide">{doubts.map(printable).join("\n")}</pre>}
-      <Card title="Survival" note={whose + describeBasis(report)}>
+      <Card title="Survival" note={describeBasis(report)}>
         <Chart
           description="The share of objects still alive at each age"
           x={{ ...sizeAxis("Age, in bytes allocated"), log: true }}
@@ -229,17 +208,47 @@ function LifetimeCards({ report }: { report: Lifetimes }) {
   );
 }
 
+function ProcessCards({ report }: { report: HeapReport }) {
+  const { trace } = useSession();
+  const [chosen, choose] = useState("");
+  const profiles = report.processes.filter(({ process }) => canAsk("lifetimes", { process }));
+  const profile = profiles.find(({ process }) => String(process) === chosen) ?? profiles[0];
+  const lifetimes = useAnalysis("lifetimes", profile ? { process: profile.process } : null);
+  if (!profile) return <Remarks result={report} />;
+  const { process } = profile;
+  return (
+    <>
+      {profiles.length > 1 && (
+        <div class="wide">
+          <Choice
+            label="Process"
+            options={profiles.map((one) => [
+              String(one.process),
+              processName(trace.processes[one.process], one.process),
+            ])}
+            value={String(process)}
+            onChange={choose}
+          />
+        </div>
+      )}
+      <Remarks result={report} process={process} />
+      <Guard key={process}>
+        <ProfileCards profile={profile} />
+      </Guard>
+      <FlameGraph process={process} />
+      <Awaited answer={lifetimes}>
+        {(value) => <LifetimeCards report={value} said={report} />}
+      </Awaited>
+    </>
+  );
+}
+
 export function Heap() {
-  const heap = useAnalysis<HeapReport>("heap");
-  const lifetimes = useAnalysis<Lifetimes>("lifetimes");
+  const heap = useAnalysis("heap");
   return (
     <main class="cards">
       {heap.applies ? (
-        <>
-          <Awaited answer={heap}>{(report) => <Profiles report={report} />}</Awaited>
-          <FlameGraph />
-          <Awaited answer={lifetimes}>{(report) => <LifetimeCards report={report} />}</Awaited>
-        </>
+        <Awaited answer={heap}>{(report) => <ProcessCards report={report} />}</Awaited>
       ) : (
         <Card title="Heap" wide>
           <Empty>

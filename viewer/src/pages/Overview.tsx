@@ -1,7 +1,8 @@
 import { linkTo, linkToMoment } from "../address";
 import type { Gc, Pause } from "../api/gc";
 import { useAnalysis, useSession } from "../api/hooks";
-import { HeapOverTime, linkToTime, PausesOverTime } from "../charts/OverTime";
+import type { Finding } from "../api/report";
+import { HeapOverTime, PausesOverTime } from "../charts/OverTime";
 import {
   formatCount,
   formatDuration,
@@ -11,39 +12,24 @@ import {
   printable,
   processName,
 } from "../format";
-import { Awaited, Bar, Card, Empty, Figures, Moment, Table } from "../parts";
+import { Awaited, Card, Empty, Figures, Moment } from "../parts";
+import { Findings, Limits } from "../Remarks";
+import { figure, Table } from "../Table";
 import { HowToRecordGc } from "./Collector";
 import { ParallelGlance } from "./Parallel";
 
-function Findings({ gc }: { gc: Gc }) {
-  const { trace } = useSession();
-  const link = (finding: Gc["findings"][number]) => {
-    const time = finding.time_ns - trace.origin;
+function GcFindings({ gc }: { gc: Gc }) {
+  const { origin } = useSession().trace;
+  const linkOf = ({ time_ns: time }: Finding) => {
     const pause = gc.longest.find(
-      (one) => one.time_ns <= finding.time_ns && finding.time_ns < one.time_ns + one.duration_ns,
+      (one) => time !== null && one.time_ns <= time && time < one.time_ns + one.duration_ns,
     );
-    return pause ? linkToPause(pause, trace.origin) : linkToTime(trace, time, finding.process);
+    return pause && linkToPause(pause, origin);
   };
-  if (gc.findings.length === 0) {
-    return (
-      <p class="note">Nothing stands out in the pauses, the collections or the heap's growth.</p>
-    );
-  }
-  return (
-    <ul class="findings">
-      {gc.findings.map((finding) => (
-        <li key={finding}>
-          {trace.processCount > 1 &&
-            `${processName(trace.processes[finding.process], finding.process)}: `}
-          <Moment href={link(finding)}>{printable(finding.text)}</Moment>
-          <p class="note">
-            {printable(finding.advice)
-              .split("`")
-              .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
-          </p>
-        </li>
-      ))}
-    </ul>
+  return gc.findings.length > 0 ? (
+    <Findings findings={gc.findings} linkOf={linkOf} />
+  ) : (
+    <p class="note">Nothing stands out in the pauses, the collections or the heap's growth.</p>
   );
 }
 
@@ -79,16 +65,18 @@ function LongestPauses({ gc }: { gc: Gc }) {
     <Table
       rows={gc.longest}
       columns={[
-        {
-          title: "Length",
-          numeric: true,
-          cell: (pause) => (
-            <Moment href={linkToPause(pause, trace.origin)}>
-              {formatDuration(pause.duration_ns)}
-            </Moment>
+        figure(
+          "Length",
+          (pause) => pause.duration_ns,
+          (length, pause) => (
+            <Moment href={linkToPause(pause, trace.origin)}>{formatDuration(length)}</Moment>
           ),
-        },
-        { title: "At", numeric: true, cell: (pause) => formatTime(pause.time_ns - trace.origin) },
+        ),
+        figure(
+          "At",
+          (pause) => pause.time_ns - trace.origin,
+          (time) => formatTime(time),
+        ),
         trace.processCount > 1 && {
           title: "Process",
           cell: (pause) => processName(trace.processes[pause.process], pause.process),
@@ -111,17 +99,14 @@ function EventTypes() {
       columns={[
         {
           title: "Type",
+          key: (type) => type.name,
           cell: (type) => (
             <Moment href={linkTo("timeline", { search: type.name, find: 1 })}>
               <span title={printable(type.description)}>{printable(type.name)}</span>
             </Moment>
           ),
         },
-        {
-          title: "Events",
-          numeric: true,
-          cell: (type) => <Bar share={type.events / trace.events}>{formatCount(type.events)}</Bar>,
-        },
+        figure("Events", (type) => type.events, formatCount, trace.events),
       ]}
     />
   );
@@ -129,7 +114,7 @@ function EventTypes() {
 
 export function Overview() {
   const { trace } = useSession();
-  const answer = useAnalysis<Gc>("gc");
+  const answer = useAnalysis("gc");
   const gc = answer.value;
   const paused = gc !== undefined && gc.pauses.count > 0;
   const parallel = trace.types.some((type) => type.name.startsWith("par."));
@@ -149,13 +134,14 @@ export function Overview() {
           ["Allocated", !!gc?.allocated_bytes && formatSize(gc.allocated_bytes)],
         ]}
       />
+      <Limits of={trace.coverage} />
       {trace.warnings.length > 0 && (
         <pre class="warning wide">{trace.warnings.slice(0, 8).map(printable).join("\n")}</pre>
       )}
       {answer.applies && (
         <>
           <Card title="Findings" wide>
-            <Awaited answer={answer}>{(value) => <Findings gc={value} />}</Awaited>
+            <Awaited answer={answer}>{(value) => <GcFindings gc={value} />}</Awaited>
           </Card>
           <Card title="Pauses">
             {trace.types.some((type) => type.name === "gc.pause") ? (

@@ -6,7 +6,7 @@ import type { Activity, Profile, Rank } from "../api/profile";
 import { countAxis, durationAxis, shareAxis } from "../charts/axes";
 import { Chart, type Line } from "../charts/Chart";
 import { Matrix } from "../charts/Matrix";
-import { linkToTime, timeAxis } from "../charts/OverTime";
+import { linkToTime, useTimeAxis } from "../charts/OverTime";
 import {
   counted,
   formatCount,
@@ -16,7 +16,9 @@ import {
   printable,
   processName,
 } from "../format";
-import { Awaited, Bar, Card, Choice, Empty, Figures, Table } from "../parts";
+import { Awaited, Card, Choice, Empty, Figures } from "../parts";
+import { Remarks } from "../Remarks";
+import { figure, Table } from "../Table";
 import { lineColour, type Theme, useTheme } from "../theme";
 
 const activities: [Activity, string][] = [
@@ -59,7 +61,7 @@ function TimeProfile({ profile }: { profile: Profile }) {
   return (
     <Chart
       description="How all ranks spent their time, over time"
-      x={timeAxis(start, profile.end_ns - trace.origin)}
+      x={useTimeAxis()}
       y={shareAxis("Share of ranks")}
       at={at}
       lines={activityLines(profile, useTheme(), "steps", share)}
@@ -145,16 +147,10 @@ function Spans({ profile }: { profile: Profile }) {
       first={13}
       columns={[
         { title: "Span", cell: (span) => printable(span.name || span.type) },
-        { title: "Count", numeric: true, cell: (span) => formatCount(span.count) },
-        { title: "Longest", numeric: true, cell: (span) => formatDuration(span.max_ns) },
-        { title: "Inclusive", numeric: true, cell: (span) => formatDuration(span.inclusive_ns) },
-        {
-          title: "Exclusive",
-          numeric: true,
-          cell: (span) => (
-            <Bar share={span.exclusive_ns / most}>{formatDuration(span.exclusive_ns)}</Bar>
-          ),
-        },
+        figure("Count", (span) => span.count, formatCount),
+        figure("Longest", (span) => span.max_ns, formatDuration),
+        figure("Inclusive", (span) => span.inclusive_ns, formatDuration),
+        figure("Exclusive", (span) => span.exclusive_ns, formatDuration, most),
       ]}
     />
   );
@@ -170,13 +166,7 @@ function CriticalPath({ path }: { path: Profile["critical_path"] }) {
           cell: ({ name, before }) =>
             printable(name ?? (before === null ? "outside any span" : `before ${before}`)),
         },
-        {
-          title: "Time",
-          numeric: true,
-          cell: ({ time_ns }) => (
-            <Bar share={time_ns / path.length_ns}>{formatDuration(time_ns)}</Bar>
-          ),
-        },
+        figure("Time", (span) => span.time_ns, formatDuration, path.length_ns),
       ]}
     />
   );
@@ -189,20 +179,18 @@ function MessageSizes({ messages }: { messages: Profile["messages"] }) {
       columns={[
         {
           title: "Size",
+          key: (size) => size.min_bytes,
           cell: (size) =>
             size.max_bytes === 0
               ? "empty"
               : `${formatSize(size.min_bytes)} up to ${formatSize(size.max_bytes + 1)}`,
         },
-        {
-          title: "Messages",
-          numeric: true,
-          cell: (size) => (
-            <Bar share={size.messages / (messages.matched + messages.unmatched_sends)}>
-              {formatCount(size.messages)}
-            </Bar>
-          ),
-        },
+        figure(
+          "Messages",
+          (size) => size.messages,
+          formatCount,
+          messages.matched + messages.unmatched_sends,
+        ),
       ]}
     />
   );
@@ -218,6 +206,7 @@ function ProfileCards({ profile }: { profile: Profile }) {
   const late = profile.waiting.late_sender_ns;
   return (
     <>
+      <Remarks result={profile} />
       <Figures
         of={[
           ["Ranks", formatCount(profile.ranks.length + (profile.ranks_left_out ?? 0))],
@@ -268,7 +257,7 @@ function ProfileCards({ profile }: { profile: Profile }) {
 export function ParallelGlance() {
   return (
     <Card title="Time profile">
-      <Awaited answer={useAnalysis<Profile>("profile")}>
+      <Awaited answer={useAnalysis("profile")}>
         {(profile) => <TimeProfile profile={profile} />}
       </Awaited>
     </Card>
@@ -276,7 +265,7 @@ export function ParallelGlance() {
 }
 
 export function Parallel() {
-  const answer = useAnalysis<Profile>("profile");
+  const answer = useAnalysis("profile");
   return (
     <main class="cards">
       {answer.applies ? (

@@ -2,17 +2,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { type Address, linkToMoment, remember } from "../address";
 import { askJob, messageOf } from "../api/client";
 import { useAnswer, useSession } from "../api/hooks";
-import type { QueryResult } from "../api/types";
+import type { QueryResult, SqlTable } from "../api/types";
 import { counted, formatCount, formatDuration, printable } from "../format";
-import { Awaited, Table } from "../parts";
-
-/** From `telltale sql --tables --json`. */
-interface SqlTable {
-  name: string;
-  description: string;
-  rows: number | null;
-  columns: { name: string; type: string; unit?: string }[];
-}
+import { Awaited } from "../parts";
+import { Table } from "../Table";
 
 type Outcome =
   | { state: "idle" | "running" | "cancelled" }
@@ -53,6 +46,11 @@ function Tables({ tables, onPick }: { tables: SqlTable[]; onPick: (query: string
     ));
 }
 
+function sortKey(text: string | null, numeric: boolean) {
+  if (text === null || !numeric) return text;
+  return /^-?\d+$/.test(text) ? BigInt(text) : Number(text.replace("inf", "Infinity"));
+}
+
 function Rows({ result }: { result: QueryResult }) {
   const { origin } = useSession().trace;
   const cell = (row: (string | null)[], index: number) => {
@@ -69,6 +67,7 @@ function Rows({ result }: { result: QueryResult }) {
       columns={result.columns.map((title, index) => ({
         title: printable(title),
         numeric: result.numeric[index],
+        key: (row: (string | null)[]) => sortKey(row[index] ?? null, !!result.numeric[index]),
         cell: (row: (string | null)[]) => cell(row, index),
       }))}
     />
@@ -85,7 +84,7 @@ function describe(outcome: Outcome): string {
 }
 
 export function Sql({ address }: { address: Address }) {
-  const tables = useAnswer<SqlTable[]>("tables");
+  const tables = useAnswer("tables");
   // A query in the address is shown but never run: the link may have come from someone else.
   const [query, setQuery] = useState(address.parameters.get("query") ?? firstQuery);
   const [outcome, setOutcome] = useState<Outcome>({ state: "idle" });
@@ -100,7 +99,7 @@ export function Sql({ address }: { address: Address }) {
     remember("sql", { query: text });
     setOutcome({ state: "running" });
     const start = performance.now();
-    const next = await askJob<QueryResult>("sql", {}, stop.signal, text).then(
+    const next = await askJob("sql", {}, stop.signal, text).then(
       (result): Outcome => ({ state: "done", result, elapsed: (performance.now() - start) * 1e6 }),
       (error): Outcome => ({ state: "failed", message: messageOf(error) }),
     );

@@ -112,12 +112,16 @@ export class Board implements Scene {
   }
 
   /** Selects the event that the server answers with, if any. */
-  async lookUp(question: string, parameters: Parameters, reveal = false): Promise<boolean> {
+  async lookUp(
+    question: "event" | "pick" | "search",
+    parameters: Parameters,
+    reveal = false,
+  ): Promise<boolean> {
     this.lookup?.abort();
     this.lookup = new AbortController();
     const { signal } = this.lookup;
     try {
-      const event = await askJob<TraceEvent | null>(question, parameters, signal);
+      const event = await askJob(question, parameters, signal);
       if (event) this.select({ event });
       if (event && reveal) this.reveal(event);
       return event !== null;

@@ -14,7 +14,8 @@ import {
   processName,
   streamName,
 } from "../format";
-import { Awaited, Bar, Table } from "../parts";
+import { Awaited } from "../parts";
+import { figure, Table } from "../Table";
 import type { Board } from "./Board";
 import { sourcesOf } from "./layout";
 import type { Range } from "./scene";
@@ -89,23 +90,17 @@ function Tallies({ board, tallies }: { board: Board; tallies: Tally[] }) {
       first={50}
       columns={[
         { title: "Name", cell: (row) => printable(row.title) + (row.open ? " (never ended)" : "") },
-        { title: "Count", numeric: true, cell: (row) => formatCount(row.count) },
-        {
-          title: "Longest",
-          numeric: true,
-          cell: (row) =>
-            row.longest !== undefined && (
-              <button type="button" class="link" onClick={() => goTo(row)}>
-                {formatDuration(row.longest)}
-              </button>
-            ),
-        },
-        {
-          title: "Time in the range",
-          numeric: true,
-          cell: ({ total }) =>
-            total !== undefined && <Bar share={total / most}>{formatDuration(total)}</Bar>,
-        },
+        figure("Count", (row) => row.count, formatCount),
+        figure(
+          "Longest",
+          (row) => row.longest,
+          (longest, row) => (
+            <button type="button" class="link" onClick={() => goTo(row)}>
+              {formatDuration(longest)}
+            </button>
+          ),
+        ),
+        figure("Time in the range", (row) => row.total, formatDuration, most),
       ]}
     />
   );
@@ -122,7 +117,7 @@ function RangeDetails({ board, range }: { board: Board; range: Range }) {
     if (ranging) return;
     const stop = new AbortController();
     const period = { from: Math.floor(range.from), to: Math.ceil(range.to) };
-    askJob<Tally[]>("tally", period, stop.signal, sources).then(
+    askJob("tally", period, stop.signal, sources).then(
       (value) => setAnswer({ value }),
       (error) => stop.signal.aborted || setAnswer({ error: messageOf(error) }),
     );

@@ -59,19 +59,20 @@ export class Pictures {
   arrowEvery = 1;
   busy = false;
 
-  private wanted = { address: "", sources: [] as string[] };
+  private wanted = { address: "", parameters: {}, sources: [] as string[] };
   private asked = "";
 
   constructor(private readonly onArrival: () => void) {}
 
   want(view: Viewport, sources: string[]): void {
-    const address = addressOf("picture", {
+    const parameters = {
       from: Math.floor(view.from - margin * view.length),
       to: Math.ceil(view.to + margin * view.length),
       cells: Math.min(4096, Math.ceil(view.plotWidth * (1 + 2 * margin))),
       rows: sources.join(","),
-    });
-    this.wanted = { address, sources };
+    };
+    const address = addressOf("picture", parameters);
+    this.wanted = { address, parameters, sources };
     if (!this.busy && address !== this.asked) this.fetchWanted();
   }
 
@@ -87,11 +88,11 @@ export class Pictures {
   }
 
   private async fetchWanted(): Promise<void> {
-    const { address, sources } = this.wanted;
+    const { address, parameters, sources } = this.wanted;
     this.asked = address;
     this.busy = true;
     // The header reports a server that has gone; the last picture stays.
-    const picture = await ask<PackedPicture>(address).catch(() => undefined);
+    const picture = await ask("picture", parameters).catch(() => undefined);
     this.busy = false;
     if (this.wanted.address !== this.asked) this.fetchWanted();
     if (picture) this.take(picture, sources);

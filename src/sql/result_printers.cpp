@@ -1,4 +1,4 @@
-#include "cli/sql/result_printers.hpp"
+#include "sql/result_printers.hpp"
 
 #include <unistd.h>
 
@@ -8,13 +8,14 @@
 #include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
-namespace telltale::cli {
+namespace telltale::sql {
 namespace {
 
-using Sort = sql::Value::Sort;
+using Sort = Value::Sort;
 
-void append_json_value(std::string& out, const sql::Value& value) {
+void append_json_value(std::string& out, const Value& value) {
   switch (value.sort) {
     case Sort::null:
     case Sort::not_finite:
@@ -36,7 +37,7 @@ void append_json_value(std::string& out, const sql::Value& value) {
   }
   const bool record = value.sort == Sort::record;
   out += record ? '{' : '[';
-  for (const char* separator = ""; const sql::Value& item : value.items) {
+  for (const char* separator = ""; const Value& item : value.items) {
     out += std::exchange(separator, ", ");
     if (record) {
       append_json_string(out, item.name);
@@ -47,33 +48,21 @@ void append_json_value(std::string& out, const sql::Value& value) {
   out += record ? '}' : ']';
 }
 
-std::string plain_text(const sql::Value& value) {
-  std::string text;
-  if (value.sort == Sort::blob) {
-    append_hex(text, value.text);
-  } else if (value.sort == Sort::list || value.sort == Sort::record) {
-    append_json_value(text, value);
-  } else {
-    text = value.text;
-  }
-  return text;
-}
-
-class TablePrinter final : public sql::ResultSink {
+class TablePrinter final : public ResultSink {
  public:
-  void begin(const std::vector<sql::ResultColumn>& columns) override {
+  void begin(const std::vector<ResultColumn>& columns) override {
     if (table_) write_output("\n");
-    std::vector<Table::Column> headings;
+    std::vector<base::Table::Column> headings;
     headings.reserve(columns.size());
-    for (const sql::ResultColumn& column : columns) {
+    for (const ResultColumn& column : columns) {
       headings.push_back({column.name, column.numeric ? Align::right : Align::left});
     }
     table_.emplace(std::move(headings));
   }
-  void row(std::span<const sql::Value> values) override {
+  void row(std::span<const Value> values) override {
     constexpr std::size_t rows_aligned_together = 5000;
     std::vector<std::string> cells;
-    for (const sql::Value& value : values) {
+    for (const Value& value : values) {
       cells.push_back(value.sort == Sort::null ? "NULL" : plain_text(value));
     }
     table_->add(std::move(cells));
@@ -82,20 +71,20 @@ class TablePrinter final : public sql::ResultSink {
   void end() override { table_->print(); }
 
  private:
-  std::optional<Table> table_;
+  std::optional<base::Table> table_;
 };
 
-class CsvPrinter final : public sql::ResultSink {
+class CsvPrinter final : public ResultSink {
  public:
-  void begin(const std::vector<sql::ResultColumn>& columns) override {
-    for (const sql::ResultColumn& column : columns) {
+  void begin(const std::vector<ResultColumn>& columns) override {
+    for (const ResultColumn& column : columns) {
       add_text(column.name);
       line_ += ',';
     }
     end_line();
   }
-  void row(std::span<const sql::Value> values) override {
-    for (const sql::Value& value : values) {
+  void row(std::span<const Value> values) override {
+    for (const Value& value : values) {
       if (value.sort == Sort::null || value.sort == Sort::number) {
         line_ += value.text;
       } else {
@@ -135,18 +124,18 @@ class CsvPrinter final : public sql::ResultSink {
   bool to_terminal_ = isatty(STDOUT_FILENO) == 1;
 };
 
-class JsonPrinter final : public sql::ResultSink {
+class JsonPrinter final : public ResultSink {
  public:
-  void begin(const std::vector<sql::ResultColumn>& columns) override {
+  void begin(const std::vector<ResultColumn>& columns) override {
     keys_.clear();
-    for (const sql::ResultColumn& column : columns) {
+    for (const ResultColumn& column : columns) {
       std::string key = keys_.empty() ? "{" : ", ";
       append_json_string(key, column.name);
       keys_.push_back(key + ": ");
     }
     empty_ = true;
   }
-  void row(std::span<const sql::Value> values) override {
+  void row(std::span<const Value> values) override {
     line_ = std::exchange(empty_, false) ? "[\n  " : ",\n  ";
     for (std::size_t i = 0; i < values.size(); ++i) append_json_value(line_ += keys_[i], values[i]);
     write_output(line_ += '}');
@@ -161,8 +150,52 @@ class JsonPrinter final : public sql::ResultSink {
 
 }  // namespace
 
-std::unique_ptr<sql::ResultSink> make_table_printer() { return std::make_unique<TablePrinter>(); }
-std::unique_ptr<sql::ResultSink> make_csv_printer() { return std::make_unique<CsvPrinter>(); }
-std::unique_ptr<sql::ResultSink> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+std::string plain_text(const Value& value) {
+  std::string text;
+  if (value.sort == Sort::blob) {
+    append_hex(text, value.text);
+  } else if (value.sort == Sort::list || value.sort == Sort::record) {
+    append_json_value(text, value);
+  } else {
+    text = value.text;
+  }
+  return text;
+}
 
-}  // namespace telltale::cli
+void describe_tables(Json& json, const Source& source) {
+  const auto describe_column = [&](const TableColumn& column) {
+    json.member("name", column.name);
+    json.member("type", type_name(column));
+    if (!column.unit.empty()) json.member("unit", column.unit);
+  };
+  const auto describe = [&](const Table& table) {
+    json.member("name", table.name);
+    json.member("description", table.description);
+    json.member("rows", table.rows);
+    json.array("columns", [&] {
+      for (const auto& column : table.columns) json.object([&] { describe_column(column); });
+    });
+  };
+  json.array([&] {
+    for (const auto& table : make_tables(source)) json.object([&] { describe(*table); });
+  });
+}
+
+void list_tables(const Source& source) {
+  for (const char* separator = ""; const auto& table : make_tables(source)) {
+    print("{}{}", std::exchange(separator, "\n"), styled(printable(table->name), Style::bold));
+    if (table->rows) print(" ({})", format_count(*table->rows, "row"));
+    print("{}{}\n", table->description.empty() ? "" : ": ", printable(table->description));
+    base::Table columns({{""}, {""}, {""}}, 2);
+    for (const TableColumn& column : table->columns) {
+      columns.add({column.name, type_name(column), column.unit});
+    }
+    columns.print();
+  }
+}
+
+std::unique_ptr<ResultSink> make_table_printer() { return std::make_unique<TablePrinter>(); }
+std::unique_ptr<ResultSink> make_csv_printer() { return std::make_unique<CsvPrinter>(); }
+std::unique_ptr<ResultSink> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+
+}  // namespace telltale::sql

@@ -2,9 +2,9 @@
 
 #include "analysis/lifetimes/names.hpp"
 #include "analysis/lifetimes/report.hpp"
-#include "sql/standard_table.hpp"
+#include "report/lifetimes/objects_table.hpp"
 
-namespace telltale::sql {
+namespace telltale::report {
 namespace {
 
 class ObjectRows final : public lifetimes::Observer {
@@ -37,31 +37,34 @@ class ObjectRows final : public lifetimes::Observer {
   Rows& rows_;
 };
 
-// Byte counts are signed so that a difference of two may be negative.
-const StandardTable objects_table{
-    "objects",
-    "One row for each object; born, died and reclaimed are in bytes allocated so far",
-    {{"id", ColumnType::u64},
-     {"size", ColumnType::i64},
-     {"born", ColumnType::i64},
-     {"died", ColumnType::i64},
-     {"reclaimed", ColumnType::i64},
-     {"type", ColumnType::text},
-     {"site", ColumnType::text},
-     {"label", ColumnType::text},
-     {"space", ColumnType::text},
-     {"address", ColumnType::u64},
-     {"born_time", ColumnType::i64},
-     {"died_time", ColumnType::i64},
-     {"reclaimed_time", ColumnType::i64},
-     {"basis", ColumnType::text},
-     {"_process", ColumnType::i64}},
-    [](const trace::Reader& reader, Rows& rows) {
-      for (const lifetimes::Survey& survey : lifetimes::survey_heaps(reader)) {
-        ObjectRows observer(reader, survey, rows);
-        find_lifetimes(reader, survey, observer);
-      }
-    }};
-
 }  // namespace
-}  // namespace telltale::sql
+
+// Byte counts are signed so that a difference of two may be negative.
+TableDefinition objects_table() {
+  return {"objects",
+          "One row for each object; born, died and reclaimed are in bytes allocated so far",
+          {{"id", ColumnType::u64},
+           {"size", ColumnType::i64},
+           {"born", ColumnType::i64},
+           {"died", ColumnType::i64},
+           {"reclaimed", ColumnType::i64},
+           {"type", ColumnType::text},
+           {"site", ColumnType::text},
+           {"label", ColumnType::text},
+           {"space", ColumnType::text},
+           {"address", ColumnType::u64},
+           {"born_time", ColumnType::i64},
+           {"died_time", ColumnType::i64},
+           {"reclaimed_time", ColumnType::i64},
+           {"basis", ColumnType::text},
+           {"_process", ColumnType::i64}},
+          [](const Request& request, Rows& rows) {
+            const trace::Reader& reader = request.reader;
+            for (const lifetimes::Survey& survey : lifetimes::survey_heaps(reader)) {
+              ObjectRows observer(reader, survey, rows);
+              find_lifetimes(reader, survey, observer);
+            }
+          }};
+}
+
+}  // namespace telltale::report

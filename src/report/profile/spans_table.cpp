@@ -1,7 +1,7 @@
 #include "analysis/par/sweep.hpp"
-#include "sql/standard_table.hpp"
+#include "report/profile/tables.hpp"
 
-namespace telltale::sql {
+namespace telltale::report {
 namespace {
 
 struct SpanRows {
@@ -21,7 +21,8 @@ struct SpanRows {
   trace::StreamId stream = 0;
 };
 
-void fill_spans(const trace::Reader& reader, Rows& rows) {
+void fill_spans(const Request& request, Rows& rows) {
+  const trace::Reader& reader = request.reader;
   using analysis::par::time_limit;
   analysis::par::SpanSource source(reader);
   SpanRows sink{reader, source, rows};
@@ -34,19 +35,22 @@ void fill_spans(const trace::Reader& reader, Rows& rows) {
   }
 }
 
-const StandardTable spans_table{"spans",
-                                "One row for each span or task, with its exclusive time",
-                                {{"_time", ColumnType::i64},
-                                 {"_duration", ColumnType::i64},
-                                 {"_process", ColumnType::i64},
-                                 {"_stream", ColumnType::i64},
-                                 {"rank", ColumnType::i64},
-                                 {"type", ColumnType::text},
-                                 {"name", ColumnType::text},
-                                 {"exclusive", ColumnType::i64},
-                                 {"depth", ColumnType::i64},
-                                 {"open", ColumnType::boolean}},
-                                fill_spans};
-
 }  // namespace
-}  // namespace telltale::sql
+
+TableDefinition spans_table() {
+  return {"spans",
+          "One row for each span or task, with its exclusive time",
+          {{"_time", ColumnType::i64},
+           {"_duration", ColumnType::i64},
+           {"_process", ColumnType::i64},
+           {"_stream", ColumnType::i64},
+           {"rank", ColumnType::i64},
+           {"type", ColumnType::text},
+           {"name", ColumnType::text},
+           {"exclusive", ColumnType::i64},
+           {"depth", ColumnType::i64},
+           {"open", ColumnType::boolean}},
+          fill_spans};
+}
+
+}  // namespace telltale::report

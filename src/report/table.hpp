@@ -1,11 +1,13 @@
-// How an analysis offers its results to SQL. Each table has one file in tables/:
+// How a report offers its results to SQL:
 //
-//   const StandardTable pauses_table{
-//       "pauses", "One row for each pause",
-//       {{"_time", ColumnType::i64}, {"cause", ColumnType::text}},
-//       [](const trace::Reader& reader, Rows& rows) {
-//         for (const Pause& pause : find_pauses(reader)) rows.add({pause.time, pause.cause});
-//       }};
+//   TableDefinition pauses_table() {
+//     return {"pauses", "One row for each pause",
+//             {{"_time", ColumnType::i64}, {"cause", ColumnType::text}},
+//             [](const Request& request, Rows& rows) {
+//               for (const Pause& pause : pauses_in(request.reader)) rows.add({pause.time,
+//               pause.cause});
+//             }};
+//   }
 //
 // The function runs at most once, and only if a query reads the table. Rows go to a temporary file
 // as they are added, so there may be more than fit in memory. An exception fails the query.
@@ -20,9 +22,9 @@
 #include <string_view>
 #include <vector>
 
-#include "telltale/reader.hpp"
+namespace telltale::report {
 
-namespace telltale::sql {
+struct Request;
 
 enum class ColumnType : std::uint8_t { i64, u64, f64, boolean, text };
 
@@ -52,30 +54,17 @@ class Rows {
   ~Rows() = default;
 };
 
-/// Define one at namespace scope. If it has the columns `_time` and `_duration` (i64), a query's
-/// time range applies to them.
-struct StandardTable {
+/// The request's window is applied to the columns `_time` and `_duration` (i64), if there are such.
+struct TableDefinition {
   struct Column {
     std::string_view name;
     ColumnType type;
   };
-  using Fill = void (*)(const trace::Reader& reader, Rows& rows);
-
-  StandardTable(std::string_view table_name, std::string_view table_description,
-                std::initializer_list<Column> table_columns, Fill fill_rows)
-      : name(table_name), description(table_description), columns(table_columns), fill(fill_rows) {
-    all().push_back(this);
-  }
-
-  static std::vector<const StandardTable*>& all() {
-    static std::vector<const StandardTable*> tables;
-    return tables;
-  }
 
   std::string_view name;
   std::string_view description;
   std::vector<Column> columns;
-  Fill fill;
+  void (*fill)(const Request& request, Rows& rows) = nullptr;
 };
 
-}  // namespace telltale::sql
+}  // namespace telltale::report

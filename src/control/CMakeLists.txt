@@ -1,0 +1,2 @@
+telltale_add_layer(telltale_control)
+target_link_libraries(telltale_control PUBLIC telltale_formats)

@@ -1,0 +1,31 @@
+// Every question that the page asks, with the type of its answer. test/answers.mjs holds each of
+// these types against what the tool really sends.
+import type { Gc } from "./gc";
+import type { HeapReport, Lifetimes, Stacks } from "./heap";
+import type { Profile } from "./profile";
+import type * as own from "./types";
+
+/** The `questions` of the reports in src/report. */
+export interface Analyses {
+  gc: Gc;
+  heap: HeapReport;
+  lifetimes: Lifetimes;
+  profile: Profile;
+  "stacks-allocated": Stacks;
+  "stacks-end": Stacks;
+  "stacks-peak": Stacks;
+}
+
+export interface Answers extends Analyses {
+  charts: own.Charts;
+  event: own.TraceEvent | null;
+  meters: own.Meter[];
+  pick: own.TraceEvent | null;
+  picture: own.PackedPicture;
+  search: own.TraceEvent | null;
+  sql: own.QueryResult;
+  status: own.Status;
+  tables: own.SqlTable[];
+  tally: own.Tally[];
+  trace: own.Trace;
+}
