@@ -1,0 +1,1 @@
+telltale_add_tests(structure_tests telltale_test_support)
