@@ -16,10 +16,11 @@ telltale_add_bench(profile COMMAND profile_bench ${programs} rate 64 10000000
 telltale_add_bench(ranks COMMAND profile_bench ${programs} scale 10000 100000000
                    DEPENDS telltale_tool generate_job)
 
-if(TARGET telltale_probe_mpi)
-  find_package(MPI REQUIRED COMPONENTS C)
-  add_parallel_bench_program(mpi_probe_bench MPI::MPI_C)
-  target_compile_definitions(mpi_probe_bench PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
+if(openmpi_FOUND)
+  add_parallel_bench_program(mpi_probe_bench PkgConfig::openmpi)
+  target_compile_definitions(mpi_probe_bench PRIVATE OMPI_SKIP_MPICXX)
   telltale_no_sanitizers(mpi_probe_bench)
   telltale_add_bench(probe COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mpi_probe.sh
                      $<TARGET_FILE:telltale_tool> $<TARGET_FILE:mpi_probe_bench>

@@ -1,12 +1,17 @@
 // Usage: mpi_probe.sh TOOL mpi_probe_bench [ROUNDS]
 // What the probe adds to a call. One rank talks to itself, so that nothing waits, in turn through
-// MPI_, which the probe records, and through PMPI_, which it does not see.
+// the probe and straight to the library.
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdlib>
+#include <string>
+#include <vector>
 
 #include "../recorder/measure.hpp"
+#include "telltale/telltale.h"
 
 namespace {
 
@@ -21,20 +26,50 @@ struct Library {
   decltype(&MPI_Allreduce) reduce;
 };
 const Library probed{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall, MPI_Allreduce};
-const Library bare{PMPI_Send, PMPI_Recv, PMPI_Isend, PMPI_Irecv, PMPI_Waitall, PMPI_Allreduce};
+
+/// The probe leaves MPI_Comm_rank alone, so that leads to the library itself.
+Library find_bare() {
+  Dl_info owner{};
+  dladdr(dlsym(RTLD_NEXT, "PMPI_Comm_rank"), &owner);
+  void* const library = dlopen(owner.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  const auto find = [&]<class Function>(Function*, const char* name) {
+    return reinterpret_cast<Function*>(dlsym(library, name));
+  };
+  return {find(MPI_Send, "PMPI_Send"),       find(MPI_Recv, "PMPI_Recv"),
+          find(MPI_Isend, "PMPI_Isend"),     find(MPI_Irecv, "PMPI_Irecv"),
+          find(MPI_Waitall, "PMPI_Waitall"), find(MPI_Allreduce, "PMPI_Allreduce")};
+}
+
+double nanoseconds_each(long count, auto work) {
+  return 1e9 / static_cast<double>(count) * seconds_in(CLOCK_THREAD_CPUTIME_ID, [&] {
+           for (long i = 0; i < count; ++i) work(i);
+         });
+}
+
+/// The least that a timed event can cost: a read of the clock, and a store to memory in the cache.
+double floor_nanoseconds(long count) {
+  static std::array<std::array<std::uint64_t, 3>, 2048> rows;
+  return nanoseconds_each(count, [](long i) {
+    const auto number = static_cast<std::uint64_t>(i);
+    rows[number % rows.size()] = {telltale_read_counter(), number, number};
+    asm volatile("" : : "r"(rows.data()) : "memory");
+  });
+}
 
 void compare(const std::string& name, long rounds, int calls, auto round) {
-  const auto nanoseconds = [&](const Library& library, clockid_t clock) {
-    return 1e9 / static_cast<double>(rounds * calls) * seconds_in(clock, [&] {
-             for (long i = 0; i < rounds; ++i) round(library);
-           });
+  const Library bare = find_bare();
+  const auto each_call = [&](const Library& library) {
+    return nanoseconds_each(rounds, [&](long) { round(library); }) / calls;
   };
-  const auto added = [&](clockid_t clock) {
-    return median_of(7, [&] { return nanoseconds(probed, clock) - nanoseconds(bare, clock); });
-  };
-  show(name + ": added to a call", added(CLOCK_THREAD_CPUTIME_ID), "ns", Bound::at_most, 60);
-  show("  with the drain thread's CPU", added(CLOCK_PROCESS_CPUTIME_ID), "ns");
-  show("  the bare call", nanoseconds(bare, CLOCK_THREAD_CPUTIME_ID), "ns");
+  std::vector<double> added;
+  std::vector<double> floors;
+  for (int turn = 0; turn < 9; ++turn) {
+    added.push_back(each_call(probed) - each_call(bare));
+    floors.push_back(added.back() / floor_nanoseconds(rounds));
+  }
+  show(name + ": added to a call", median(floors), "floors", Bound::at_most, 4);
+  show("  that is", median(added), "ns");
+  show("  the bare call", each_call(bare), "ns");
 }
 
 }  // namespace

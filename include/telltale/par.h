@@ -89,6 +89,9 @@ TELLTALE_UNTIMED(telltale_par_sent, "par.sent", "par",
                  "A send that went on after its call is over", (U64, request, ""),
                  (BOOL, cancelled, ""))
 
+/* Inside a call that posts a receive and leaves it to another to complete. */
+TELLTALE_UNTIMED(telltale_par_post, "par.post", "par", "A receive was posted", (U64, posted, ""))
+
 /* After it has arrived. Where receives can complete out of order, `posted` counts up through the
  * process's receives in the order in which they were posted; otherwise it may always be 0. */
 TELLTALE_INSTANT(telltale_par_receive, "par.receive", "par", "A message was received",

@@ -85,6 +85,7 @@ TELLTALE_INLINE void receive(std::int32_t sender, const Envelope& envelope,
                              std::uint64_t posted = 0) {
   telltale_par_receive(sender, envelope.communicator, envelope.tag, envelope.size, posted);
 }
+TELLTALE_INLINE void post(std::uint64_t posted) { telltale_par_post(posted); }
 TELLTALE_INLINE void request(std::uint64_t id) { telltale_par_request(id); }
 TELLTALE_INLINE void sent(std::uint64_t id, bool cancelled = false) {
   telltale_par_sent(id, cancelled);

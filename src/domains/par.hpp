@@ -20,6 +20,7 @@ using Idle = derived::telltale_par_idle_fields;
 using Region = derived::telltale_par_region_fields;
 using Call = derived::telltale_par_call_fields;
 using Send = derived::telltale_par_send_fields;
+using Post = derived::telltale_par_post_fields;
 using Receive = derived::telltale_par_receive_fields;
 using Collective = derived::telltale_par_collective_fields;
 using Wait = derived::telltale_par_wait_fields;

@@ -1,3 +1,5 @@
+add_subdirectory(mpi)
+
 if(NOT TARGET telltale_probe_lua OR NOT TARGET telltale_probe_boehm)
   return()
 endif()

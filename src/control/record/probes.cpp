@@ -74,6 +74,7 @@ void load_into_lua(const std::filesystem::path& module) {
 const char* obstacles_to(std::string_view probe) {
   if (probe == "boehm") return "the program must start a shared libgc, and not be set-uid";
   if (probe == "malloc") return "the program must use a shared malloc, and not be set-uid";
+  if (probe == "mpi") return "the program must call a shared MPI library, and not be set-uid";
   if (probe == "lua")
     return "the program must be a Lua 5.4 interpreter that reads LUA_INIT and loads C modules";
   return nullptr;

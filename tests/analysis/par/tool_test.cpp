@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <filesystem>
-#include <set>
-#include <sstream>
+#include <map>
 
 #include "analysis/par/job.hpp"
 
@@ -129,101 +127,6 @@ TEST(Domain, TheScopedFormsRecordARuntimeThatLearnsItsRankLate) {
             "SELECT string_agg(name || depth, ' ' ORDER BY _time, depth) AS s FROM spans")[0]["s"],
       "first0 pack1 par.idle0 second0 exchange1 echo2 meet2");
 }
-
-#ifdef MPI_CALLS
-
-std::vector<std::string> joined(std::vector<std::string> first,
-                                const std::vector<std::string>& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
-
-/// Four ranks on this machine, and no network but loopback.
-std::vector<std::string> mpirun(const TempFolder& folder, const std::vector<std::string>& program) {
-  std::vector<std::string> command{"mpirun", "-n", "4", "--oversubscribe"};
-  if (geteuid() == 0) command.emplace_back("--allow-run-as-root");
-  const std::map<std::string, std::string> settings{
-      {"plm", "isolated"},          {"pml", "ob1"},
-      {"btl", "self,vader"},        {"oob_tcp_if_include", "lo"},
-      {"mpi_yield_when_idle", "1"}, {"orte_tmpdir_base", folder.path()}};
-  for (const auto& [name, value] : settings) command = joined(command, {"--mca", name, value});
-  return joined(command, program);
-}
-
-Outcome record_mpi(const TempFolder& folder, const std::vector<std::string>& program) {
-  return run_tool(joined({"record", "-o", folder / "job.tell", "--probe", "mpi", "--"},
-                         mpirun(folder, program)));
-}
-
-TEST(Mpi, TheSlowRankIsNamedAndHoldsTheCriticalPath) {
-  const TempFolder folder;
-  const Outcome outcome = record_mpi(folder, {MPI_HEAT, "3", "60"});
-  ASSERT_EQ(outcome.status, 0) << outcome;
-  const Json profile = profile_of(folder / "job.tell");
-  EXPECT_EQ(profile["ranks"].size(), 4U);
-  EXPECT_EQ(profile["imbalance"]["outliers"][0]["rank"], 3);
-  EXPECT_EQ(profile["critical_path"]["ranks"][0]["rank"], 3);
-  EXPECT_EQ(profile["messages"]["matched"], 60 * 6);
-  EXPECT_EQ(profile["clocks"]["corrected"], false);
-  EXPECT_NE(tool_output({"profile", folder / "job.tell"}).find("rank 3 is slow"),
-            std::string::npos);
-}
-
-TEST(Mpi, MessagesAreThoseThatTheProgramSaysItGot) {
-  const TempFolder folder;
-  const std::string traces = folder / "run";
-  const Outcome outcome = run(mpirun(
-      folder, {tool_path(), "record", "--probe", "mpi", "-o", traces + "/%r.tell", "--", "sh", "-c",
-               R"("$0" > "$1/got$OMPI_COMM_WORLD_RANK")", MPI_CALLS, folder.path()}));
-  ASSERT_EQ(outcome.status, 0) << outcome;
-  EXPECT_EQ(list_folder(traces),
-            (std::vector<std::string>{"0.tell", "1.tell", "2.tell", "3.tell"}));
-  std::multiset<std::string> said;
-  for (int rank = 0; rank < 4; ++rank) {
-    std::istringstream lines(read_file(folder / fmt::format("got{}", rank)));
-    for (std::string line; std::getline(lines, line);) said.insert(line);
-  }
-  std::multiset<std::string> seen;
-  for (const Json& row : unaligned_query(traces, "FROM messages")) {
-    seen.insert("got " + row["sender"].dump() + ' ' + row["receiver"].dump() + ' ' +
-                row["bytes"].dump());
-    EXPECT_TRUE(row["certain"] == true && row["sent"] <= row["received"]) << row;
-  }
-  EXPECT_GT(said.size(), 2000U);
-  EXPECT_EQ(seen, said);
-
-  const Json collectives =
-      query(traces,
-            "SELECT concat_ws(' ', name, root, count(*), sum(sent), sum(received)) AS c FROM "
-            "par.collective "
-            "WHERE operation != 'other' GROUP BY name, root, communicator, number ORDER BY c");
-  std::string all;
-  for (const Json& row : collectives) all += row["c"].get<std::string>() + "; ";
-  EXPECT_EQ(all,
-            "MPI_Allgather -1 4 48 192; MPI_Allreduce -1 4 80 80; MPI_Alltoall -1 4 128 128; "
-            "MPI_Barrier -1 4 0 0; "
-            "MPI_Bcast 2 2 52 52; MPI_Bcast 3 2 52 52; MPI_Gatherv 2 4 40 40; MPI_Reduce 2 4 96 "
-            "24; MPI_Scatter 2 4 32 32; ");
-
-  tool_output({"export", "--to", "otf2", "-o", folder / "otf2", traces});
-  EXPECT_EQ(count_records(listing_of(folder / "otf2/traces.otf2"), "MPI_SEND"), said.size());
-  EXPECT_EQ(query(folder / "otf2/traces.otf2", all_messages), query(traces, all_messages));
-}
-
-TEST(Mpi, AKilledRankKeepsItsEvents) {
-  const TempFolder folder;
-  EXPECT_NE(record_mpi(folder, {MPI_CALLS, "die"}).status, 0);
-  const std::string trace = folder / "job.tell";
-  EXPECT_EQ(
-      query(trace, "SELECT arg_max(name, _time) AS last FROM spans WHERE rank = 1")[0]["last"],
-      "MPI_Barrier");
-  const Json counts = query(
-      trace, "SELECT count(received) AS got, count(*) AS sent FROM messages WHERE receiver = 1")[0];
-  EXPECT_EQ(counts["got"], 3);
-  EXPECT_GT(counts["sent"], 3);
-}
-
-#endif
 
 }  // namespace
 }  // namespace telltale::test

@@ -119,6 +119,70 @@ static void non_blocking(void) {
   MPI_Request_free(&requests[1]);
 }
 
+/* None of these may put the message that follows it one place out. */
+static void mishaps(void) {
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  int cancelled = 0;
+  MPI_Irecv(in[1], most, MPI_INT, MPI_ANY_SOURCE, 8, MPI_COMM_WORLD, &requests[0]);
+  MPI_Request_free(&requests[0]);
+  MPI_Irecv(in[2], most, MPI_INT, left, 8, MPI_COMM_WORLD, &requests[0]);
+  MPI_Cancel(&requests[0]);
+  MPI_Request_free(&requests[0]);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Isend(out, 17, MPI_INT, right, 8, MPI_COMM_WORLD, &requests[0]);
+  MPI_Request_free(&requests[0]);
+  ring(MPI_COMM_WORLD, 18, 8);
+  got(&left, 17);
+
+  MPI_Isend(out, 19, MPI_INT, right, 9, MPI_COMM_WORLD, &requests[0]);
+  MPI_Cancel(&requests[0]);
+  MPI_Wait(&requests[0], &statuses[0]);
+  MPI_Test_cancelled(&statuses[0], &cancelled);
+  MPI_Sendrecv_replace(&cancelled, 1, MPI_INT, right, 10, left, 10, MPI_COMM_WORLD, &statuses[0]);
+  got(&left, 1);
+  if (!cancelled) {
+    MPI_Recv(in[0], most, MPI_INT, left, 9, MPI_COMM_WORLD, &statuses[0]);
+    got_by(in[0], &statuses[0]);
+  }
+  ring(MPI_COMM_WORLD, 20, 9);
+
+  /* Receives that fail for want of room have still taken their messages. */
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  for (int i = 0; i < 2; ++i) MPI_Send(out, 21, MPI_INT, right, 11, MPI_COMM_WORLD);
+  if (MPI_Recv(in[0], 1, MPI_INT, left, 11, MPI_COMM_WORLD, &statuses[0]) != MPI_SUCCESS) {
+    got(&left, 21);
+  }
+  MPI_Irecv(in[0], 1, MPI_INT, left, 11, MPI_COMM_WORLD, &requests[0]);
+  /* Not MPI_Waitall, in which Open MPI 4.1 hangs on such a request if threads are allowed. */
+  int done = 0;
+  while (MPI_Testall(1, requests, &done, MPI_STATUSES_IGNORE) == MPI_SUCCESS && !done) continue;
+  got(&left, 21);
+  ring(MPI_COMM_WORLD, 22, 11);
+}
+
+static void new_in_mpi_4(void) {
+#if MPI_VERSION >= 4
+  MPI_Request request;
+  MPI_Status status;
+  MPI_Send_c(out, 23, MPI_INT, right, 12, MPI_COMM_WORLD);
+  MPI_Recv_c(in[0], most, MPI_INT, left, 12, MPI_COMM_WORLD, &status);
+  got_by(in[0], &status);
+  MPI_Isendrecv(out, 24, MPI_INT, right, 12, in[0], 24, MPI_INT, left, 12, MPI_COMM_WORLD,
+                &request);
+  MPI_Wait(&request, &status);
+  got(in[0], 24);
+  ring(MPI_COMM_WORLD, 25, 12);
+#endif
+}
+
+/* MPI_Finalize calls this, so its calls are inside another. */
+static int farewell(MPI_Comm comm, int key, void* value, void* state) {
+  (void)comm, (void)key, (void)value, (void)state;
+  ring(MPI_COMM_WORLD, 26, 13);
+  return MPI_SUCCESS;
+}
+
 static void communicators(void) {
   MPI_Comm half;
   MPI_Comm across;
@@ -163,7 +227,7 @@ static void collectives(void) {
 }
 
 static void* converse(void* tag) {
-  for (int i = 1; i <= 20; ++i) ring(MPI_COMM_WORLD, i, *(int*)tag);
+  for (int i = 1; i <= 5; ++i) ring(MPI_COMM_WORLD, i, *(int*)tag);
   return NULL;
 }
 
@@ -176,6 +240,7 @@ static void in_threads(void) {
 
 int main(int argc, char** argv) {
   int level = 0;
+  int key = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   left = (rank + ranks - 1) % ranks;
@@ -185,9 +250,13 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   if (argc > 1 && strcmp(argv[1], "die") == 0 && rank == 1) kill(getpid(), SIGKILL);
   non_blocking();
+  mishaps();
+  new_in_mpi_4();
   communicators();
   collectives();
   if (level == MPI_THREAD_MULTIPLE) in_threads();
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, farewell, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
   MPI_Finalize();
   return 0;
 }
