@@ -25,20 +25,23 @@ export function Bar({ share, children }: { share: number; children: ComponentChi
   );
 }
 
-/** A column of numbers. With `whole`, each has a bar for its share of that. */
-export function figure<Row>(
-  title: string,
-  key: (row: Row) => Maybe<number>,
-  format: (value: number, row: Row) => ComponentChildren,
-  whole?: number,
-): Column<Row> {
+/** A column of numbers. */
+export interface Figure<Row> {
+  title: string;
+  value: (row: Row) => Maybe<number>;
+  format: (value: number, row: Row) => ComponentChildren;
+  /** Each has a bar for its share of this. */
+  whole?: number;
+}
+
+function columnOf<Row>({ title, value, format, whole }: Figure<Row>): Column<Row> {
   const cell = (row: Row) => {
-    const value = key(row) ?? undefined;
-    if (value === undefined) return null;
-    const text = format(value, row);
-    return whole === undefined ? text : <Bar share={value / whole}>{text}</Bar>;
+    const number = value(row) ?? undefined;
+    if (number === undefined) return null;
+    const text = format(number, row);
+    return whole === undefined ? text : <Bar share={number / whole}>{text}</Bar>;
   };
-  return { title, cell, numeric: true, key };
+  return { title, cell, numeric: true, key: value };
 }
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -60,7 +63,7 @@ function sorted<Row>(rows: Row[], column: Column<Row>, descending: boolean): Row
 
 export function Table<Row>(props: {
   rows: Row[];
-  columns: (Column<NoInfer<Row>> | false)[];
+  columns: (Column<Row> | Figure<Row> | false)[];
   /** So many rows are shown at first. */
   first?: number;
   /** Rows that the server did not send. */
@@ -68,7 +71,9 @@ export function Table<Row>(props: {
 }) {
   const [shown, setShown] = useState(props.first ?? 10);
   const [order, setOrder] = useState<{ title: string; descending: boolean }>();
-  const columns = props.columns.filter((column) => column !== false);
+  const columns = props.columns
+    .filter((column) => column !== false)
+    .map((column) => ("value" in column ? columnOf(column) : column));
   const by = columns.find((column) => column.title === order?.title);
   const rows = by && order ? sorted(props.rows, by, order.descending) : props.rows;
   const hidden = rows.length - shown;

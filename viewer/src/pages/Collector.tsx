@@ -17,7 +17,7 @@ import {
 } from "../format";
 import { Awaited, Card, Empty, Figures } from "../parts";
 import { Remarks } from "../Remarks";
-import { figure, Table } from "../Table";
+import { type Figure, Table } from "../Table";
 
 export function HowToRecordGc() {
   return (
@@ -44,8 +44,13 @@ function PauseHistogram({ gc }: { gc: Gc }) {
           key: (one) => one.from_ns,
           cell: (one) => `${formatDuration(one.from_ns)} to ${formatDuration(one.to_ns)}`,
         },
-        figure("Pauses", (one) => one.count, formatCount, most),
-        figure("Time paused", (one) => one.total_ns, formatDuration, longest),
+        { title: "Pauses", value: (one) => one.count, format: formatCount, whole: most },
+        {
+          title: "Time paused",
+          value: (one) => one.total_ns,
+          format: formatDuration,
+          whole: longest,
+        },
       ]}
     />
   );
@@ -102,14 +107,14 @@ function Mortality({ gc }: { gc: Gc }) {
           title: "Generation",
           cell: (row) => (row.generation < 0 ? "whole heap" : row.generation),
         },
-        figure("Collections", (row) => row.collections, formatCount),
-        figure("Condemned", (row) => row.condemned_bytes, formatSize),
-        figure(
-          "Died",
-          (row) => Math.max(0, 1 - row.surviving_bytes / row.condemned_bytes),
-          formatShare,
-          1,
-        ),
+        { title: "Collections", value: (row) => row.collections, format: formatCount },
+        { title: "Condemned", value: (row) => row.condemned_bytes, format: formatSize },
+        {
+          title: "Died",
+          value: (row) => Math.max(0, 1 - row.surviving_bytes / row.condemned_bytes),
+          format: formatShare,
+          whole: 1,
+        },
       ]}
     />
   );
@@ -123,9 +128,9 @@ function NamedTotals({ title, rows }: { title: string; rows: Gc["phases"] }) {
       rows={sorted}
       columns={[
         { title, cell: (row) => printable(row.name) || "(not given)" },
-        figure("Count", (row) => row.count, formatCount),
-        figure("Longest", (row) => row.max_ns, formatDuration),
-        figure("Total", (row) => row.total_ns, formatDuration, most),
+        { title: "Count", value: (row) => row.count, format: formatCount },
+        { title: "Longest", value: (row) => row.max_ns, format: formatDuration },
+        { title: "Total", value: (row) => row.total_ns, format: formatDuration, whole: most },
       ]}
     />
   );
@@ -140,8 +145,11 @@ function Meters({ meters }: { meters: Meter[] }) {
       </Empty>
     );
   }
-  const quantity = (title: string, of: (meter: Meter) => number) =>
-    figure(title, of, (value, meter) => printable(formatQuantity(value, meter.unit)));
+  const quantity = (title: string, of: (meter: Meter) => number): Figure<Meter> => ({
+    title,
+    value: of,
+    format: (value, meter) => printable(formatQuantity(value, meter.unit)),
+  });
   return (
     <Table
       rows={meters}
@@ -159,7 +167,7 @@ function Meters({ meters }: { meters: Meter[] }) {
           title: "Address",
           cell: (meter) => meter.address,
         },
-        figure("Count", (meter) => meter.count, formatCount),
+        { title: "Count", value: (meter) => meter.count, format: formatCount },
         quantity("Mean", (meter) => meter.mean),
         quantity("Deviation", (meter) => meter.deviation),
         quantity("Least", (meter) => meter.minimum),

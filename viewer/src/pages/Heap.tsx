@@ -9,7 +9,7 @@ import { linkToTime, useTimeAxis } from "../charts/OverTime";
 import { counted, formatCount, formatShare, formatSize, printable, processName } from "../format";
 import { Awaited, Card, Choice, Empty, Figures, Guard } from "../parts";
 import { Limits, Remarks } from "../Remarks";
-import { figure, Table } from "../Table";
+import { type Figure, Table } from "../Table";
 
 function LiveBytes({ profile }: { profile: HeapProfile }) {
   const { trace } = useSession();
@@ -40,9 +40,14 @@ function Holders({ profile }: { profile: HeapProfile }) {
         first={7}
         columns={[
           { title: "Name", cell: (row) => printable(row.name ?? "") || "(not given)" },
-          figure("Allocated", (row) => row.allocated.bytes, formatSize),
-          figure("At the end", (row) => row.at_end.bytes, formatSize),
-          figure("At the peak", (row) => row.at_peak.bytes, formatSize, profile.at_peak.bytes),
+          { title: "Allocated", value: (row) => row.allocated.bytes, format: formatSize },
+          { title: "At the end", value: (row) => row.at_end.bytes, format: formatSize },
+          {
+            title: "At the peak",
+            value: (row) => row.at_peak.bytes,
+            format: formatSize,
+            whole: profile.at_peak.bytes,
+          },
         ]}
       />
     </>
@@ -124,8 +129,11 @@ function describeBasis({ basis, granularity_bytes }: Lifetimes): string {
 
 function LifetimeTable({ report }: { report: Lifetimes }) {
   const [by, setBy] = useState("sites");
-  const lifetime = (title: string, key: "p50" | "p90") =>
-    figure<LifetimeGroup>(title, (row) => row.lifetime_bytes?.[key], formatSize);
+  const lifetime = (title: string, key: "p50" | "p90"): Figure<LifetimeGroup> => ({
+    title,
+    value: (row) => row.lifetime_bytes?.[key],
+    format: formatSize,
+  });
   return (
     <>
       <Grouping value={by} onChange={setBy} />
@@ -134,17 +142,17 @@ function LifetimeTable({ report }: { report: Lifetimes }) {
         leftOut={by === "sites" ? report.sites_left_out : report.types_left_out}
         columns={[
           { title: "Name", cell: (row) => printable(row.name ?? "") || "(not given)" },
-          figure("Objects", (row) => row.objects, formatCount),
-          figure("Allocated", (row) => row.bytes, formatSize),
+          { title: "Objects", value: (row) => row.objects, format: formatCount },
+          { title: "Allocated", value: (row) => row.bytes, format: formatSize },
           lifetime("Median lifetime", "p50"),
           lifetime("90th percentile", "p90"),
-          figure("Survivors", (row) => row.survivors.objects, formatCount),
-          figure(
-            `Outlive a nursery of ${formatSize(report.nursery_size)}`,
-            (row) => row.nursery.share_of_bytes,
-            formatShare,
-            1,
-          ),
+          { title: "Survivors", value: (row) => row.survivors.objects, format: formatCount },
+          {
+            title: `Outlive a nursery of ${formatSize(report.nursery_size)}`,
+            value: (row) => row.nursery.share_of_bytes,
+            format: formatShare,
+            whole: 1,
+          },
         ]}
       />
     </>

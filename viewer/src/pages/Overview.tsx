@@ -14,7 +14,7 @@ import {
 } from "../format";
 import { Awaited, Card, Empty, Figures, Moment } from "../parts";
 import { Findings, Limits } from "../Remarks";
-import { figure, Table } from "../Table";
+import { Table } from "../Table";
 import { HowToRecordGc } from "./Collector";
 import { ParallelGlance } from "./Parallel";
 
@@ -65,18 +65,18 @@ function LongestPauses({ gc }: { gc: Gc }) {
     <Table
       rows={gc.longest}
       columns={[
-        figure(
-          "Length",
-          (pause) => pause.duration_ns,
-          (length, pause) => (
+        {
+          title: "Length",
+          value: (pause) => pause.duration_ns,
+          format: (length, pause) => (
             <Moment href={linkToPause(pause, trace.origin)}>{formatDuration(length)}</Moment>
           ),
-        ),
-        figure(
-          "At",
-          (pause) => pause.time_ns - trace.origin,
-          (time) => formatTime(time),
-        ),
+        },
+        {
+          title: "At",
+          value: (pause) => pause.time_ns - trace.origin,
+          format: (time) => formatTime(time),
+        },
         trace.processCount > 1 && {
           title: "Process",
           cell: (pause) => processName(trace.processes[pause.process], pause.process),
@@ -106,7 +106,7 @@ function EventTypes() {
             </Moment>
           ),
         },
-        figure("Events", (type) => type.events, formatCount, trace.events),
+        { title: "Events", value: (type) => type.events, format: formatCount, whole: trace.events },
       ]}
     />
   );

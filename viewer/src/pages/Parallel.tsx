@@ -18,7 +18,7 @@ import {
 } from "../format";
 import { Awaited, Card, Choice, Empty, Figures } from "../parts";
 import { Remarks } from "../Remarks";
-import { figure, Table } from "../Table";
+import { Table } from "../Table";
 import { lineColour, type Theme, useTheme } from "../theme";
 
 const activities: [Activity, string][] = [
@@ -147,10 +147,15 @@ function Spans({ profile }: { profile: Profile }) {
       first={13}
       columns={[
         { title: "Span", cell: (span) => printable(span.name || span.type) },
-        figure("Count", (span) => span.count, formatCount),
-        figure("Longest", (span) => span.max_ns, formatDuration),
-        figure("Inclusive", (span) => span.inclusive_ns, formatDuration),
-        figure("Exclusive", (span) => span.exclusive_ns, formatDuration, most),
+        { title: "Count", value: (span) => span.count, format: formatCount },
+        { title: "Longest", value: (span) => span.max_ns, format: formatDuration },
+        { title: "Inclusive", value: (span) => span.inclusive_ns, format: formatDuration },
+        {
+          title: "Exclusive",
+          value: (span) => span.exclusive_ns,
+          format: formatDuration,
+          whole: most,
+        },
       ]}
     />
   );
@@ -166,7 +171,12 @@ function CriticalPath({ path }: { path: Profile["critical_path"] }) {
           cell: ({ name, before }) =>
             printable(name ?? (before === null ? "outside any span" : `before ${before}`)),
         },
-        figure("Time", (span) => span.time_ns, formatDuration, path.length_ns),
+        {
+          title: "Time",
+          value: (span) => span.time_ns,
+          format: formatDuration,
+          whole: path.length_ns,
+        },
       ]}
     />
   );
@@ -185,12 +195,12 @@ function MessageSizes({ messages }: { messages: Profile["messages"] }) {
               ? "empty"
               : `${formatSize(size.min_bytes)} up to ${formatSize(size.max_bytes + 1)}`,
         },
-        figure(
-          "Messages",
-          (size) => size.messages,
-          formatCount,
-          messages.matched + messages.unmatched_sends,
-        ),
+        {
+          title: "Messages",
+          value: (size) => size.messages,
+          format: formatCount,
+          whole: messages.matched + messages.unmatched_sends,
+        },
       ]}
     />
   );

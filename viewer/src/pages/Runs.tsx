@@ -3,7 +3,7 @@ import { canAskRun, currentRun, linkToRun } from "../api/client";
 import { useSession } from "../api/hooks";
 import { formatCount, formatDuration, printable } from "../format";
 import { Card, Choice } from "../parts";
-import { figure, Table } from "../Table";
+import { Table } from "../Table";
 
 export function RunChoice({ page }: { page: string }) {
   const { runs } = useSession().trace;
@@ -36,14 +36,14 @@ function RunTable() {
             ),
         },
         { title: "Command", cell: (run) => printable(run.command) },
-        figure(
-          "Began",
-          (run) => run.wallStart || null,
-          (ns) => new Date(ns / 1e6).toLocaleString("sv"),
-        ),
-        figure("Duration", (run) => run.duration, formatDuration),
-        figure("Processes", (run) => run.processCount, formatCount),
-        figure("Events", (run) => run.events, formatCount),
+        {
+          title: "Began",
+          value: (run) => run.wallStart || null,
+          format: (ns) => new Date(ns / 1e6).toLocaleString("sv"),
+        },
+        { title: "Duration", value: (run) => run.duration, format: formatDuration },
+        { title: "Processes", value: (run) => run.processCount, format: formatCount },
+        { title: "Events", value: (run) => run.events, format: formatCount },
       ]}
     />
   );

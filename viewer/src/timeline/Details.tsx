@@ -15,7 +15,7 @@ import {
   streamName,
 } from "../format";
 import { Awaited } from "../parts";
-import { figure, Table } from "../Table";
+import { Table } from "../Table";
 import type { Board } from "./Board";
 import { sourcesOf } from "./layout";
 import type { Range } from "./scene";
@@ -90,17 +90,22 @@ function Tallies({ board, tallies }: { board: Board; tallies: Tally[] }) {
       first={50}
       columns={[
         { title: "Name", cell: (row) => printable(row.title) + (row.open ? " (never ended)" : "") },
-        figure("Count", (row) => row.count, formatCount),
-        figure(
-          "Longest",
-          (row) => row.longest,
-          (longest, row) => (
+        { title: "Count", value: (row) => row.count, format: formatCount },
+        {
+          title: "Longest",
+          value: (row) => row.longest,
+          format: (longest, row) => (
             <button type="button" class="link" onClick={() => goTo(row)}>
               {formatDuration(longest)}
             </button>
           ),
-        ),
-        figure("Time in the range", (row) => row.total, formatDuration, most),
+        },
+        {
+          title: "Time in the range",
+          value: (row) => row.total,
+          format: formatDuration,
+          whole: most,
+        },
       ]}
     />
   );
