@@ -82,8 +82,8 @@ void count_false_alarms(long count) {
   std::vector<compare::Run> runs;
   for (long i = 0; i < std::max<long>(count, 2 * runs_a_side); ++i) {
     std::filesystem::remove(trace_path);
-    run({TOOL, "record", "-q", "-o", trace_path, "--probe", "boehm", "--", "guile-3.0",
-         "--no-auto-compile", SUBJECT, "4"},
+    run({TOOL, "record", "-q", "--no-watch", "-o", trace_path, "--probe", "boehm", "--",
+         "guile-3.0", "--no-auto-compile", SUBJECT, "4"},
         [](std::string_view) {});
     runs.push_back(report::measure_run({trace::Reader(trace_path)}));
   }

@@ -19,8 +19,8 @@ namespace {
 const std::filesystem::path scratch = std::filesystem::absolute("probes_bench.scratch");
 
 Command recorded(const char* probe, const char* stacks = "32K") {
-  return {TOOL,      "record", "-q",       "-o",   scratch / "out/run.tell",
-          "--probe", probe,    "--stacks", stacks, "--"};
+  return {TOOL,      "record", "-q",       "--no-watch", "-o", scratch / "out/run.tell",
+          "--probe", probe,    "--stacks", stacks,       "--"};
 }
 
 struct Timings {

@@ -1,2 +1,3 @@
 telltale_add_layer(telltale_control)
 target_link_libraries(telltale_control PUBLIC telltale_formats)
+target_link_libraries(telltale_control PRIVATE dw elf)

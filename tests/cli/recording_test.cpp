@@ -12,7 +12,7 @@ namespace {
 class Hosted : public ::testing::Test {
  protected:
   [[nodiscard]] Lines record(const Lines& steps, const Lines& flags = {}) const {
-    Lines command{tool_path(), "record", "-o", output};
+    Lines command{tool_path(), "record", "--no-watch", "-o", output};
     command.insert(command.end(), flags.begin(), flags.end());
     command.insert(command.end(), {"--", CLI_HOST});
     command.insert(command.end(), steps.begin(), steps.end());
@@ -73,9 +73,9 @@ TEST_F(Record, GivesOneTraceAndTheProgramsStatus) {
 
 TEST_F(Record, LeavesTheProgramItsArgumentsAndStreams) {
   options.input = "in";
-  const Outcome outcome = run_tool(
-      {"record", "-o", output, "sh", "-c", "cat; echo \"$@\"", "sh", "-o", "--", "[a,b]", ""},
-      options);
+  const Outcome outcome = run_tool({"record", "--no-watch", "-o", output, "sh", "-c",
+                                    "cat; echo \"$@\"", "sh", "-o", "--", "[a,b]", ""},
+                                   options);
   EXPECT_EQ(outcome.out, "in-o -- [a,b] \n");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_TRUE(contains(outcome.err, "nothing was recorded"));
@@ -84,7 +84,7 @@ TEST_F(Record, LeavesTheProgramItsArgumentsAndStreams) {
 
 TEST_F(Record, MergesChildrenAndExecsButNotIdleHelpers) {
   const Outcome outcome = run_tool(
-      {"record", "-o", output, "--", "sh", "-c",
+      {"record", "--no-watch", "-o", output, "--", "sh", "-c",
        R"(cd /; "$0"; "$0" tick 1 fork tick 10; "$0" tick 100 exec exec tick 1000)", CLI_HOST},
       options);
   EXPECT_EQ(outcome.status, 0) << outcome;
@@ -113,8 +113,11 @@ TEST_F(Record, PassesOnSignals) {
 
 TEST_F(Record, MovesEarlierTracesAside) {
   for (const char* ticks : {"1", "2", "3"}) run(record({"tick", ticks}), options);
-  EXPECT_EQ(run_tool({"record", "-o", output, "--", folder / "absent"}, options).status, 127);
-  EXPECT_EQ(run_tool({"record", "-o", output, "--", folder.path()}, options).status, 126);
+  EXPECT_EQ(
+      run_tool({"record", "--no-watch", "-o", output, "--", folder / "absent"}, options).status,
+      127);
+  EXPECT_EQ(run_tool({"record", "--no-watch", "-o", output, "--", folder.path()}, options).status,
+            126);
   expect_ticks(trace + ".1", 1);
   expect_ticks(trace + ".2", 2);
   expect_ticks(trace, 3);
@@ -290,7 +293,7 @@ TEST_F(Live, FollowPrintsEachEventOnceAndEndsWithTheProcess) {
 
 TEST_F(Live, FollowTakesTheOutputOfARunningRecord) {
   options.keep_input_open = true;
-  Child recorder({tool_path(), "record", "-o", output, "sh", "-c",
+  Child recorder({tool_path(), "record", "--no-watch", "-o", output, "sh", "-c",
                   R"("$0" tick 1 listen; sleep 0.2; "$0" tick 10)", CLI_HOST},
                  options);
   ASSERT_TRUE(recorder.await_output("listening"));

@@ -14,7 +14,7 @@ using Words = std::vector<std::string>;
 class Recorded {
  public:
   Recorded(Words options, const Words& command, const RunOptions& how = {}) {
-    options.insert(options.begin(), {"record", "-q", "-o", path});
+    options.insert(options.begin(), {"record", "-q", "--no-watch", "-o", path});
     options.emplace_back("--");
     options.insert(options.end(), command.begin(), command.end());
     outcome = run_tool(options, how);

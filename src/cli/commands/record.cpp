@@ -2,12 +2,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/losses.hpp"
+#include "control/observe/observer.hpp"
 #include "control/record/output_name.hpp"
 #include "control/record/parts.hpp"
 #include "control/record/probes.hpp"
@@ -64,12 +66,20 @@ class RecordCommand final : public Command {
                    "Lose nothing (the default), or never stall");
     options.flag("--wait", waits_, "Wait for every process that the program leaves running");
     options.flag("-q,--quiet", quiet_, "Say nothing unless something is wrong");
-    options.text("COMMAND", "", command_, "The program and its arguments").required();
+    options.count("--pid", pid_, "Watch a running process until it ends, or until Ctrl-C");
+    options.flag("--no-watch", no_watch_, "Do not watch the threads from outside");
+    options.text("COMMAND", "", command_, "The program and its arguments");
     options.stop_at_first_operand();
   }
 
   int run() override {
     if (output_.empty() || output_ == "-") throw UsageError("--output must name a file");
+    if (command_.empty() == !pid_) throw UsageError("give either a COMMAND or --pid");
+    if (pid_ && (no_watch_ || !probes_.empty())) {
+      throw UsageError("a running process can only be watched: no --probe and no --no-watch");
+    }
+    if (pid_ && *pid_ > INT_MAX) throw UsageError("--pid is too large");
+    if (pid_) control::check_watchable(static_cast<pid_t>(*pid_));
     output_ = own_output_name(output_);
     if (const auto status = std::filesystem::status(output_);
         exists(status) && !is_regular_file(status)) {
@@ -87,6 +97,7 @@ class RecordCommand final : public Command {
       throw std::system_error(error, std::generic_category(), output_);
     }
     Parts parts(output_);
+    if (pid_) return watch_running(parts);
     try {
       Program program(command_);
       if (earlier && !quiet_) note(fmt::format("the earlier {} is now {}", output_, *earlier));
@@ -124,12 +135,45 @@ class RecordCommand final : public Command {
                     running ? "a process of an earlier run still records there" : "is in the way"));
   }
 
+  [[nodiscard]] control::Observer::Options watching(pid_t root) const {
+    return {.root = root,
+            .orphans = !pid_,
+            .file = mode_ == "ring" ? "" : parts_folder_of(output_) + "/observed.tell",
+            .command = fmt::to_string(fmt::join(command_, " "))};
+  }
+
+  void finish_watching(control::Observer& observer, const std::string& path) const {
+    observer.finish(path);
+    for (const std::string& remark : observer.remarks()) {
+      if (!quiet_) note(remark);
+    }
+  }
+
+  int watch_running(Parts& parts) const {
+    control::Observer observer(watching(static_cast<pid_t>(*pid_)));
+    control::wait_for_process(static_cast<pid_t>(*pid_));
+    finish_watching(observer, output_);
+    parts.remove_folder();
+    report();
+    return 0;
+  }
+
   int supervise(Program& program, Parts& parts) const {
+    std::optional<control::Observer> observer;
+    try {
+      if (!no_watch_) observer.emplace(watching(program.pid()));
+    } catch (const std::exception& error) {
+      warn(fmt::format("threads are not watched: {}", error.what()));
+    }
     const int status = program.wait();
     const bool all_ended = program.wait_for_descendants(
         waits_ ? std::nullopt : std::optional(patience_with_descendants));
     try {
+      const std::string observed = parts_folder_of(output_) + "/observed";
+      if (observer) finish_watching(*observer, observed);
       const bool running = !parts.gather().empty();
+      if (name_is_taken(observed)) control::append_trace(observed, output_);
+      std::filesystem::remove(observed);
       if (all_ended && !running) {
         parts.remove_folder();
       } else {
@@ -178,6 +222,8 @@ class RecordCommand final : public Command {
   std::string mode_;
   std::string when_full_;
   std::optional<std::uint64_t> buffer_;
+  std::optional<std::uint64_t> pid_;
+  bool no_watch_ = false;
   bool waits_ = false;
   bool quiet_ = false;
   std::vector<std::string> command_;

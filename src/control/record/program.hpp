@@ -23,6 +23,7 @@ class Program {
   /// Throws CannotRun.
   explicit Program(const std::vector<std::string>& command);
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   /// Passes on signals until it ends. Returns its status as a shell would give it.
   int wait();
   /// False if descendants still run after `patience`, or when a signal comes.

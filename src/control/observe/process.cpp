@@ -1,0 +1,164 @@
+#include "control/observe/process.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace telltale::control::observe {
+namespace {
+
+Context context_for(Shared& shared, pid_t pid, pid_t own_id, Time start) {
+  Recording& recording = shared.journal.begin(pid, own_id, start);
+  return {shared, recording, CodeMap(shared.binaries, recording, own_id)};
+}
+
+std::string command_of(pid_t pid) {
+  std::string command = read_file(fmt::format("/proc/{}/cmdline", pid)).substr(0, 4096);
+  std::ranges::replace(command, '\0', ' ');
+  command.resize(command.find_last_not_of(' ') + 1);
+  return command;
+}
+
+}  // namespace
+
+Process::Process(Shared& shared, pid_t pid, pid_t own_id, std::optional<Time> born)
+    : context_(context_for(shared, pid, own_id, born.value_or(read_clock()))),
+      pid_(pid),
+      stream_(context_.recording.add_stream(0)),
+      memory_(context_.recording, stream_),
+      last_seen_(context_.recording.start()),
+      next_quota_search_(born ? *born + 10 * millisecond : 0),
+      noted_chapter_(shared.journal.chapter()) {
+  stream_.name = "process";
+  context_.recording.command = command_of(pid);
+  if (clockid_t clock{}; clock_getcpuclockid(pid, &clock) == 0) clock_ = clock;
+  declare_what_is_unseen();
+}
+
+void Process::declare_what_is_unseen() {
+  Recording& recording = context_.recording;
+  const Samplers& samplers = context_.shared.samplers;
+  if (const int error = samplers.refusal()) {
+    const std::string why = fmt::format("perf_event_open is forbidden here ({})",
+                                        std::generic_category().message(error));
+    const char* advice = error == EACCES
+                             ? "set the sysctl kernel.perf_event_paranoid to 2 or less"
+                             : "let the container or seccomp filter allow perf_event_open "
+                               "(docker run --cap-add PERFMON)";
+    recording.declare("unseen.os.sample", "running threads' stacks were not sampled: " + why,
+                      advice);
+    recording.declare("unseen.os.fault", "page faults' stacks were not sampled: " + why, advice);
+  } else if (!samplers.see_kernel()) {
+    recording.declare("unseen.os.sample.in_kernel", "threads were not sampled inside the kernel",
+                      "set the sysctl kernel.perf_event_paranoid to 1, or record as root");
+  }
+}
+
+void Process::add_thread(pid_t id, pid_t own_id, std::optional<Time> born) {
+  const auto [added, is_new] = threads_.try_emplace(id, context_, pid_, id, own_id, born);
+  if (is_new && !has_noted_pace_) context_.recording.begin_by(added->second.last_seen());
+  is_dormant_ = false;
+}
+
+void Process::suggest_command(const std::string& command) {
+  if (context_.recording.command.empty()) context_.recording.command = command;
+}
+
+bool Process::look(bool afresh) {
+  const Time now = read_clock();
+  const Time processor_time = clock_ ? read_clock(*clock_) : -1;
+  const bool has_run = processor_time < 0 || processor_time != processor_time_;
+  processor_time_ = processor_time;
+  if (is_dormant_ && !has_run && !afresh) {
+    last_seen_ = quiet_until_ = now;
+    note_pace(now);
+    return true;
+  }
+  look_at_threads(afresh);
+  if (threads_.empty() || is_another_program()) return false;
+
+  const Task& task = threads_.begin()->second.task();
+  if (now >= next_quota_search_) {
+    // A launcher may put it in a cgroup just after it begins.
+    const Time age = now - context_.recording.start();
+    next_quota_search_ = now + std::clamp(age, 20 * millisecond, second);
+    context_.quotas = context_.shared.quotas.of(read_file(task.path("cgroup")));
+  }
+  if (!memory_.look(task, now)) is_dormant_ = false;
+  const std::uint64_t chapter = context_.shared.journal.chapter();
+  if (std::exchange(noted_chapter_, chapter) != chapter || afresh) {
+    memory_.repeat(now);
+    noted_interval_ = 0;
+  }
+  note_pace(now);
+  if (afresh) {
+    for (auto& [id, thread] : threads_) thread.settle();
+    context_.code.find_names(true);
+  }
+  return true;
+}
+
+void Process::look_at_threads(bool afresh) {
+  is_dormant_ = true;
+  for (auto each = threads_.begin(); each != threads_.end();) {
+    Thread& thread = each->second;
+    const bool lives = thread.look(quiet_until_, afresh);
+    last_seen_ = std::max(last_seen_, thread.last_seen());
+    is_dormant_ = is_dormant_ && thread.is_dormant();
+    if (!lives) thread.end();
+    each = lives ? std::next(each) : threads_.erase(each);
+  }
+}
+
+bool Process::is_another_program() {
+  // Whichever thread calls exec, it goes on as the first.
+  const auto first = threads_.find(pid_);
+  const Image& image = (first != threads_.end() ? first : threads_.begin())->second.image();
+  if (image == Image{} || image == image_) return false;
+  if (image_ != Image{}) return true;
+  image_ = image;
+  context_.is_narrow = image.stack <= UINT32_MAX;
+  if (context_.is_narrow) {
+    context_.recording.declare("unseen.os.state.stack", "a 32-bit program's stacks are not read");
+    context_.recording.declare("unseen.os.sample", "a 32-bit program is not sampled");
+  }
+  // It may have been in the middle of an exec when it was found.
+  if (std::string command = command_of(pid_); !command.empty()) {
+    context_.recording.command = std::move(command);
+  }
+  return false;
+}
+
+void Process::note_pace(Time now) {
+  const Time interval = context_.shared.pace.interval();
+  if (interval == noted_interval_) return;
+  const bool is_first = !std::exchange(has_noted_pace_, true);
+  noted_interval_ = interval;
+  context_.recording.emit(stream_, is_first ? context_.recording.start() : now,
+                          domains::os::Polling{static_cast<std::uint64_t>(interval)});
+  if (interval > 2 * Pace::shortest_interval) {
+    context_.recording.declare("estimated.os.state.wait",
+                               "so many threads were busy that the watcher looked less often, and "
+                               "short waits are placed only roughly");
+  }
+}
+
+void Process::upkeep(Time now) {
+  for (auto& [id, thread] : threads_) {
+    thread.upkeep(now, quiet_until_);
+    is_dormant_ = is_dormant_ && thread.is_dormant();
+  }
+  context_.code.find_names(false);
+}
+
+void Process::end() {
+  for (auto& [id, thread] : threads_) thread.end();
+  threads_.clear();
+  context_.code.find_names(true);
+  if (!has_noted_pace_) note_pace(last_seen_);
+  context_.shared.journal.end(context_.recording, last_seen_);
+}
+
+}  // namespace telltale::control::observe

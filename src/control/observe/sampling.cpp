@@ -1,0 +1,85 @@
+#include "control/observe/sampling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "control/observe/stacks/walk.hpp"
+
+namespace telltale::control::observe {
+
+Sampling::~Sampling() { context_.shared.samplers.take_back(sampler_.lock()); }
+
+void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
+  const double allowed = turns_per_second * static_cast<double>(elapsed) / second;
+  const bool is_restless = static_cast<double>(turns) > allowed;
+  affordable_turns_ = std::min(affordable_turns_ + allowed, turns_per_second);
+
+  if (const std::shared_ptr<Sampler> sampler = sampler_.lock()) {
+    drain(is_restless ? spell_scale_ : 1);
+    if (running > elapsed / 10) sampler->last_busy = now;
+    affordable_turns_ -= static_cast<double>(turns);
+    if (affordable_turns_ >= turns_per_second / 2 && !is_restless) spell_scale_ = 1;
+    const bool is_spent = is_restless && affordable_turns_ < 0;
+    if (!is_spent && sampler->suits(context_.shared.pace.interval())) return;
+    context_.shared.samplers.take_back(sampler);
+    if (is_spent) {
+      context_.recording.declare("sampled.os.sample:restless",
+                                 "a thread switched so often that it was sampled only in spells");
+    }
+  }
+  unsampled_ += running;
+  if (is_restless && affordable_turns_ < turns_per_second * 0.9) {
+    skipped_turns_ += static_cast<double>(turns);
+  } else if (unsampled_ >= 2 * millisecond && !refused_) {
+    if (is_restless) spell_scale_ = 1 + std::exchange(skipped_turns_, 0) / affordable_turns_;
+    start(now);
+  }
+}
+
+void Sampling::start(Time now) {
+  Samplers& samplers = context_.shared.samplers;
+  if (context_.is_narrow || !samplers.ready()) return;
+  unsampled_ = 0;
+  sampler_ = samplers.lend(task_.id(), now, context_.shared.pace.interval());
+  const int error = errno;
+  if (!sampler_.expired()) {
+    // The process may be gone by the time that its samples are walked.
+    context_.code.read_if_old(task_);
+  } else if (error == 0) {
+    context_.recording.declare("sampled.os.sample:crowded",
+                               "so many threads ran at once that they were sampled in turns");
+  } else if (error != ESRCH) {
+    refused_ = true;
+    context_.recording.declare("unseen.os.sample",
+                               fmt::format("a running thread could not be sampled ({})",
+                                           std::generic_category().message(error)),
+                               error == ENOMEM ? "raise the limit on locked memory (ulimit -l)"
+                                               : "record as the process's own user, or as root");
+  }
+}
+
+void Sampling::drain(double scale) {
+  const std::shared_ptr<Sampler> sampler = sampler_.lock();
+  if (!sampler) return;
+  Recording& recording = context_.recording;
+  const bool whole = sampler->drain([&](const Sampler::Sample& sample) {
+    const std::uint32_t stack =
+        recording.stack(walk_sample(task_, context_.code, sample.registers, sample.stack));
+    const auto weight = static_cast<std::uint64_t>(static_cast<double>(sample.weight) * scale);
+    if (sample.is_fault) {
+      recording.emit(stream_, sample.time,
+                     domains::os::Fault{stack, static_cast<std::uint32_t>(weight)});
+    } else {
+      recording.emit(stream_, sample.time, domains::os::Sample{stack, weight, sample.in_kernel});
+    }
+  });
+  if (!whole) {
+    recording.declare("sampled.os.sample:late",
+                      "the watcher was held up, and missed some samples of running threads");
+  }
+}
+
+}  // namespace telltale::control::observe

@@ -1,0 +1,42 @@
+// Decides when one thread is sampled, and records its samples.
+//
+// A sampler costs its thread a little at every switch, as its timer is stopped and started. So one
+// that switches very often is sampled only in spells, and whenever it runs for long at a stretch.
+#pragma once
+
+#include <memory>
+
+#include "control/observe/context.hpp"
+
+namespace telltale::control::observe {
+
+class Sampling {
+ public:
+  Sampling(Context& context, const Task& task, Recording::Stream& stream)
+      : context_(context), task_(task), stream_(stream) {}
+  Sampling(const Sampling&) = delete;
+  Sampling& operator=(const Sampling&) = delete;
+  ~Sampling();
+
+  /// In the `elapsed` before `now`, the thread ran so long, in so many turns.
+  void look(Time now, Time elapsed, Time running, std::uint64_t turns);
+  /// Each sample stands for `scale` times its own weight.
+  void drain(double scale = 1);
+
+ private:
+  static constexpr double turns_per_second = 2000;
+
+  void start(Time now);
+
+  Context& context_;
+  const Task& task_;
+  Recording::Stream& stream_;
+  std::weak_ptr<Sampler> sampler_;
+  Time unsampled_ = 0;  ///< Running time since it last had a sampler, or tried for one.
+  double affordable_turns_ = turns_per_second;
+  double skipped_turns_ = 0;  ///< Since the last spell.
+  double spell_scale_ = 1;
+  bool refused_ = false;
+};
+
+}  // namespace telltale::control::observe
