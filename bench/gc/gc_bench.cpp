@@ -1,8 +1,12 @@
 // gc_bench pauses [COUNT]: the time that `telltale gc` takes over many pauses.
-// gc_bench alarms [RUNS]: how often `compare --fail-if` fails a program against itself.
+// gc_bench streams [COUNT]: how that grows with the streams.
+// gc_bench gate [RUNS]: the false alarms and the power of `compare --fail-if`.
 #include <filesystem>
+#include <map>
 #include <random>
 
+#include "domains/gc.hpp"
+#include "domains/writer.hpp"
 #include "recorder/child.hpp"
 #include "report/compare/measures.hpp"
 #include "telltale/definition.hpp"
@@ -66,48 +70,88 @@ void time_gc(long count) {
   }
 }
 
-constexpr std::size_t runs_a_side = 5;
-
-/// Whether the first five runs and the next five differ, by the test that --fail-if 'NAME>0%'
-/// makes.
-bool raises_alarm(std::span<const compare::Run> runs, const std::string& name) {
-  for (const compare::Metric& metric :
-       compare::tabulate(runs.first(runs_a_side), runs.subspan(runs_a_side, runs_a_side))) {
-    if (metric.name == name) return compare::test(metric, {}, 0.95).met;
+/// Each stream has one pause of its own, and there are as many world pauses.
+double seconds_for_streams(long count) {
+  trace::Writer writer(trace_path);
+  domains::Writer out(writer);
+  const auto process = writer.add_process();
+  const auto collector = writer.add_stream(process, "collector");
+  std::mt19937 random(1);
+  for (long i = 0; i < count; ++i) {
+    out.emit_span(writer.add_stream(process, "request"), i * 100'000, 5'000,
+                  domains::gc::Pause{.scope = TELLTALE_GC_THREAD});
+    out.emit_span(collector, i * 100'000 + 50'000,
+                  10'000 + static_cast<trace::Time>(random() % 20'000), domains::gc::Pause{});
   }
-  throw std::runtime_error("the runs have no " + name);
+  writer.close();
+  return median_of(3, [] {
+    return run({TOOL, "gc", trace_path}, [](std::string_view) {}).cpu_seconds;
+  });
 }
 
-void count_false_alarms(long count) {
-  std::vector<compare::Run> runs;
-  for (long i = 0; i < std::max<long>(count, 2 * runs_a_side); ++i) {
+void time_streams(long count) {
+  std::printf("gc over short-lived streams, each with a pause\n");
+  const double few = seconds_for_streams(count / 10);
+  const double many = seconds_for_streams(count);
+  show(std::to_string(count / 10) + " streams", few, "s");
+  show(std::to_string(count) + " streams", many, "s");
+  show("ten times the streams", many / few, "times the CPU", Bound::at_most, 20);
+}
+
+constexpr std::size_t runs_a_side = 5;
+
+/// Whether --fail-if 'METRIC>0%' fails the second five values against the first five, once each is
+/// multiplied by `factor` and the last by `outlier` too.
+bool fails_gate(std::span<const double> values, double factor, double outlier = 1) {
+  compare::Metric metric;
+  for (std::size_t i = 0; i < runs_a_side; ++i) {
+    metric.a.values.push_back(values[i]);
+    metric.b.values.push_back(values[runs_a_side + i] * factor);
+  }
+  metric.b.values.back() *= outlier;
+  return compare::test(metric, {}, 0.025).met;
+}
+
+double percent_failed(std::vector<double> values, double factor, double outlier = 1) {
+  constexpr int trials = 2000;
+  std::mt19937 random(1);
+  int failed = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::shuffle(values.begin(), values.end(), random);
+    failed += fails_gate(values, factor, outlier) ? 1 : 0;
+  }
+  return 100.0 * failed / trials;
+}
+
+void measure_gate(long count) {
+  std::map<std::string, std::vector<double>> metrics{
+      {"duration", {}}, {"pauses.total", {}}, {"pauses.max", {}}, {"allocated", {}}};
+  count = std::max<long>(count, 2 * runs_a_side);
+  for (long i = 0; i < count; ++i) {
     std::filesystem::remove(trace_path);
     run({TOOL, "record", "-q", "--no-watch", "-o", trace_path, "--probe", "boehm", "--",
          "guile-3.0", "--no-auto-compile", SUBJECT, "4"},
         [](std::string_view) {});
-    runs.push_back(report::measure_run({trace::Reader(trace_path)}));
+    const trace::Reader reader(trace_path);
+    const compare::Run measures = report::measure_run({reader}).measures;
+    for (auto& [name, values] : metrics) values.push_back(measures.at(name).value);
   }
   std::printf(
-      "False alarms of --fail-if 'METRIC>0%%', five runs a side, among %zu runs of one Guile "
-      "program (2.5%% are expected)\n",
-      runs.size());
-  std::mt19937 random(1);
-  for (const std::string name : {"duration", "pauses.total", "pauses.max", "allocated"}) {
-    constexpr int trials = 2000;
-    int shuffled_alarms = 0;
-    std::vector<compare::Run> shuffled = runs;
-    for (int trial = 0; trial < trials; ++trial) {
-      std::shuffle(shuffled.begin(), shuffled.end(), random);
-      shuffled_alarms += raises_alarm(shuffled, name) ? 1 : 0;
-    }
-    show(name + ", sides drawn at random", 100.0 * shuffled_alarms / trials, "%");
-    const std::size_t places = runs.size() - 2 * runs_a_side + 1;
-    double alarms_in_turn = 0;
+      "How often --fail-if 'METRIC>0%%' fails, five runs a side, among %ld runs of one Guile "
+      "program (with no change, at most 2.5%% are expected)\n",
+      count);
+  for (const auto& [name, values] : metrics) {
+    show(name + ", no change, sides drawn at random", percent_failed(values, 1), "%");
+    const std::size_t places = values.size() - 2 * runs_a_side + 1;
+    double in_turn = 0;
     for (std::size_t first = 0; first < places; ++first) {
-      alarms_in_turn += raises_alarm(std::span(runs).subspan(first), name) ? 1 : 0;
+      in_turn += fails_gate(std::span(values).subspan(first), 1) ? 1 : 0;
     }
-    show(name + ", one side run after the other",
-         100 * alarms_in_turn / static_cast<double>(places), "%");
+    show("  no change, one side run after the other", 100 * in_turn / static_cast<double>(places),
+         "%");
+    show("  B made 10% worse", percent_failed(values, 1.1), "%");
+    show("  B made 50% worse", percent_failed(values, 1.5), "%");
+    show("  and one of its runs 20 times worse again", percent_failed(values, 1.5, 20), "%");
   }
 }
 
@@ -116,8 +160,14 @@ void count_false_alarms(long count) {
 
 int main(int count, char** arguments) {
   using namespace telltale::bench;
-  const bool alarms = count > 1 && std::string_view(arguments[1]) == "alarms";
-  const long size = count > 2 ? std::stol(arguments[2]) : alarms ? 200 : 1'000'000;
-  alarms ? count_false_alarms(size) : time_gc(size);
+  const std::string_view mode = count > 1 ? arguments[1] : "pauses";
+  const auto size = [&](long usual) { return count > 2 ? std::stol(arguments[2]) : usual; };
+  if (mode == "gate") {
+    measure_gate(size(100));
+  } else if (mode == "streams") {
+    time_streams(size(100'000));
+  } else {
+    time_gc(size(1'000'000));
+  }
   std::filesystem::remove(trace_path);
 }

@@ -42,6 +42,16 @@ class Reader {
     return events;
   }
 
+  /// For `trace::Filter::fields`: where this field is, in any of the types.
+  [[nodiscard]] std::uint64_t columns_of(std::string_view field) const {
+    std::uint64_t columns = 0;
+    for (const trace::TypeId type : types_) {
+      if (const auto at = reader_->types()[type].find_field(field))
+        columns |= std::uint64_t{1} << *at;
+    }
+    return columns;
+  }
+
   /// Members that the caller does not use cost nothing. Those that the filter left out are 0.
   [[nodiscard, gnu::always_inline]] Fields operator()(const trace::Event& event) const {
     assert(matches(event.type()));

@@ -184,7 +184,8 @@ Gathered gather_findings(const Request& request) {
   assert(request.unaligned == nullptr);
   Gathered all;
   for (const Definition& definition : definitions()) {
-    if (definition.gathers_findings || !definition.applies(request.reader)) continue;
+    const bool may_find = definition.may_find != nullptr && definition.may_find(request.reader);
+    if (definition.gathers_findings || !(may_find || definition.applies(request.reader))) continue;
     try {
       const std::unique_ptr<Result> result =
           run_on(definition, *definition.make(),

@@ -95,7 +95,9 @@ struct Definition {
   std::vector<std::string> subjects = {};
   /// Whether the trace has anything for it. If not, only its own command runs it.
   bool (*applies)(const trace::Reader& reader) = nullptr;
-  /// That command's warning then: what is missing, and how to record it.
+  /// Whether it may have findings all the same.
+  bool (*may_find)(const trace::Reader& reader) = nullptr;
+  /// Its command's warning if it does not apply: what is missing, and how to record it.
   std::string_view when_absent = {};
   /// It is given all runs at once, and itself keeps them apart and names their files. Otherwise it
   /// is run on each alone.

@@ -80,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!survey.has_graph()) return 0;
   const Verification verification = verify(reader, survey, tuning);
   // A store into what only a weak reference holds is a fault that a later revival hides.
-  const bool may_hide_faults = survey.basis == Basis::exact && survey.count(Op::store_weak) != 0;
+  const bool may_hide_faults = survey.basis == Basis::exact && survey.count<op::StoreWeak>() != 0;
   if (!may_hide_faults && report.doubts.empty() && verification.findings.faulty_objects == 0) {
     test::require(verification.different == 0, "Merlin agrees with brute force");
   }

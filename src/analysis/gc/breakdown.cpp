@@ -1,11 +1,13 @@
 // Splits the longest pauses into waiting for threads, phases and workers.
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "analysis/gc/steps.hpp"
-#include "domains/binding.hpp"
+#include "domains/gc.hpp"
+#include "domains/reader.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
@@ -39,11 +41,12 @@ class PauseIndex {
          entry != entries_.end() && entry->pause.process == process && entry->pause.time <= work.to;
          ++entry) {
       const Period pause = entry->pause.period();
-      const Period overlap{std::max(pause.from, work.from), std::min(pause.to, work.to)};
-      const bool inside = overlap == work;
-      if (entry->pause.stream == stream ? inside || overlap.length() > 0
-                                        : inside && entry->pause.world) {
-        visit(entry->number, overlap);
+      const Period shared{std::max(pause.from, work.from), std::min(pause.to, work.to)};
+      const bool inside = shared == work;
+      if (entry->pause.stream == stream
+              ? inside || shared.length() > 0
+              : inside && (entry->pause.world || entry->pause.has_inner_stop)) {
+        visit(entry->number, shared);
       }
     }
   }
@@ -57,32 +60,48 @@ class PauseIndex {
   std::vector<Entry> entries_;
 };
 
+/// An Arriver that is cheap to copy: a thread with no name, or else `by_name` and the name.
+using ArriverKey = std::pair<model::ThreadId, std::string_view>;
+constexpr model::ThreadId by_name = ~model::ThreadId{0};
+
 struct Safepoint {
   trace::StreamId stream = 0;
   Time requested = 0;
-  Time deadline = 0;
+  Period stop;  ///< An arrival after this answers some other request.
   Time last = 0;
   Time before_last = 0;
-  std::optional<std::string_view> last_thread = {};
+  std::optional<ArriverKey> last_to_arrive = {};
 };
 
-/// An arrival after the end of the request's pause answers some other request.
-Time deadline_of(const ProcessReport& process, Time requested) {
-  const auto after =
-      std::partition_point(process.pauses.begin(), process.pauses.end(),
-                           [&](const Pause& pause) { return pause.time <= requested; });
+/// The world pause in which a request was made; failing that, all the time after it.
+Period stop_of(const ProcessReport& process, Time requested) {
+  const auto inner = std::ranges::upper_bound(process.inner_stops, requested, {}, &Period::from);
+  if (inner != process.inner_stops.begin() && std::prev(inner)->to > requested) {
+    return *std::prev(inner);
+  }
+  const auto after = std::ranges::upper_bound(process.pauses, requested, {}, &Pause::time);
   if (after != process.pauses.begin()) {
     const Pause& pause = *std::prev(after);
-    if (pause.world && pause.period().to > requested) return pause.period().to;
+    if (pause.world && pause.period().to > requested) return pause.period();
   }
-  return std::numeric_limits<Time>::max();
+  return {requested, std::numeric_limits<Time>::max()};
 }
+
+/// One process's safepoints, as their events come in order of time.
+struct Safepoints {
+  std::optional<Safepoint> current;
+  std::uint64_t number = 0;  ///< Of the current one.
+  /// For each name: the safepoint at which it last arrived. Twice at one shows that it is shared.
+  std::map<std::string_view, std::uint64_t> last_arrived;
+  std::set<std::string_view> shared_names;
+  std::map<ArriverKey, Lateness> lateness;
+};
 
 struct PhasePart {
   trace::StreamId stream = 0;
   Period whole;
   std::uint64_t sequence = 0;
-  Period overlap;
+  Period inside;  ///< The pause.
   std::string_view name;
 };
 
@@ -110,13 +129,13 @@ std::map<PhasePath, std::vector<Period>> nest_phases(std::vector<PhasePart>& par
     if (open.size() == deepest_phase) continue;
     open.push_back(&part);
     path.push_back(part.name);
-    by_path[path].push_back(part.overlap);
+    by_path[path].push_back(part.inside);
   }
   return by_path;
 }
 
 void split_pause(ExplainedPause& pause, std::vector<PhasePart>& parts) {
-  std::vector<Period> explained{{pause.pause.time, pause.pause.time + pause.waiting.value_or(0)}};
+  std::vector<Period> explained{pause.waiting.value_or(Period{})};
   std::map<PhasePath, Time> first_start;
   std::map<std::vector<std::pair<Time, std::string_view>>, ExplainedPause::Phase> in_order;
   for (const auto& [path, periods] : nest_phases(parts)) {
@@ -135,69 +154,93 @@ void split_pause(ExplainedPause& pause, std::vector<PhasePart>& parts) {
 
 }  // namespace
 
-void read_safepoints(const trace::Reader& reader, std::span<ProcessReport> processes,
+void read_safepoints(const Source& source, std::span<ProcessReport> processes,
                      std::vector<ExplainedPause>& pauses) {
-  const Binding requests(reader, "gc.safepoint");
-  const Binding arrivals(reader, "gc.arrival", {"thread"});
+  const domains::Reader<domains::gc::Safepoint> requests(source.reader);
+  const domains::Reader<domains::gc::Arrival> arrivals(source.reader);
   const PauseIndex index(pauses);
-  std::vector<std::optional<Safepoint>> current(processes.size());
+  std::vector<Safepoints> followed(processes.size());
 
-  const auto finish = [&](trace::ProcessId id) {
-    if (!current[id] || !current[id]->last_thread) return;
-    const Safepoint& point = *current[id];
+  const auto arriver_of = [&](ArriverKey key) {
+    return key.first == by_name ? Arriver{{}, std::string(key.second)}
+                                : Arriver{key.first, source.threads[key.first].label};
+  };
+  const auto finish = [&](ProcessReport& process) {
+    const std::optional<Safepoint>& point = followed[process.id].current;
     // A lost request would make the next one's arrivals look very late.
-    if (processes[id].lost.covered({point.requested, point.last}) > 0) return;
-    processes[id].safepoints.add(point.requested, point.last - point.requested);
-    processes[id].lateness[*point.last_thread].add(point.requested, point.last - point.before_last);
-    index.find(id, point.stream, {point.requested, point.last}, [&](std::size_t i, Period overlap) {
-      pauses[i].waiting = overlap.to - pauses[i].pause.time;
-      pauses[i].last_to_arrive = *point.last_thread;
-    });
+    if (!point || !point->last_to_arrive || !process.is_whole({point->requested, point->last}))
+      return;
+    process.safepoints.add(point->requested, point->last - point->requested);
+    const Period late{point->before_last, point->last};
+    Lateness& lateness = followed[process.id].lateness[*point->last_to_arrive];
+    lateness.spans.add(point->requested, late.length());
+    if (late.length() >= least_watched) lateness.periods.push_back(late);
+    index.find(process.id, point->stream, {point->requested, point->last},
+               [&](std::size_t i, Period inside) {
+                 pauses[i].waiting = {std::max(pauses[i].pause.time, point->stop.from), inside.to};
+                 pauses[i].last_to_arrive = arriver_of(*point->last_to_arrive);
+               });
   };
 
-  trace::EventCursor cursor = reader.events(filter_of({&requests, &arrivals}));
+  trace::EventCursor cursor = source.reader.events(source.only(types_of(requests, arrivals)));
   while (const trace::Event* event = cursor.next()) {
-    std::optional<Safepoint>& point = current[event->process()];
-    const Time now = event->time();
+    ProcessReport& process = processes[event->process()];
+    Safepoints& own = followed[process.id];
+    const Time now = bounded(event->time());
     if (requests.matches(event->type())) {
-      finish(event->process());
-      point =
-          Safepoint{event->stream(), now, deadline_of(processes[event->process()], now), now, now};
-    } else if (point && now <= point->deadline) {
+      finish(process);
+      own.current = Safepoint{event->stream(), now, stop_of(process, now), now, now};
+      ++own.number;
+    } else if (own.current && now <= own.current->stop.to) {
       const std::string_view name =
-          symbol_text(reader, event->process(), arrivals.value(*event, 0));
-      point->last_thread =
-          name.empty() ? std::string_view(reader.streams()[event->stream()].name) : name;
-      point->before_last = std::exchange(point->last, now);
+          domains::symbol_text(source.reader, process.id, arrivals(*event).thread);
+      if (!name.empty() && std::exchange(own.last_arrived[name], own.number) == own.number) {
+        own.shared_names.insert(name);
+      }
+      own.current->last_to_arrive = {name.empty() ? source.threads.of(event->stream()) : by_name,
+                                     name};
+      own.current->before_last = std::exchange(own.current->last, now);
     }
   }
-  for (const ProcessReport& process : processes) finish(process.id);
+  for (ProcessReport& process : processes) {
+    finish(process);
+    for (auto& [key, lateness] : followed[process.id].lateness) {
+      lateness.has_namesakes = followed[process.id].shared_names.contains(key.second);
+      process.lateness.emplace(arriver_of(key), std::move(lateness));
+    }
+  }
 }
 
-std::map<std::string_view, SpanTotal> read_phases(const trace::Reader& reader,
+std::map<std::string_view, SpanTotal> read_phases(const Source& source,
+                                                  model::Symbolizer& symbolizer,
                                                   std::vector<ExplainedPause>& pauses) {
   const PauseIndex index(pauses);
-  const Binding phases(reader, "gc.phase", {"name"});
   std::map<std::string_view, SpanTotal> totals;
   std::vector<std::vector<PhasePart>> parts(pauses.size());
-  for_each_event(reader, phases, [&](const trace::Event& event) {
+  source.each<domains::gc::Phase>([&](const trace::Event& event, const auto& phase) {
     const Period whole = period_of(event);
-    const std::string_view name = symbol_text(reader, event.process(), phases.value(event, 0));
+    const std::string_view name = domains::symbol_text(source.reader, event.process(), phase.name);
     totals[name].add(whole.from, whole.length());
-    index.find(event.process(), event.stream(), whole, [&](std::size_t i, Period overlap) {
-      parts[i].push_back({event.stream(), whole, event.sequence(), overlap, name});
+    index.find(event.process(), event.stream(), whole, [&](std::size_t i, Period inside) {
+      parts[i].push_back({event.stream(), whole, event.sequence(), inside, name});
     });
   });
   for (std::size_t i = 0; i < pauses.size(); ++i) split_pause(pauses[i], parts[i]);
 
-  const Binding workers(reader, "gc.worker", {"worker"});
-  for_each_event(reader, workers, [&](const trace::Event& event) {
-    index.find(event.process(), event.stream(), period_of(event),
-               [&](std::size_t i, Period overlap) {
-                 pauses[i].workers[static_cast<std::uint32_t>(workers.value(event, 0))] +=
-                     overlap.length();
-               });
+  source.each<domains::gc::Worker>([&](const trace::Event& event, const auto& work) {
+    index.find(
+        event.process(), event.stream(), period_of(event),
+        [&](std::size_t i, Period inside) { pauses[i].workers[work.worker] += inside.length(); });
   });
+  // Not only in the window, for a pause may have begun before it.
+  domains::Reader<domains::gc::Caller>(source.reader)
+      .each([&](const trace::Event& event, const auto& caller) {
+        index.find(event.process(), event.stream(), period_of(event), [&](std::size_t i, Period) {
+          if (pauses[i].pause.stream != event.stream()) return;
+          if (const model::Frame* frame = symbolizer.caller(event.process(), caller.stack))
+            pauses[i].caller = frame->text();
+        });
+      });
   return totals;
 }
 

@@ -1,10 +1,12 @@
 // Follows the heap's size, the resident size and the allocation total through a run.
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 #include <utility>
 
 #include "analysis/gc/steps.hpp"
-#include "domains/binding.hpp"
+#include "domains/gc.hpp"
+#include "domains/os.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
@@ -66,6 +68,7 @@ class AfterCollections {
 /// Which of the counters a process has, known before it is followed.
 struct Counters {
   bool whole_heap = false;
+  bool own_resident = false;  ///< Otherwise a watcher's figure is used.
   bool resident = false;
 };
 
@@ -94,7 +97,10 @@ class MemoryFollower {
 
   void resident(Time now, std::uint64_t size) {
     report_.peak_resident = std::max(report_.peak_resident, size);
-    if (!spaces_.empty()) held({now, total_.used, size});
+    keep_in_slice(report_.resident_floor, {now, size}, std::less{});
+    // What left memory is no longer the heap's, whoever maps as much again.
+    high_water_ = std::max(total_.used, std::min(high_water_, size));
+    if (!spaces_.empty()) held({now, total_.used, std::min(size, footprint())});
   }
 
   void allocated(Time now, std::uint64_t total) {
@@ -114,7 +120,7 @@ class MemoryFollower {
     if (!first_allocated_) return;
     const Sample base = from_start ? Sample{report_.bounds.from, 0} : *first_allocated_;
     report_.allocated = last_allocated_.bytes - std::min(base.bytes, last_allocated_.bytes);
-    report_.allocated_over = last_allocated_.time - base.time;
+    report_.allocated_over = {base.time, last_allocated_.time};
   }
 
  private:
@@ -140,18 +146,26 @@ class MemoryFollower {
     if (sampled) collection.allocated_by_end = total;
   }
 
+  /// Resident memory beyond this may be anyone's, and so is no sign of fragmentation.
+  [[nodiscard]] std::uint64_t footprint() const { return std::max(high_water_, total_.committed); }
+
+  void keep_in_slice(std::vector<Sample>& series, Sample sample, const auto& replaces) const {
+    const Time slice = report_.bounds.length() / floor_slices + 1;
+    if (series.empty() || series.back().time / slice != sample.time / slice) {
+      series.push_back(sample);
+    } else if (replaces(sample.bytes, series.back().bytes)) {
+      series.back() = sample;
+    }
+  }
+
   void end_round() {
     ++round_;
     HeapSize& peak = report_.peak;
     peak = {std::max(peak.used, total_.used), std::max(peak.committed, total_.committed),
             std::max(peak.limit, total_.limit)};
-    const Time slice = report_.bounds.length() / floor_slices + 1;
-    std::vector<Sample>& floor = report_.used_floor;
-    if (floor.empty() || floor.back().time / slice != total_time_ / slice) {
-      floor.push_back({total_time_, total_.used});
-    } else if (total_.used < floor.back().bytes) {
-      floor.back() = {total_time_, total_.used};
-    }
+    high_water_ = std::max(high_water_, total_.used);
+    keep_in_slice(report_.used_floor, {total_time_, total_.used}, std::less{});
+    keep_in_slice(report_.footprint, {total_time_, footprint()}, std::greater_equal{});
     if (!counters_.resident) held({total_time_, total_.used, total_.committed});
   }
 
@@ -177,7 +191,10 @@ class MemoryFollower {
       return;
     }
     Slack& slack = report_.slack;
-    slack.total += period.length();
+    // Nor is one that is held in a pause, perhaps to tidy up, or about which nothing is known.
+    if (!paused_) paused_ = periods_of(report_.pauses);
+    if (!report_.is_whole(period)) return;
+    slack.total += period.length() - paused_->covered(period);
     if (period.length() > slack.longest.length()) {
       slack = {slack.total, period, std::min(before->used, now.used), before->held,
                counters_.resident};
@@ -191,56 +208,57 @@ class MemoryFollower {
   std::uint64_t round_ = 1;
   HeapSize total_;
   Time total_time_ = 0;
+  std::uint64_t high_water_ = 0;  ///< Of use, as far as it is still resident.
   std::optional<Holding> holding_;
+  std::optional<Periods> paused_;
   AfterCollections<std::uint64_t> allocated_;
   std::optional<Sample> first_allocated_;
   Sample last_allocated_;
 };
 
-/// A snapshot or a wrapped ring may start in mid-run.
-bool totals_start_in_trace(const trace::Reader& reader, trace::ProcessId id) {
-  const trace::Process& process = reader.processes()[id];
-  return process.ending != trace::Ending::excerpt &&
-         std::none_of(reader.gaps().begin(), reader.gaps().end(), [&](const trace::Gap& gap) {
-           return gap.process == id && gap.overwritten();
-         });
-}
-
 }  // namespace
 
-void read_memory(const trace::Reader& reader, std::span<ProcessReport> processes) {
-  const Binding heap(reader, "gc.heap", {"space", "used", "committed", "limit"});
-  const Binding resident(reader, "gc.resident", {"size"});
-  const Binding allocated(reader, "gc.allocated", {"total"});
-  const auto space_of = [&](const trace::Event& event) {
-    return symbol_text(reader, event.process(), heap.value(event, 0));
-  };
+void read_memory(const Source& source, std::span<ProcessReport> processes) {
+  const trace::Reader& reader = source.reader;
+  const domains::Reader<domains::gc::Heap> heap(reader);
+  const domains::Reader<domains::gc::Allocated> allocated(reader);
+  const domains::Reader<domains::gc::Resident> resident(reader);
+  const domains::Reader<domains::os::Memory> watched(reader);
 
   std::vector<Counters> counters(processes.size());
-  for_each_event(reader, heap, [&](const trace::Event& event) {
+  heap.each(source.window, [&](const trace::Event& event, const domains::gc::Heap& size) {
     bool& whole = counters[event.process()].whole_heap;
-    whole = whole || space_of(event).empty();
+    whole = whole || domains::symbol_text(reader, event.process(), size.space).empty();
   });
-  for_each_event(reader, resident,
-                 [&](const trace::Event& event) { counters[event.process()].resident = true; });
+  resident.each(source.window, [&](const trace::Event& event, const auto& /*size*/) {
+    counters[event.process()].resident = counters[event.process()].own_resident = true;
+  });
+  watched.each(source.window, [&](const trace::Event& event, const auto& /*sizes*/) {
+    counters[event.process()].resident = true;
+  });
 
   std::vector<MemoryFollower> followers;
   followers.reserve(processes.size());
   for (ProcessReport& process : processes) followers.emplace_back(process, counters[process.id]);
-  trace::EventCursor cursor = reader.events(filter_of({&heap, &resident, &allocated}));
+  trace::EventCursor cursor =
+      reader.events(source.only(types_of(heap, allocated, resident, watched)));
   while (const trace::Event* event = cursor.next()) {
     MemoryFollower& follower = followers[event->process()];
+    const Time now = bounded(event->time());
     if (heap.matches(event->type())) {
-      follower.heap(event->time(), space_of(*event),
-                    {heap.value(*event, 1), heap.value(*event, 2), heap.value(*event, 3)});
+      const domains::gc::Heap size = heap(*event);
+      follower.heap(now, domains::symbol_text(reader, event->process(), size.space),
+                    {size.used, size.committed, size.limit});
+    } else if (allocated.matches(event->type())) {
+      follower.allocated(now, allocated(*event).total);
     } else if (resident.matches(event->type())) {
-      follower.resident(event->time(), resident.value(*event, 0));
-    } else {
-      follower.allocated(event->time(), allocated.value(*event, 0));
+      follower.resident(now, resident(*event).size);
+    } else if (!counters[event->process()].own_resident) {
+      follower.resident(now, watched(*event).anonymous);
     }
   }
   for (const ProcessReport& process : processes) {
-    followers[process.id].finish(totals_start_in_trace(reader, process.id));
+    followers[process.id].finish(process.bounds.from <= reader.processes()[process.id].began);
   }
 }
 

@@ -1,22 +1,15 @@
-// Pauses: their distribution, the longest, and the utilisation that they leave.
+// Pauses: their distribution, and the longest.
 #include <algorithm>
 #include <limits>
 #include <tuple>
+#include <unordered_map>
 
 #include "analysis/gc/steps.hpp"
-#include "domains/binding.hpp"
-#include "telltale/gc.h"
+#include "domains/gc.hpp"
+#include "domains/reader.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
-
-/// 1, 2, 5, 10, 20, 50 and so on. The greatest is the greatest Time.
-Time next_round_number(Time number) {
-  if (number > std::numeric_limits<Time>::max() / 3) return std::numeric_limits<Time>::max();
-  Time leading = number;
-  while (leading >= 10) leading /= 10;
-  return leading == 2 ? number / 2 * 5 : std::max<Time>(1, number * 2);
-}
 
 std::vector<PauseStatistics::Bucket> histogram_of(const std::vector<Time>& sorted) {
   std::vector<PauseStatistics::Bucket> buckets;
@@ -33,64 +26,63 @@ std::vector<PauseStatistics::Bucket> histogram_of(const std::vector<Time>& sorte
   return buckets;
 }
 
-std::vector<Time> default_windows(Time longest_run) {
-  std::vector<Time> windows{1'000'000};
-  while (next_round_number(windows.back()) < longest_run) {
-    windows.push_back(next_round_number(windows.back()));
-  }
-  return windows;
-}
-
-/// A thread is held by the world's pauses and by its own. The process is as bad as its worst.
-std::vector<Periods::Window> worst_windows(const ProcessReport& process,
-                                           const std::vector<Time>& lengths) {
-  std::vector<Period> world_pauses;
-  std::map<trace::StreamId, std::vector<Period>> own_pauses;
+/// A thread that stops the world may work on before and after, and so record one pause inside
+/// another. To that thread it is one pause.
+void fold_inner_stops(ProcessReport& process) {
+  std::unordered_map<trace::StreamId, Pause*> latest_own;
+  auto kept = process.pauses.begin();
   for (const Pause& pause : process.pauses) {
-    (pause.world ? world_pauses : own_pauses[pause.stream]).push_back(pause.period());
-  }
-  const Periods world(std::move(world_pauses));
-  std::vector<Periods::Window> of_world;
-  of_world.reserve(lengths.size());
-  for (const Time length : lengths)
-    of_world.push_back(world.fullest_window(length, process.bounds));
-
-  std::vector<Periods::Window> worst = of_world;
-  for (auto& [stream, pauses] : own_pauses) {
-    const Periods own(std::move(pauses));
-    std::optional<Periods> both;
-    for (std::size_t i = 0; i < lengths.size(); ++i) {
-      const Time at_most =
-          of_world[i].covered + own.fullest_window(lengths[i], process.bounds).covered;
-      if (std::min(at_most, lengths[i]) <= worst[i].covered) continue;
-      if (!both) both = world.with(own);
-      const Periods::Window window = both->fullest_window(lengths[i], process.bounds);
-      if (window.covered > worst[i].covered) worst[i] = window;
+    const auto outer = pause.world ? latest_own.find(pause.stream) : latest_own.end();
+    if (outer != latest_own.end() && pause.period().to <= outer->second->period().to) {
+      outer->second->has_inner_stop = true;
+      process.inner_stops.push_back(pause.period());
+      continue;
     }
+    if (!pause.world) latest_own[pause.stream] = &*kept;
+    *kept++ = pause;
   }
-  return worst;
+  process.pauses.erase(kept, process.pauses.end());
 }
 
 }  // namespace
 
-std::vector<Pause> read_pauses(const trace::Reader& reader) {
-  const Binding binding(reader, "gc.pause", {"scope", "cause", "estimated"});
-  std::vector<Pause> pauses;
-  for_each_event(reader, binding, [&](const trace::Event& event) {
-    pauses.push_back({.time = period_of(event).from,
-                      .duration = period_of(event).length(),
-                      .process = event.process(),
-                      .stream = event.stream(),
-                      .cause = static_cast<std::uint32_t>(binding.value(event, 1)),
-                      .world = binding.value(event, 0) == TELLTALE_GC_WORLD,
-                      .estimated = binding.value(event, 2) != 0,
-                      .open = event.open()});
-  });
+Time next_round_number(Time number) {
+  if (number > std::numeric_limits<Time>::max() / 3) return std::numeric_limits<Time>::max();
+  Time leading = number;
+  while (leading >= 10) leading /= 10;
+  return leading == 2 ? number / 2 * 5 : std::max<Time>(1, number * 2);
+}
+
+void read_pauses(const trace::Reader& reader, const trace::Filter& window,
+                 std::span<ProcessReport> processes) {
+  domains::Reader<domains::gc::Pause>(reader).each(
+      window, [&](const trace::Event& event, const domains::gc::Pause& pause) {
+        processes[event.process()].pauses.push_back({.time = period_of(event).from,
+                                                     .duration = period_of(event).length(),
+                                                     .process = event.process(),
+                                                     .stream = event.stream(),
+                                                     .cause = pause.cause,
+                                                     .world = pause.scope == TELLTALE_GC_WORLD,
+                                                     .estimated = pause.estimated,
+                                                     .open = event.open()});
+      });
   const auto earlier = [](const Pause& a, const Pause& b) {
-    return std::tie(a.process, a.time, a.stream) < std::tie(b.process, b.time, b.stream);
+    return std::tie(a.time, a.stream, a.world) < std::tie(b.time, b.stream, b.world);
   };
-  if (!std::is_sorted(pauses.begin(), pauses.end(), earlier)) {
-    std::stable_sort(pauses.begin(), pauses.end(), earlier);
+  for (ProcessReport& process : processes) {
+    if (!std::ranges::is_sorted(process.pauses, earlier)) {
+      std::ranges::stable_sort(process.pauses, earlier);
+    }
+    fold_inner_stops(process);
+  }
+}
+
+std::vector<Pause> read_pauses(const trace::Reader& reader) {
+  std::vector<ProcessReport> processes(reader.processes().size());
+  read_pauses(reader, {}, processes);
+  std::vector<Pause> pauses;
+  for (const ProcessReport& process : processes) {
+    pauses.insert(pauses.end(), process.pauses.begin(), process.pauses.end());
   }
   return pauses;
 }
@@ -131,41 +123,18 @@ std::vector<ExplainedPause> choose_longest(std::span<const ProcessReport> proces
     return std::tie(b->duration, a->time, a->stream) < std::tie(a->duration, b->time, b->stream);
   });
   std::vector<ExplainedPause> longest;
-  for (const Pause* pause : std::span(all.begin(), chosen)) {
-    longest.push_back({*pause, processes[pause->process].lost.covered(pause->period()) > 0});
+  std::vector<bool> has_one(processes.size());
+  const auto choose = [&](const Pause& pause) {
+    longest.push_back({pause, !processes[pause.process].is_whole(pause.period())});
+    has_one[pause.process] = true;
+  };
+  for (const Pause* pause : std::span(all.begin(), chosen)) choose(*pause);
+  for (const ProcessReport& process : processes) {
+    if (has_one[process.id] || process.pauses.empty()) continue;
+    const Pause& own = *std::ranges::max_element(process.pauses, {}, &Pause::duration);
+    if (own.duration >= least_long_pause) choose(own);
   }
   return longest;
-}
-
-std::vector<Utilization> utilization_curve(std::span<const ProcessReport> processes,
-                                           std::vector<Time> windows) {
-  Time longest_run = 0;
-  for (const ProcessReport& process : processes) {
-    longest_run = std::max(longest_run, process.bounds.length());
-  }
-  if (windows.empty()) windows = default_windows(longest_run);
-
-  std::vector<Utilization> curve(windows.size());
-  for (std::size_t i = 0; i < windows.size(); ++i) curve[i].window = windows[i];
-  for (const ProcessReport& process : processes) {
-    if (process.bounds.length() == 0) continue;
-    std::vector<Time> lengths = windows;
-    for (Time& length : lengths) length = std::min(length, process.bounds.length());
-    const std::vector<Periods::Window> worst = worst_windows(process, lengths);
-    for (std::size_t i = 0; i < windows.size(); ++i) {
-      if (lengths[i] < std::min(windows[i], longest_run)) continue;
-      const double utilization =
-          static_cast<double>(lengths[i] - worst[i].covered) / static_cast<double>(lengths[i]);
-      const bool lost_events = curve[i].lost_events || process.lost.total() > 0;
-      if (curve[i].worst.length() == 0 || utilization < curve[i].utilization) {
-        curve[i] = {
-            windows[i], utilization, process.id, {worst[i].from, worst[i].from + lengths[i]}};
-      }
-      // Any window with lost events might have been the worst.
-      curve[i].lost_events = lost_events;
-    }
-  }
-  return curve;
 }
 
 }  // namespace telltale::analysis::gc

@@ -3,48 +3,20 @@
 #include <algorithm>
 
 #include "analysis/gc/steps.hpp"
-#include "domains/binding.hpp"
+#include "domains/gc.hpp"
+#include "model/coverage.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
 
-std::vector<ProcessReport> empty_reports(const trace::Reader& reader) {
-  std::vector<std::vector<Period>> lost(reader.processes().size());
-  for (const trace::Gap& gap : reader.gaps()) {
-    // A gap may be known only by the moment at which it was noticed.
-    lost[gap.process].push_back(
-        {bounded(gap.from), std::max(bounded(gap.to), bounded(gap.from) + 1)});
-  }
-  std::vector<ProcessReport> processes(reader.processes().size());
-  for (trace::ProcessId id = 0; id < processes.size(); ++id) {
-    const trace::Process& process = reader.processes()[id];
-    processes[id].id = id;
-    processes[id].bounds = {bounded(process.start), bounded(std::max(process.start, process.end))};
-    processes[id].lost = Periods(std::move(lost[id]));
-  }
-  return processes;
-}
-
-void share_out(const std::vector<Pause>& pauses, Report& report) {
-  auto first = pauses.begin();
-  for (ProcessReport& process : report.processes) {
-    const auto last = std::partition_point(
-        first, pauses.end(), [&](const Pause& pause) { return pause.process == process.id; });
-    process.pauses.assign(first, last);
-    first = last;
-  }
-}
-
-void read_collections(const trace::Reader& reader, Report& report) {
-  const Binding collections(reader, "gc.collection",
-                            {"cause", "generation", "condemned", "surviving", "promoted"});
-  for_each_event(reader, collections, [&](const trace::Event& event) {
-    const auto field = [&](std::size_t index) { return collections.value(event, index); };
+void read_collections(const Source& source, Report& report) {
+  source.each<domains::gc::Collection>([&](const trace::Event& event, const auto& collection) {
     const Period period = period_of(event);
     report.processes[event.process()].collections.push_back(
-        {period, static_cast<std::uint32_t>(field(0)), static_cast<std::int32_t>(field(1)),
-         event.open() ? 0 : field(2), field(3), field(4)});
-    report.causes[symbol_text(reader, event.process(), field(0))].add(period.from, period.length());
+        {period, collection.cause, collection.generation, event.open() ? 0 : collection.condemned,
+         collection.surviving, collection.promoted});
+    report.causes[domains::symbol_text(source.reader, event.process(), collection.cause)].add(
+        period.from, period.length());
     ++report.collections;
   });
   for (ProcessReport& process : report.processes) {
@@ -57,40 +29,68 @@ void read_collections(const trace::Reader& reader, Report& report) {
     }
   }
 
-  const Binding generations(reader, "gc.generation", {"generation", "condemned", "surviving"});
-  for_each_event(reader, generations, [&](const trace::Event& event) {
-    const auto generation = static_cast<std::int32_t>(generations.value(event, 0));
-    Yield& yield = report.processes[event.process()].generations[generation];
+  source.each<domains::gc::Generation>([&](const trace::Event& event, const auto& part) {
+    Yield& yield = report.processes[event.process()].generations[part.generation];
     ++yield.collections;
-    yield.condemned += generations.value(event, 1);
-    yield.surviving += generations.value(event, 2);
+    yield.condemned += part.condemned;
+    yield.surviving += part.surviving;
   });
 }
 
-void total_spans(const trace::Reader& reader, std::string_view type, Report& report,
-                 SpanTotal ProcessReport::*total) {
-  for_each_event(reader, Binding(reader, type), [&](const trace::Event& event) {
-    (report.processes[event.process()].*total).add(event.time(), period_of(event).length());
+void read_other_delays(const Source& source, Report& report) {
+  source.each<domains::gc::Finalizers>([&](const trace::Event& event, const auto& finalizers) {
+    const Period period = period_of(event);
+    ProcessReport& process = report.processes[event.process()];
+    process.finalizers.add(period.from, period.length());
+    process.finalized += finalizers.count;
+    if (period.length() >= least_watched) process.finalizing[event.stream()].push_back(period);
   });
-}
-
-void measure_time(ProcessReport& process) {
-  const auto outside_gaps = [&](const auto& spans, auto period_of_span) {
-    std::vector<Period> periods;
-    periods.reserve(spans.size());
-    for (const auto& span : spans) {
-      const Period period = period_of_span(span);
-      // In an excerpt a span may have begun before the part that was kept.
-      process.bounds = {std::min(process.bounds.from, period.from),
-                        std::max(process.bounds.to, period.to)};
-      periods.push_back(period);
+  trace::BatchCursor stalls =
+      source.reader.batches(source.only(source.reader.find_types("telltale.stall")));
+  while (const trace::Batch* batch = stalls.next()) {
+    for (std::size_t row = 0; row < batch->size; ++row) {
+      const Period period = period_of({batch, row});
+      report.processes[batch->process].recorder_stalls.add(period.from, period.length());
     }
-    return Periods(std::move(periods)).total_outside(process.lost);
-  };
-  process.paused = outside_gaps(process.pauses, [](const Pause& one) { return one.period(); });
-  process.collecting =
-      outside_gaps(process.collections, [](const Collection& one) { return one.period; });
-  process.measured = process.bounds.length() - process.lost.covered(process.bounds);
+  }
+}
+
+/// A share of pauses means nothing where only some were kept, or none was looked for.
+Periods whole_periods(const model::Coverage& coverage, Period bounds) {
+  std::vector<Period> thinned;
+  for (const model::Limit* limit : coverage.limits()) {
+    const bool chosen = limit->sort == model::Lack::sampled || limit->sort == model::Lack::unseen;
+    const bool of_pauses =
+        limit->subject.empty() || limit->subject == "gc" || limit->subject == "gc.pause";
+    if (chosen && limit->threshold == 0 &&
+        (of_pauses || limit->cause == model::Limit::Cause::setting)) {
+      thinned.push_back(overlap(limit->period, bounds));
+    }
+  }
+  const Periods left_out(std::move(thinned));
+  const Periods complete = coverage.whole();
+  std::vector<Period> whole;
+  auto next = left_out.parts().begin();
+  for (const Period& part : complete.parts()) {
+    Period rest = overlap(part, bounds);
+    for (; next != left_out.parts().end() && next->from < rest.to; ++next) {
+      whole.push_back({rest.from, next->from});
+      rest.from = std::max(rest.from, next->to);
+      if (next->to > rest.to) break;
+    }
+    whole.push_back(rest);
+  }
+  return Periods(std::move(whole));
+}
+
+void measure_time(const model::Coverage& coverage, ProcessReport& process) {
+  const Period bounds = coverage.bounds();
+  process.bounds = {bounded(bounds.from), bounded(std::max(bounds.from, bounds.to))};
+  process.whole = whole_periods(coverage, process.bounds);
+  process.paused = time_within(periods_of(process.pauses), process.whole);
+  std::vector<Period> collecting(process.collections.size());
+  std::ranges::transform(process.collections, collecting.begin(), &Collection::period);
+  process.collecting = time_within(Periods(std::move(collecting)), process.whole);
 }
 
 bool says_nothing(const ProcessReport& process) {
@@ -98,73 +98,46 @@ bool says_nothing(const ProcessReport& process) {
          !process.allocated && process.safepoints.count == 0 && process.finalizers.count == 0;
 }
 
-void add_rates(Report& report) {
-  double measured = 0;
-  double paused = 0;
-  double collecting = 0;
-  double promoted = 0;
-  double allocated_over = 0;
+void judge(const Source& source, Evidence& evidence, Report& report) {
+  std::vector<const ExplainedPause*> longest(report.processes.size());
+  for (const ExplainedPause& pause : report.longest) {
+    if (longest[pause.pause.process] == nullptr) longest[pause.pause.process] = &pause;
+  }
   for (const ProcessReport& process : report.processes) {
-    measured += static_cast<double>(process.measured);
-    paused += static_cast<double>(process.paused);
-    collecting += static_cast<double>(process.collecting);
-    for (const Collection& collection : process.collections) {
-      report.promoted += collection.promoted;
-      if (process.lost.covered({collection.period.to - 1, collection.period.to}) == 0) {
-        promoted += static_cast<double>(collection.promoted);
-      }
-    }
-    if (process.allocated) report.allocated = report.allocated.value_or(0) + *process.allocated;
-    allocated_over += static_cast<double>(process.allocated_over);
+    if (!says_nothing(process)) judge_time(source, process, longest[process.id], evidence, report);
+    judge_memory(source, process, evidence, report);
   }
-  if (measured > 0) {
-    report.paused_share = paused / measured;
-    report.collecting_share = collecting / measured;
-    report.promotion_rate = promoted * 1e9 / measured;
-  }
-  if (report.allocated && allocated_over > 0) {
-    report.allocation_rate = static_cast<double>(*report.allocated) * 1e9 / allocated_over;
-  }
-}
-
-std::vector<std::string_view> thinned_types(const trace::Reader& reader) {
-  std::vector<std::string_view> names;
-  for (const trace::Process& process : reader.processes()) {
-    for (const trace::Setting& setting : process.settings) {
-      const trace::EventType& type = reader.types()[setting.type];
-      if (type.domain() == "gc" && (setting.sample_every > 1 || setting.threshold > 0) &&
-          std::find(names.begin(), names.end(), type.name) == names.end()) {
-        names.emplace_back(type.name);
-      }
-    }
-  }
-  return names;
+  model::rank(report.findings);
 }
 
 }  // namespace
 
 Report analyse(const trace::Reader& reader, const Request& request) {
+  const Source source{
+      reader, {.from = request.window.from, .to = request.window.to}, model::Threads(reader)};
   Report report;
-  report.processes = empty_reports(reader);
-  share_out(read_pauses(reader), report);
-  read_collections(reader, report);
-  total_spans(reader, "gc.finalizers", report, &ProcessReport::finalizers);
-  total_spans(reader, "telltale.stall", report, &ProcessReport::recorder_stalls);
-  for (ProcessReport& process : report.processes) measure_time(process);
+  report.processes.resize(reader.processes().size());
+  for (trace::ProcessId id = 0; id < report.processes.size(); ++id) report.processes[id].id = id;
+  read_pauses(reader, source.window, report.processes);
+  read_collections(source, report);
+  read_other_delays(source, report);
+  // Only now, so that it knows of any damage that those scans met.
+  const model::Coverage coverage =
+      model::Coverage(reader).about({"gc.pause", "gc.collection"}).during(request.window);
+  for (ProcessReport& process : report.processes) measure_time(coverage.of(process.id), process);
 
   report.pauses = summarise_pauses(report.processes);
   report.longest = choose_longest(report.processes, request.longest);
-  read_memory(reader, report.processes);
-  read_safepoints(reader, report.processes, report.longest);
-  report.phases = read_phases(reader, report.longest);
+  read_memory(source, report.processes);
+  read_safepoints(source, report.processes, report.longest);
+  Evidence evidence(source);
+  report.phases = read_phases(source, evidence.symbolizer, report.longest);
+  judge(source, evidence, report);
 
+  if (report.longest.size() > request.longest) report.longest.resize(request.longest);
   std::erase_if(report.processes, says_nothing);
   report.mmu = utilization_curve(report.processes, request.windows);
-  add_rates(report);
-  report.thinned = thinned_types(reader);
-  for (const ProcessReport& process : report.processes) {
-    for (Finding& finding : find_faults(process)) report.findings.push_back(std::move(finding));
-  }
+  add_rates(reader, report);
   return report;
 }
 

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "analysis/heap/profile.hpp"
-#include "domains/binding.hpp"
+#include "domains/standard.hpp"
 
 namespace telltale::analysis::heap {
 namespace {
@@ -36,18 +36,22 @@ std::vector<Group> by_type(const trace::Reader& reader, const Profile& profile) 
   return in_order(named);
 }
 
+std::optional<std::string> site_name(const trace::Reader& reader, model::Symbolizer& symbolizer,
+                                     trace::ProcessId process, std::uint32_t site,
+                                     std::uint32_t stack) {
+  if (const auto named = reader.symbol(process, site)) return std::string(*named);
+  const model::Frame* frame = symbolizer.site(process, stack);
+  return frame != nullptr ? std::optional(frame->text()) : std::nullopt;
+}
+
 std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
                            model::Symbolizer& symbolizer) {
   std::map<std::string, Group> named;
   std::map<const Group*, std::uint64_t> heaviest;
   for (const Origin& origin : profile.origins) {
     if (!is_attributed(origin)) continue;
-    const model::Frame* frame =
-        origin.site == 0 ? symbolizer.site(profile.process, origin.stack) : nullptr;
-    Group& group =
-        named[frame != nullptr
-                  ? frame->text()
-                  : std::string(reader.symbol(profile.process, origin.site).value_or(unnamed))];
+    Group& group = named[site_name(reader, symbolizer, profile.process, origin.site, origin.stack)
+                             .value_or(std::string(unnamed))];
     group.usage += origin.attributed;
     std::uint64_t& most = heaviest[&group];
     if (origin.attributed.allocated.bytes >= most) {
@@ -59,7 +63,7 @@ std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
 }
 
 void fold_stacks(const trace::Reader& reader, const Profile& profile, model::Symbolizer& symbolizer,
-                 const std::function<std::uint64_t(const Usage&)>& weigh,
+                 const std::function<std::uint64_t(const Usage&)>& weigh, std::string_view root,
                  std::map<std::string, std::uint64_t>& stacks) {
   for (const Origin& origin : profile.origins) {
     const std::uint64_t weight = weigh(origin.attributed);
@@ -70,13 +74,16 @@ void fold_stacks(const trace::Reader& reader, const Profile& profile, model::Sym
       if (!line.empty()) line += ';';
       std::replace_copy(name.begin(), name.end(), std::back_inserter(line), ';', ',');
     };
+    add(root);
+    const std::size_t root_size = line.size();
     const std::vector<const model::Frame*> frames =
         symbolizer.frames(profile.process, origin.stack);
     std::for_each(frames.rbegin(), frames.rend(),
                   [&](const model::Frame* frame) { add(frame->function); });
-    add(symbol_text(reader, profile.process, origin.site));
-    add(symbol_text(reader, profile.process, origin.type));
-    stacks[line.empty() ? std::string(unnamed) : line] += weight;
+    add(domains::symbol_text(reader, profile.process, origin.site));
+    add(domains::symbol_text(reader, profile.process, origin.type));
+    if (line.size() == root_size) add(unnamed);
+    stacks[line] += weight;
   }
 }
 

@@ -1,212 +1,192 @@
+// Replays allocations, frees, moves and deaths.
 #include "analysis/heap/profile.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <unordered_map>
+#include <cmath>
 
+#include "analysis/heap/ledger.hpp"
 #include "analysis/lifetimes/address_map.hpp"
 #include "analysis/lifetimes/events.hpp"
-#include "telltale/heap.h"
+#include "domains/gc.hpp"
+#include "domains/reader.hpp"
 
 namespace telltale::analysis::heap {
 namespace {
 
-using lifetimes::HeapEvent;
-using lifetimes::Op;
+namespace op = domains::heap;
 
-constexpr trace::Time timeline_slices = 200;
-
-class HeapReplay {
+class ObjectReplay {
  public:
-  HeapReplay(const trace::Process& process, Profile& profile)
-      : profile_(profile), slice_length_((process.end - process.start) / timeline_slices + 1) {
-    slice_.time = process.start + slice_length_;
-  }
+  ObjectReplay(Ledger& ledger, Profile& profile) : ledger_(ledger), profile_(profile) {}
 
-  void apply(const HeapEvent& event) {
-    while (event.time >= slice_.time && profile_.timeline.size() + 1 < timeline_slices) end_slice();
-    switch (event.op) {
-      case Op::alloc:
-      case Op::permanent:
-        return allocate(event);
-      case Op::free:
-        return release(known(addresses_.remove(event.object)));
-      case Op::reclaim:
-        return addresses_.remove_range(event.object, event.size,
-                                       [&](std::uint32_t index) { release(index); });
-      case Op::move:
-        if (const std::uint32_t index = known(addresses_.remove(event.target))) {
-          release(addresses_.exchange(event.object, index));
-        }
-        return;
-      case Op::death:
-        return end_life(known(addresses_.find(event.object)));
-      default:
-        return;
+  void on(const op::Alloc& alloc) {
+    allocate(alloc.address, {alloc.size, ledger_.origin_of(alloc.type, alloc.site, alloc.stack)},
+             true);
+  }
+  void on(const op::Permanent& birth) {
+    allocate(birth.address, {birth.size, ledger_.origin_of(birth.type, birth.site, 0)},
+             birth.space != TELLTALE_HEAP_BOOT);
+  }
+  void on(const op::Free& free) { release(known(addresses_.remove(free.address))); }
+  void on(const op::Reclaim& range) {
+    addresses_.remove_range(range.start, range.size, [&](Index index) { release(index); });
+  }
+  void on(const op::Move& move) {
+    if (const Index index = known(addresses_.remove(move.source))) {
+      release(addresses_.exchange(move.address, index));
     }
   }
-
-  void finish() {
-    while (profile_.timeline.size() < timeline_slices) end_slice();
-    for (std::uint32_t origin = 0; origin < profile_.origins.size(); ++origin) {
-      profile_.total += settle(origin).recorded;
-    }
-  }
+  void on(const op::Death& death) { end_life(known(addresses_.find(death.address))); }
+  /// The rest have no bearing on who holds memory.
+  void on(const auto& /*other*/) {}
 
  private:
+  using Index = std::uint32_t;  ///< In `objects_`; 0 is none.
   struct Object {
     std::uint64_t size = 0;
-    std::uint32_t origin = 0;
-    bool live = false;
-  };
-  using OriginKey = std::array<std::uint32_t, 3>;
-  struct HashOfKey {
-    std::size_t operator()(const OriginKey& key) const {
-      return (key[0] * 0x9e3779b97f4a7c15 + key[1]) * 0x9e3779b97f4a7c15 + key[2];
-    }
+    Ledger::OriginId origin = 0;
+    bool live = true;
   };
 
-  std::uint32_t known(std::uint32_t index) {
+  Index known(Index index) {
     profile_.unknown_frees += index == 0 ? 1 : 0;
     return index;
   }
 
-  std::uint32_t origin_of(const HeapEvent& event) {
-    const OriginKey key{static_cast<std::uint32_t>(event.type),
-                        static_cast<std::uint32_t>(event.site),
-                        static_cast<std::uint32_t>(event.stack)};
-    const auto [entry, is_new] = origin_numbers_.try_emplace(key, profile_.origins.size());
-    if (is_new) {
-      profile_.origins.push_back({key[0], key[1], key[2]});
-      peaks_seen_.push_back(peaks_);
-    }
-    return entry->second;
-  }
-
-  /// An origin that has not changed since the latest peak holds now what it held then. So each is
-  /// copied only when it next changes, and a new peak costs nothing however many there are.
-  Origin& settle(std::uint32_t number) {
-    Origin& origin = profile_.origins[number];
-    if (std::exchange(peaks_seen_[number], peaks_) != peaks_) {
-      origin.recorded.at_peak = origin.recorded.at_end;
-      origin.attributed.at_peak = origin.attributed.at_end;
-    }
-    return origin;
-  }
-
-  /// A stack is taken with probability size / interval; dividing by that leaves no bias.
-  [[nodiscard]] Amount stands_for(const Origin& origin, std::uint64_t size) const {
-    const std::uint64_t interval = profile_.stack_interval;
-    if (interval == 0 || origin.site != 0) return {size, 1};
-    if (origin.stack == 0) return {};
-    if (size >= interval || size == 0) return {size, 1};
-    return {interval, static_cast<double>(interval) / static_cast<double>(size)};
-  }
-
-  void allocate(const HeapEvent& event) {
+  void allocate(std::uint64_t address, const Object& object, bool is_new) {
     if (spare_.empty()) {
-      spare_.push_back(static_cast<std::uint32_t>(objects_.size()));
+      spare_.push_back(static_cast<Index>(objects_.size()));
       objects_.emplace_back();
     }
-    const std::uint32_t index = spare_.back();
+    const Index index = spare_.back();
     spare_.pop_back();
-    release(addresses_.exchange(event.object, index));
-    objects_[index] = {event.size, origin_of(event), true};
-
-    Origin& origin = settle(objects_[index].origin);
-    const Amount recorded{event.size, 1};
-    const Amount attributed = stands_for(origin, event.size);
-    origin.recorded.at_end += recorded;
-    origin.attributed.at_end += attributed;
-    if (event.op == Op::alloc || event.detail != TELLTALE_HEAP_BOOT) {
-      origin.recorded.allocated += recorded;
-      origin.attributed.allocated += attributed;
-    }
-    slice_.live += event.size;
-    slice_.highest = std::max(slice_.highest, slice_.live);
-    if (slice_.live > peak_) {
-      peak_ = slice_.live;
-      profile_.peak_time = event.time;
-      ++peaks_;
-    }
+    release(addresses_.exchange(address, index));
+    objects_[index] = object;
+    ledger_.add(object.origin, {object.size, 1}, is_new);
   }
 
-  void end_life(std::uint32_t index) {
+  void end_life(Index index) {
     Object& object = objects_[index];
-    if (!std::exchange(object.live, false)) return;
-    Origin& origin = settle(object.origin);
-    origin.recorded.at_end -= {object.size, 1};
-    origin.attributed.at_end -= stands_for(origin, object.size);
-    slice_.live -= object.size;
+    if (std::exchange(object.live, false)) ledger_.remove(object.origin, {object.size, 1});
   }
 
-  void release(std::uint32_t index) {
+  void release(Index index) {
     if (index == 0) return;
     end_life(index);
     spare_.push_back(index);
     ++profile_.frees;
   }
 
-  void end_slice() {
-    profile_.timeline.push_back(slice_);
-    slice_ = {slice_.time + slice_length_, slice_.live, slice_.live};
-  }
-
+  Ledger& ledger_;
   Profile& profile_;
-  trace::Time slice_length_;
-  Slice slice_;
-  lifetimes::AddressMap addresses_;  ///< To indexes in `objects_`, of which 0 is none.
-  std::vector<Object> objects_{1};
-  std::vector<std::uint32_t> spare_;
-  std::unordered_map<OriginKey, std::uint32_t, HashOfKey> origin_numbers_;
-  std::uint64_t peak_ = 0;
-  std::uint64_t peaks_ = 0;
-  std::vector<std::uint64_t> peaks_seen_;  ///< By origin.
+  lifetimes::AddressMap addresses_;
+  std::vector<Object> objects_{Object{.live = false}};
+  std::vector<Index> spare_;
 };
 
-std::uint64_t stack_interval_of(const trace::Process& process) {
-  std::uint64_t interval = 0;
-  if (const auto property = process.properties.find("heap.stack_interval");
-      property != process.properties.end()) {
-    const std::string& text = property->second;
-    std::from_chars(text.data(), text.data() + text.size(), interval);
-  }
-  return interval;
+/// Between full collections a collected heap holds garbage too, so only their ends show what is
+/// live. Has an entry, in order of time, for each process whose recorded heap is collected.
+std::map<trace::ProcessId, std::vector<Time>> full_collections(const trace::Reader& reader) {
+  std::map<trace::ProcessId, std::vector<Time>> ends;
+  const auto add = [&](const trace::Event& event, bool full) {
+    if (reader.processes()[event.process()].properties.contains("probe.malloc")) return;
+    std::vector<Time>& own = ends[event.process()];
+    if (full) own.push_back(threads::bounded_period(event).to);
+  };
+  domains::Reader<domains::gc::Collection>(reader).each(
+      [&](const trace::Event& event, const auto& one) {
+        add(event, one.generation < 0 && !event.open());
+      });
+  domains::Reader<op::CollectionEnd>(reader).each(
+      [&](const trace::Event& event, const op::CollectionEnd& end) { add(event, end.complete); });
+  for (auto& [process, times] : ends) std::ranges::sort(times);
+  return ends;
 }
 
-bool lacks_events(const trace::Reader& reader, trace::ProcessId process) {
-  const std::vector<trace::Setting>& settings = reader.processes()[process].settings;
-  return std::any_of(reader.gaps().begin(), reader.gaps().end(),
-                     [&](const trace::Gap& gap) { return gap.process == process; }) ||
-         std::any_of(settings.begin(), settings.end(), [&](const trace::Setting& setting) {
-           return setting.sample_every > 1 && reader.types()[setting.type].domain() == "heap";
-         });
+/// A host may record an old round again, so that it outlives a ring's wrap.
+std::vector<Round> running_totals(const trace::Reader& reader, const trace::Filter& filter) {
+  using Site = std::pair<std::uint32_t, std::uint32_t>;
+  std::map<Time, std::map<Site, std::uint64_t>> recorded;
+  domains::Reader<op::Held>(reader).each(
+      filter, [&](const trace::Event& event, const op::Held& held) {
+        recorded[bounded(event.time())][{held.site, held.stack}] = held.size;
+      });
+  std::vector<Round> rounds;
+  std::map<Site, std::uint64_t> latest;
+  std::vector<Round::Change> changes;
+  for (const auto& [time, sizes] : recorded) {
+    for (const auto& [site, bytes] : sizes) {
+      const auto change = static_cast<std::int64_t>(bytes - std::exchange(latest[site], bytes));
+      if (site != Site{}) changes.push_back({site.first, site.second, change});
+    }
+    if (sizes.contains({})) rounds.push_back({time, sizes.at({}), std::exchange(changes, {})});
+  }
+  return rounds;
+}
+
+/// Whether what is missing could pass for growth. A free that is lost looks like a leak; and with
+/// no beginning, so does a cache that replaces its entries.
+bool growth_is_in_doubt(const Profile& profile, std::span<const model::Limit* const> limits) {
+  const double live = profile.total.at_end.objects;
+  double missing = 0;
+  for (const model::Limit* limit : limits) {
+    using Cause = model::Limit::Cause;
+    if (limit->cause == Cause::after_end || limit->cause == Cause::tail_missing) continue;
+    missing += limit->events != 0 ? static_cast<double>(limit->events) : HUGE_VAL;
+  }
+  return missing > live / 100 || static_cast<double>(profile.unknown_frees) > live / 2;
 }
 
 }  // namespace
 
-std::vector<Profile> profile(const trace::Reader& reader,
-                             const std::function<void(double)>& progress) {
+std::vector<Profile> profile(const trace::Reader& reader, const Request& request) {
+  auto streams_by_process = lifetimes::heap_streams(reader);
+  if (request.process) {
+    std::erase_if(streams_by_process,
+                  [&](const auto& entry) { return entry.first != request.process; });
+  }
+  const std::map<trace::ProcessId, std::vector<Time>> collections = full_collections(reader);
   std::vector<Profile> profiles;
-  const std::size_t count = reader.processes().size();
-  for (trace::ProcessId id = 0; id < count; ++id) {
-    Profile one;
+  for (const auto& [id, streams] : streams_by_process) {
+    const auto done = static_cast<double>(profiles.size());
+    Profile& one = profiles.emplace_back();
     one.process = id;
     one.stack_interval = stack_interval_of(reader.processes()[id]);
-    one.missing_events = lacks_events(reader, id);
-    HeapReplay replay(reader.processes()[id], one);
-    lifetimes::HeapEvents source(reader, id);
+    Ledger ledger(reader.processes()[id], request.window,
+                  collections.contains(id) ? std::optional(collections.at(id)) : std::nullopt, one);
+    ObjectReplay replay(ledger, one);
+    lifetimes::HeapEvents source(reader, streams, request.window.to);
     for (auto events = source.next(); !events.empty(); events = source.next()) {
-      for (const HeapEvent& event : events) replay.apply(event);
-      if (progress) progress((id + source.progress()) / static_cast<double>(count));
+      for (const lifetimes::HeapEvent& event : events) {
+        ledger.advance(event.time);
+        event.pass_to(replay);
+      }
+      if (request.progress) {
+        request.progress((done + source.progress()) /
+                         static_cast<double>(streams_by_process.size()));
+      }
     }
-    replay.finish();
-    if (!one.origins.empty() || one.unknown_frees != 0) profiles.push_back(std::move(one));
+    ledger.finish();
   }
-  std::stable_sort(profiles.begin(), profiles.end(), [](const Profile& a, const Profile& b) {
-    return a.total.at_peak.bytes > b.total.at_peak.bytes;
-  });
+  std::erase_if(profiles,
+                [](const Profile& one) { return one.origins.empty() && one.unknown_frees == 0; });
+
+  const model::Coverage coverage = model::Coverage(reader)
+                                       .about({"heap.alloc", "heap.permanent", "heap.free",
+                                               "heap.reclaim", "heap.move", "heap.death"})
+                                       .during({all_time.from, request.window.to});
+  for (Profile& one : profiles) {
+    const std::vector<const model::Limit*> limits =
+        lifetimes::missing_events(coverage.of(one.process));
+    one.missing_events = !limits.empty();
+    if (!growth_is_in_doubt(one, limits)) continue;
+    one.rounds = running_totals(reader, {.streams = streams_by_process.at(one.process),
+                                         .from = request.window.from,
+                                         .to = request.window.to});
+    one.growth_unseen = one.rounds.empty() && one.total.at_end.bytes >= least_growth;
+  }
+  std::ranges::stable_sort(profiles, std::greater{},
+                           [](const Profile& one) { return one.total.at_peak.bytes; });
   return profiles;
 }
 

@@ -1,25 +1,25 @@
-// Who holds memory, from the allocations, frees, moves and deaths of the `heap` domain. An object
-// is live from its allocation until it is freed or reported dead.
+// Who holds memory, from the `heap` domain. An object is live from its allocation until it is freed
+// or reported dead. Mappings made outside the allocator are a space of their own.
+//
+// What is live depends on all that came before, so events are replayed from the start. A window
+// bounds only what is measured: the allocations, the peak, the timeline and the growth.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/heap/growth.hpp"
+#include "analysis/heap/stack_sampling.hpp"
+#include "model/coverage.hpp"
 #include "model/symbols/symbolizer.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::analysis::heap {
-
-struct Amount {
-  std::uint64_t bytes = 0;
-  double objects = 0;  ///< Whole unless it is an estimate.
-
-  void operator+=(const Amount& other) { bytes += other.bytes, objects += other.objects; }
-  void operator-=(const Amount& other) { bytes -= other.bytes, objects -= other.objects; }
-};
 
 struct Usage {
   Amount allocated;
@@ -43,27 +43,53 @@ struct Origin {
 };
 
 struct Slice {
-  trace::Time time = 0;       ///< Its end.
+  Time time = 0;              ///< Its end.
   std::uint64_t highest = 0;  ///< Live bytes.
   std::uint64_t live = 0;     ///< At its end.
 };
 
+/// What was live at one of the moments by which growth is judged.
+struct Round {
+  /// In attributed bytes, since the round before.
+  struct Change {
+    std::uint32_t site = 0;
+    std::uint32_t stack = 0;
+    std::int64_t bytes = 0;
+  };
+
+  Time time = 0;
+  std::uint64_t live = 0;
+  std::vector<Change> changes = {};
+};
+
+/// Of one process's objects, or of its mappings.
 struct Profile {
   trace::ProcessId process = 0;
+  Period bounds;  ///< Of the process, within the window.
   Usage total;
-  trace::Time peak_time = 0;
+  Time peak_time = 0;
   std::uint64_t frees = 0;
   std::uint64_t unknown_frees = 0;   ///< Frees, moves and deaths of blocks never seen allocated.
   std::uint64_t stack_interval = 0;  ///< 0 unless stacks were sampled.
-  bool missing_events = false;       ///< Lost, overwritten, or left out by sampling.
+  bool missing_events = false;       ///< Lost, overwritten, cut away or left out by sampling.
   std::vector<Slice> timeline;
   std::vector<Origin> origins;
+  /// By time. Where too many events are missing they are the host's running totals, if it kept any.
+  std::vector<Round> rounds;
+  bool growth_unseen = false;  ///< It kept none.
 };
 
-/// Of each process with heap events, the highest peak first. Memory follows the live objects and
-/// the distinct origins. `progress` gets numbers from 0 to 1.
-std::vector<Profile> profile(const trace::Reader& reader,
-                             const std::function<void(double)>& progress = {});
+struct Request {
+  Period window = all_time;
+  std::optional<trace::ProcessId> process = {};  ///< All, if not given.
+  std::function<void(double fraction)> progress = {};
+};
+
+/// Of each process with objects, the highest peak first. Memory follows the live objects and the
+/// distinct origins.
+std::vector<Profile> profile(const trace::Reader& reader, const Request& request = {});
+/// Of each process with mappings. Only usable bytes count, and an object is one call's mapping.
+std::map<trace::ProcessId, Profile> profile_mappings(const trace::Reader& reader, Period window);
 
 struct Group {
   std::string name;
@@ -75,10 +101,28 @@ struct Group {
 std::vector<Group> by_type(const trace::Reader& reader, const Profile& profile);
 std::vector<Group> by_site(const trace::Reader& reader, const Profile& profile,
                            model::Symbolizer& symbolizer);
+/// Nothing if it has neither a site nor a stack.
+std::optional<std::string> site_name(const trace::Reader& reader, model::Symbolizer& symbolizer,
+                                     trace::ProcessId process, std::uint32_t site,
+                                     std::uint32_t stack);
 
-/// Adds to `stacks`, whose keys are frames from the outermost, and then the type.
+/// Adds to `stacks`, whose keys are `root`, frames from the outermost, and then the type.
 void fold_stacks(const trace::Reader& reader, const Profile& profile, model::Symbolizer& symbolizer,
-                 const std::function<std::uint64_t(const Usage&)>& weigh,
+                 const std::function<std::uint64_t(const Usage&)>& weigh, std::string_view root,
                  std::map<std::string, std::uint64_t>& stacks);
+
+struct GrowingSite {
+  std::string name;
+  std::uint32_t stack = 0;  ///< Its stack that gained most.
+  Growth growth;
+  std::uint64_t highest = 0;  ///< The most bytes that it held at any round.
+};
+
+/// The sites that grow in the steady state by more than sampling could explain, the fastest first.
+std::vector<GrowingSite> growing_sites(const trace::Reader& reader, const Profile& profile,
+                                       model::Symbolizer& symbolizer);
+/// `heap_growth`: one for each of the chief sites or, if none is to blame, for the whole heap.
+std::vector<model::Finding> growth_findings(const Profile& profile,
+                                            std::span<const GrowingSite> sites);
 
 }  // namespace telltale::analysis::heap

@@ -4,8 +4,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "telltale/heap.h"
-
 namespace telltale::lifetimes {
 namespace {
 
@@ -17,10 +15,41 @@ class PlainHeap {
   void apply(const HeapEvent& event) {
     now_ = {now_.position + 1, now_.bytes,
             now_.position == 0 ? event.time : std::max(now_.time, event.time)};
-    apply_to_objects(event);
-    apply_to_references(event);
-    if (scans_ ? event.op == Op::exact : depth_ == 0) look_for_deaths();
+    event.pass_to(*this);
+    if (scans_ ? event.is<op::Exact>() : depth_ == 0) look_for_deaths();
   }
+
+  void on(const op::Alloc& alloc) { allocate(birth_of(alloc)); }
+  void on(const op::Permanent& birth) { allocate(birth_of(birth)); }
+  void on(const op::Free& one) { free(one.address, one.address); }
+  void on(const op::Reclaim& range) {
+    if (range.size != 0) free(range.start, range.start + std::min(range.size - 1, ~range.start));
+  }
+  void on(const op::Move& move) {
+    if (const auto moved = addresses_.extract(move.source)) place(move.address, moved.mapped());
+  }
+  void on(const op::Store& set) { store(use(set.object), field_slot(set.slot), use(set.target)); }
+  void on(const op::StoreElement& set) {
+    store(use(set.object), element_slot(set.element), use(set.target));
+  }
+  void on(const op::StoreClass& set) { store(use(set.object), class_slot, use(set.target)); }
+  void on(const op::StoreStatic& set) {
+    lost_ |= std::exchange(statics_[set.slot], rooted(use(set.target))) != 0;
+  }
+  void on(const op::StoreWeak& set) { store_weak(use(set.object), set.slot, use(set.target)); }
+  void on(const op::Copy& range) { copy(use(range.object), use(range.source), range); }
+  void on(const op::Use& mention) { use(mention.object); }
+  void on(const op::RootAdd& root) { ++vertices_[rooted(use(root.target))].roots; }
+  void on(const op::RootRemove& root) {
+    if (auto& roots = vertices_[use(root.target)].roots; roots != 0) lost_ |= --roots == 0;
+  }
+  void on(const op::Root& root) {
+    if (scans_) scanned_.push_back(use(root.target));
+  }
+  void on(const op::AtomicBegin& /*begin*/) { ++depth_; }
+  void on(const op::AtomicEnd& /*end*/) { depth_ -= depth_ != 0 ? 1 : 0; }
+  /// The rest have no bearing on what is reachable.
+  void on(const auto& /*other*/) {}
 
   BruteForce finish() {
     if (!scans_) look_for_deaths();
@@ -56,67 +85,17 @@ class PlainHeap {
     bool faulty = false;
   };
 
-  void apply_to_objects(const HeapEvent& event) {
-    if (event.op == Op::alloc || event.op == Op::permanent) {
-      allocate(event);
-    } else if (event.op == Op::free) {
-      free(event.object, event.object);
-    } else if (event.op == Op::reclaim && event.size != 0) {
-      free(event.object, event.object + std::min(event.size - 1, ~event.object));
-    } else if (event.op == Op::move) {
-      if (const auto moved = addresses_.extract(event.target)) place(event.object, moved.mapped());
-    }
-  }
-
-  void apply_to_references(const HeapEvent& event) {
-    switch (event.op) {
-      case Op::store:
-      case Op::store_element:
-      case Op::store_class:
-        return store(use(event.object), slot_of(event), use(event.target));
-      case Op::store_static:
-        lost_ |= std::exchange(statics_[event.slot], rooted(use(event.target))) != 0;
-        return;
-      case Op::store_weak:
-        return store_weak(use(event.object), event, use(event.target));
-      case Op::copy:
-        return copy(use(event.object), use(event.target), event);
-      case Op::use:
-        use(event.object);
-        return;
-      case Op::root_add:
-        ++vertices_[rooted(use(event.target))].roots;
-        return;
-      case Op::root_remove:
-        if (auto& roots = vertices_[use(event.target)].roots; roots != 0) lost_ |= --roots == 0;
-        return;
-      case Op::root:
-        if (scans_) scanned_.push_back(use(event.target));
-        return;
-      case Op::atomic_begin:
-        ++depth_;
-        return;
-      case Op::atomic_end:
-        if (depth_ != 0) --depth_;
-        return;
-      default:
-        return;
-    }
-  }
-
-  void allocate(const HeapEvent& event) {
+  void allocate(const Birth& birth) {
     const auto index = static_cast<Index>(nodes_.size());
-    nodes_.emplace_back().birth = {.serial = index,
-                                   .address = event.object,
-                                   .size = event.size,
-                                   .bytes = now_.bytes,
-                                   .type = static_cast<std::uint32_t>(event.type)};
+    Birth& kept = nodes_.emplace_back().birth = birth;
+    kept.serial = index;
+    kept.bytes = now_.bytes;
     Vertex& vertex = vertices_.emplace_back();
-    vertex.permanent = event.op == Op::permanent;
+    vertex.permanent = birth.space != Space::ordinary;
     vertex.fresh = !scans_ && !vertex.permanent;
     candidates_.push_back(index);
-    place(event.object, index);
-    if (!vertex.permanent || event.detail != TELLTALE_HEAP_BOOT) now_.bytes += event.size;
+    place(birth.address, index);
+    if (birth.space != Space::boot) now_.bytes += birth.size;
   }
 
   void place(std::uint64_t address, Index index) {
@@ -183,22 +162,22 @@ class PlainHeap {
     }
   }
 
-  void store_weak(Index holder, const HeapEvent& event, Index target) {
+  void store_weak(Index holder, std::uint32_t field, Index target) {
     vertices_[target].weakly_held = true;
     if (holder == 0) return;
-    store(holder, slot_of(event), target);
-    store(holder, slot_of(event), 0);
+    store(holder, field_slot(field), target);
+    store(holder, field_slot(field), 0);
   }
 
-  void copy(Index holder, Index source, const HeapEvent& event) {
-    if (event.size == 0) return;
-    const std::uint64_t from = first_element + event.detail;
-    const std::uint64_t to = slot_of(event);
+  void copy(Index holder, Index source, const op::Copy& range) {
+    if (range.count == 0) return;
+    const std::uint64_t from = std::uint64_t{first_element} + range.source_element;
+    const std::uint64_t to = element_slot(range.element);
     std::vector<Edge>& theirs = vertices_[source].edges;
-    const std::vector<Edge> copied(edge_from(theirs, from), edge_from(theirs, from + event.size));
+    const std::vector<Edge> copied(edge_from(theirs, from), edge_from(theirs, from + range.count));
     if (holder == 0) return;
     std::vector<Edge>& ours = vertices_[holder].edges;
-    ours.erase(edge_from(ours, to), edge_from(ours, to + event.size));
+    ours.erase(edge_from(ours, to), edge_from(ours, to + range.count));
     lost_ = true;
     for (const auto& [slot, target] : copied) store(holder, slot - from + to, target);
   }
@@ -295,7 +274,7 @@ class Comparison final : public Observer {
 BruteForce brute_force(const trace::Reader& reader, const Survey& survey,
                        const ProgressReport& progress) {
   PlainHeap heap(survey);
-  HeapEvents events(reader, survey.process);
+  HeapEvents events = survey.read(reader);
   for (auto some = events.next(); !some.empty(); some = events.next()) {
     for (const HeapEvent& event : some) heap.apply(event);
     if (progress) progress(events.progress());

@@ -10,12 +10,12 @@ namespace telltale::lifetimes {
 
 class Distribution {
  public:
-  void add(std::uint64_t value) {
+  void add(std::uint64_t value, std::uint64_t times = 1) {
     const std::size_t bucket = bucket_of(value);
     if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
-    ++buckets_[bucket];
-    ++count_;
-    sum_ += static_cast<double>(value);
+    buckets_[bucket] += times;
+    count_ += times;
+    sum_ += static_cast<double>(value) * static_cast<double>(times);
     max_ = std::max(max_, value);
   }
 

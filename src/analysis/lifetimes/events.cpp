@@ -1,7 +1,10 @@
 #include "analysis/lifetimes/events.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cassert>
+#include <tuple>
+
+#include "domains/reader.hpp"
 
 namespace telltale::lifetimes {
 namespace {
@@ -10,95 +13,111 @@ constexpr std::size_t events_at_a_time = 256;
 /// With this many events held back, the ticket that they wait for is taken as lost.
 constexpr std::size_t max_held_events = std::size_t{1} << 20;
 
-struct Definition {
-  std::string_view name;
-  std::vector<HeapField> fields;
-};
-
-const Definition& definition_of(Op op) {
-  using E = HeapEvent;
-  constexpr HeapField address{"address", &E::object};
-  constexpr HeapField object{"object", &E::object};
-  constexpr HeapField target{"target", &E::target};
-  constexpr HeapField source{"source", &E::target};
-  constexpr HeapField slot{"slot", &E::slot};
-  constexpr HeapField element{"element", &E::slot};
-  constexpr HeapField size{"size", &E::size};
-  constexpr HeapField type{"type", &E::type};
-  constexpr HeapField site{"site", &E::site};
-  static const std::array<Definition, op_count> definitions{{
-      {"heap.alloc", {address, size, type, site, {"stack", &E::stack}}},
-      {"heap.permanent", {address, size, type, site, {"space", &E::detail}}},
-      {"heap.free", {address}},
-      {"heap.reclaim", {{"start", &E::object}, size}},
-      {"heap.move", {source, address}},
-      {"heap.death", {address, {"late", &E::detail}}},
-      {"heap.collection_begin", {}},
-      {"heap.collection_end", {{"complete", &E::detail}}},
-      {"heap.store", {object, slot, target}},
-      {"heap.store_element", {object, element, target}},
-      {"heap.store_class", {object, target}},
-      {"heap.store_static", {slot, target}},
-      {"heap.store_weak", {object, slot, target}},
-      {"heap.copy", {object, element, source, {"source_element", &E::detail}, {"count", &E::size}}},
-      {"heap.use", {object}},
-      {"heap.root_add", {target}},
-      {"heap.root_remove", {target}},
-      {"heap.root", {target}},
-      {"heap.exact", {}},
-      {"heap.atomic_begin", {}},
-      {"heap.atomic_end", {}},
-      {"heap.sync", {{"ticket", &E::detail}}},
-  }};
-  return definitions[static_cast<std::size_t>(op)];
+template <class... Sorts>
+std::tuple<domains::Reader<Sorts>...> readers_of(const trace::Reader& reader,
+                                                 const std::variant<Sorts...>& /*any*/) {
+  return {domains::Reader<Sorts>(reader)...};
 }
+using OperationReaders = decltype(readers_of(std::declval<trace::Reader>(), Operation{}));
+
+std::uint64_t ticket_of(const HeapEvent& sync) { return std::get<op::Sync>(sync.operation).ticket; }
 
 }  // namespace
 
-std::string_view name_of(Op op) { return definition_of(op).name; }
-std::span<const HeapField> fields_of(Op op) { return definition_of(op).fields; }
-
-std::optional<Op> op_of(const trace::EventType& type) {
-  for (std::size_t i = 0; i < op_count; ++i) {
-    if (type.name == name_of(static_cast<Op>(i))) return static_cast<Op>(i);
-  }
-  return std::nullopt;
+Description describe(const HeapEvent& event) {
+  Description description;
+  const auto add_fields = [&]<class Sort>(const Sort& sort) {
+    description.name = Sort::definition().name;
+    const auto add = [&](std::uint64_t value) {
+      const telltale_field& field = Sort::definition().fields[description.fields.size()];
+      description.fields.push_back({field.name, static_cast<trace::FieldType>(field.type), value});
+    };
+    Sort::with_members(sort, [&](const auto&... members) { (add(members), ...); });
+  };
+  std::visit(add_fields, event.operation);
+  return description;
 }
 
-trace::Filter heap_filter(const trace::Reader& reader, trace::ProcessId process) {
-  std::vector<trace::TypeId> types;
-  for (trace::TypeId type = 0; type < reader.types().size(); ++type) {
-    if (op_of(reader.types()[type])) types.push_back(type);
-  }
-  std::vector<trace::StreamId> streams;
-  for (trace::StreamId stream = 0; stream < reader.streams().size(); ++stream) {
-    if (reader.streams()[stream].process == process) streams.push_back(stream);
-  }
-  return {.types = std::move(types), .streams = std::move(streams)};
+std::map<trace::TypeId, std::size_t> operation_types(const trace::Reader& reader) {
+  std::map<trace::TypeId, std::size_t> indexes;
+  const auto add = [&]<class Sort>(const domains::Reader<Sort>& sort) {
+    for (const trace::TypeId type : sort.types()) indexes[type] = Operation(Sort{}).index();
+  };
+  std::apply([&](const auto&... each) { (add(each), ...); }, readers_of(reader, Operation{}));
+  return indexes;
 }
 
-HeapEvents::HeapEvents(const trace::Reader& reader, trace::ProcessId process)
-    : cursor_(reader.events(heap_filter(reader, process), trace::Order::merged)) {
-  for (const trace::EventType& type : reader.types()) {
-    Layout& layout = layouts_.emplace_back();
-    const std::optional<Op> op = op_of(type);
-    if (!op) continue;
-    layout.op = *op;
-    for (const HeapField& field : fields_of(*op)) {
-      if (const auto column = type.find_field(field.name)) {
-        layout.columns.emplace_back(*column, field.member);
-      }
+std::vector<std::string> operation_names() {
+  return []<class... Sorts>(const std::variant<Sorts...>& /*any*/) {
+    return std::vector<std::string>{Sorts::definition().name...};
+  }(Operation{});
+}
+
+std::map<trace::ProcessId, std::vector<trace::StreamId>> heap_streams(const trace::Reader& reader) {
+  const std::map<trace::TypeId, std::size_t> operations = operation_types(reader);
+  std::map<trace::ProcessId, std::vector<trace::StreamId>> streams;
+  for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
+    for (const auto& [type, events] : reader.processes()[id].events_by_type) {
+      if (events != 0 && operations.contains(type)) streams.try_emplace(id);
     }
   }
+  for (trace::StreamId id = 0; id < reader.streams().size(); ++id) {
+    const auto own = streams.find(reader.streams()[id].process);
+    if (own != streams.end()) own->second.push_back(id);
+  }
+  return streams;
 }
 
-void HeapEvents::decode(const trace::Event& from, HeapEvent& to) const {
-  const Layout& layout = layouts_[from.type()];
-  to.op = layout.op;
-  to.stream = from.stream();
-  to.time = from.time();
-  for (const auto& [column, member] : layout.columns) to.*member = from.unsigned_at(column);
+std::vector<const model::Limit*> missing_events(const model::Coverage& coverage) {
+  std::vector<const model::Limit*> limits = coverage.limits();
+  std::erase_if(limits, [](const model::Limit* limit) {
+    const bool of_a_field = std::ranges::count(limit->subject, '.') > 1;
+    const bool thinned =
+        limit->sort == model::Lack::sampled || limit->cause == model::Limit::Cause::setting;
+    return of_a_field || (limit->sort != model::Lack::skipped && !thinned);
+  });
+  return limits;
 }
+
+class HeapEvents::Decoder {
+ public:
+  explicit Decoder(const trace::Reader& reader)
+      : readers_(readers_of(reader, Operation{})), by_type_(reader.types().size()) {
+    std::apply([this](const auto&... each) { (serve(each), ...); }, readers_);
+  }
+
+  [[nodiscard]] std::vector<trace::TypeId> types() const {
+    return std::apply([](const auto&... each) { return domains::types_of(each...); }, readers_);
+  }
+
+  void decode(const trace::Event& from, HeapEvent& to) const {
+    to.time = from.time();
+    to.stream = from.stream();
+    by_type_[from.type()](readers_, from, to.operation);
+  }
+
+ private:
+  template <class Sort>
+  void serve(const domains::Reader<Sort>& reader) {
+    for (const trace::TypeId type : reader.types()) {
+      by_type_[type] = [](const OperationReaders& readers, const trace::Event& from,
+                          Operation& to) {
+        to.emplace<Sort>(std::get<domains::Reader<Sort>>(readers)(from));
+      };
+    }
+  }
+
+  OperationReaders readers_;
+  std::vector<void (*)(const OperationReaders&, const trace::Event&, Operation&)> by_type_;
+};
+
+HeapEvents::HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams,
+                       trace::Time end)
+    : decoder_(std::make_unique<Decoder>(reader)),
+      cursor_(reader.events({.types = decoder_->types(), .streams = std::move(streams), .to = end},
+                            trace::Order::merged)) {}
+
+HeapEvents::~HeapEvents() = default;
 
 std::span<const HeapEvent> HeapEvents::next() {
   ready_.clear();
@@ -107,11 +126,12 @@ std::span<const HeapEvent> HeapEvents::next() {
     if (next == nullptr) {
       ended_ = true;
       while (!waiting_.empty()) skip_missing_ticket();
+      assert(held_events_ == 0);
       break;
     }
     HeapEvent& event = ready_.emplace_back();
-    decode(*next, event);
-    if (event.op == Op::sync || (held_events_ != 0 && held_.contains(event.stream))) {
+    decoder_->decode(*next, event);
+    if (event.is<op::Sync>() || (held_events_ != 0 && held_.contains(event.stream))) {
       const HeapEvent taken = event;
       ready_.pop_back();
       hold_back(taken);
@@ -120,13 +140,14 @@ std::span<const HeapEvent> HeapEvents::next() {
   return ready_;
 }
 
+/// `event` is a sync, or its stream is waiting already.
 void HeapEvents::hold_back(const HeapEvent& event) {
-  if (held_events_ == 0 && event.detail <= next_ticket_) {
-    next_ticket_ = std::max(next_ticket_, event.detail + 1);
+  if (held_events_ == 0 && ticket_of(event) <= next_ticket_) {
+    next_ticket_ = std::max(next_ticket_, ticket_of(event) + 1);
     return;
   }
   std::deque<HeapEvent>& queue = held_[event.stream];
-  if (queue.empty()) waiting_.emplace(event.detail, event.stream);
+  if (queue.empty()) waiting_.emplace(ticket_of(event), event.stream);
   queue.push_back(event);
   ++held_events_;
   release_due();
@@ -139,18 +160,20 @@ void HeapEvents::release_due() {
     waiting_.erase(waiting_.begin());
     next_ticket_ = std::max(next_ticket_, ticket + 1);
 
-    std::deque<HeapEvent>& queue = held_[stream];
+    std::deque<HeapEvent>& queue = held_.at(stream);
+    assert(ticket_of(queue.front()) == ticket);
     const auto stop = std::find_if(queue.begin() + 1, queue.end(),
-                                   [](const HeapEvent& event) { return event.op == Op::sync; });
+                                   [](const HeapEvent& event) { return event.is<op::Sync>(); });
     ready_.insert(ready_.end(), queue.begin() + 1, stop);
     held_events_ -= stop - queue.begin();
     queue.erase(queue.begin(), stop);
     if (queue.empty()) {
       held_.erase(stream);
     } else {
-      waiting_.emplace(queue.front().detail, stream);
+      waiting_.emplace(ticket_of(queue.front()), stream);
     }
   }
+  assert(held_.size() == waiting_.size());
 }
 
 void HeapEvents::skip_missing_ticket() {

@@ -1,76 +1,103 @@
-// One process's `heap` events, decoded and in one order.
+// The `heap` events that concern one process's objects, decoded and in one order.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <optional>
+#include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
+#include "domains/heap.hpp"
+#include "model/coverage.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::lifetimes {
 
-/// One for each event type of heap.h.
-enum class Op : std::uint8_t {
-  alloc,
-  permanent,
-  free,
-  reclaim,
-  move,
-  death,
-  collection_begin,
-  collection_end,
-  store,
-  store_element,
-  store_class,
-  store_static,
-  store_weak,
-  copy,
-  use,
-  root_add,
-  root_remove,
-  root,
-  exact,
-  atomic_begin,
-  atomic_end,
-  sync,
-};
-inline constexpr std::size_t op_count = static_cast<std::size_t>(Op::sync) + 1;
+namespace op = domains::heap;
 
-/// Members that its type lacks are 0.
+using Operation =
+    std::variant<op::Alloc, op::Permanent, op::Free, op::Reclaim, op::Move, op::Death,
+                 op::CollectionBegin, op::CollectionEnd, op::Store, op::StoreElement,
+                 op::StoreClass, op::StoreStatic, op::StoreWeak, op::Copy, op::Use, op::RootAdd,
+                 op::RootRemove, op::Root, op::Exact, op::AtomicBegin, op::AtomicEnd, op::Sync>;
+
 struct HeapEvent {
-  Op op = Op::alloc;
-  trace::StreamId stream = 0;
   trace::Time time = 0;
-  std::uint64_t object = 0;  ///< Also `address` and `start`.
-  std::uint64_t target = 0;  ///< Also `source`.
-  std::uint64_t slot = 0;    ///< Also `element`.
-  std::uint64_t size = 0;    ///< Also `count`.
-  std::uint64_t detail = 0;  ///< `space`, `late`, `complete`, `source_element` or `ticket`.
-  std::uint64_t type = 0;
-  std::uint64_t site = 0;
-  std::uint64_t stack = 0;
+  trace::StreamId stream = 0;
+  Operation operation;
+
+  template <class... Sorts>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Sorts>(operation) || ...);
+  }
+  /// Null for an event of another sort.
+  template <class Sort>
+  [[nodiscard]] const Sort* as() const {
+    return std::get_if<Sort>(&operation);
+  }
+  /// Calls `handler.on` with the operation.
+  template <class Handler>
+  void pass_to(Handler& handler) const {
+    std::visit([&](const auto& sort) { handler.on(sort); }, operation);
+  }
+  /// The address of the object that it is chiefly about; 0 if there is none.
+  [[nodiscard]] std::uint64_t subject() const {
+    return std::visit([](const auto& sort) { return subject_of(sort); }, operation);
+  }
+
+ private:
+  template <class Sort>
+  static std::uint64_t subject_of(const Sort& sort) {
+    if constexpr (requires { sort.object; }) {
+      return sort.object;
+    } else if constexpr (requires { sort.source; }) {
+      return sort.source;
+    } else if constexpr (requires { sort.address; }) {
+      return sort.address;
+    } else if constexpr (requires { sort.target; }) {
+      return sort.target;
+    } else {
+      return 0;
+    }
+  }
 };
 
-struct HeapField {
-  std::string_view name;
-  std::uint64_t HeapEvent::*member;
+/// For showing an event.
+struct Description {
+  struct Field {
+    std::string_view name;
+    trace::FieldType type = {};
+    std::uint64_t value = 0;
+  };
+  std::string_view name;  ///< "heap.store"
+  std::vector<Field> fields;
 };
+Description describe(const HeapEvent& event);
 
-/// "heap.store".
-std::string_view name_of(Op op);
-std::span<const HeapField> fields_of(Op op);
-std::optional<Op> op_of(const trace::EventType& type);
+/// The trace's types that are operations, each with its index in `Operation`.
+std::map<trace::TypeId, std::size_t> operation_types(const trace::Reader& reader);
+
+/// As subjects of coverage.
+std::vector<std::string> operation_names();
+
+/// All the streams of each process that has an operation.
+std::map<trace::ProcessId, std::vector<trace::StreamId>> heap_streams(const trace::Reader& reader);
+
+/// The limits by which operations are absent. Stacks that are sampled do not count.
+std::vector<const model::Limit*> missing_events(const model::Coverage& coverage);
 
 /// Interleaves streams by time, except that a stream waits at each heap.sync until the ticket
 /// before it has passed. The syncs themselves are left out. An event's position is its place in
 /// this order, from 1.
 class HeapEvents {
  public:
-  HeapEvents(const trace::Reader& reader, trace::ProcessId process);
+  /// Of `streams`, which belong to one process, from its start until `end`.
+  HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams, trace::Time end);
+  ~HeapEvents();
 
   /// Valid until the next call; empty at the end.
   std::span<const HeapEvent> next();
@@ -84,28 +111,23 @@ class HeapEvents {
   }
 
  private:
-  struct Layout {
-    Op op = Op::alloc;
-    std::vector<std::pair<std::size_t, std::uint64_t HeapEvent::*>> columns;
-  };
+  class Decoder;
 
-  void decode(const trace::Event& from, HeapEvent& to) const;
   void hold_back(const HeapEvent& event);
   void release_due();
   void skip_missing_ticket();
 
-  std::vector<Layout> layouts_;  ///< By type id.
+  std::unique_ptr<const Decoder> decoder_;
   trace::EventCursor cursor_;
   bool ended_ = false;
   std::vector<HeapEvent> ready_;
 
+  // A stream is in `held_` exactly when it is in `waiting_`: its queue starts with the sync whose
+  // ticket is its key there, and that ticket is above `next_ticket_`.
   std::uint64_t next_ticket_ = 0;
-  std::map<trace::StreamId, std::deque<HeapEvent>> held_;  ///< Each starts with a sync.
-  std::multimap<std::uint64_t, trace::StreamId> waiting_;  ///< By that sync's ticket.
-  std::size_t held_events_ = 0;
+  std::map<trace::StreamId, std::deque<HeapEvent>> held_;
+  std::multimap<std::uint64_t, trace::StreamId> waiting_;
+  std::size_t held_events_ = 0;  ///< In all the queues.
 };
-
-/// The heap events of `process`, and no others.
-trace::Filter heap_filter(const trace::Reader& reader, trace::ProcessId process);
 
 }  // namespace telltale::lifetimes

@@ -29,6 +29,22 @@ struct Birth {
   Space space = Space::ordinary;
 };
 
+/// As far as the event says: without its place in the order, or its moment.
+inline Birth birth_of(const op::Alloc& alloc) {
+  return {.address = alloc.address,
+          .size = alloc.size,
+          .type = alloc.type,
+          .site = alloc.site,
+          .stack = alloc.stack};
+}
+inline Birth birth_of(const op::Permanent& birth) {
+  return {.address = birth.address,
+          .size = birth.size,
+          .type = birth.type,
+          .site = birth.site,
+          .space = birth.space == TELLTALE_HEAP_BOOT ? Space::boot : Space::immortal};
+}
+
 /// What users call the object.
 inline std::uint64_t id_of(const Birth& birth, const Survey& survey) {
   return survey.imported() ? birth.address : birth.serial;

@@ -36,13 +36,14 @@ void LiveSize::caught_up(std::uint64_t bytes) {
     live_ += allocation.end - allocated_;
     allocated_ = allocation.end;
     const LivePoint point{allocated_, allocation.time, live_};
+    live_ -= allocation.dying;
+    if (point.time < from_) continue;
     if (allocated_ >= part_end_) {
       part_end_ = (allocated_ / step_ + 1) * step_;
       curve_.push_back(point);
-    } else if (live_ > curve_.back().live) {
+    } else if (point.live > curve_.back().live) {
       curve_.back() = point;
     }
-    live_ -= allocation.dying;
   }
   if (first_open_ > open_.size() / 2) {
     open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(first_open_));

@@ -19,8 +19,10 @@ struct LivePoint {
 /// Boot objects are left out.
 class LiveSize final : public Observer {
  public:
-  /// The curve has the highest point of each of `points` equal parts of `allocated`.
-  LiveSize(std::uint64_t allocated, std::uint64_t points) : step_(allocated / points + 1) {}
+  /// The curve has the highest point of each of `points` equal parts of `allocated`, but none
+  /// before the time `from`.
+  LiveSize(std::uint64_t allocated, std::uint64_t points, trace::Time from)
+      : step_(allocated / points + 1), from_(from) {}
 
   void born(const Birth& birth) override;
   void died(const Birth& birth, const Moment& moment) override;
@@ -37,6 +39,7 @@ class LiveSize final : public Observer {
   };
 
   std::uint64_t step_;
+  trace::Time from_;
   BigVector<Allocation> open_;
   std::size_t first_open_ = 0;
   std::size_t last_found_ = 0;

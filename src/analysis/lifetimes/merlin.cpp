@@ -1,6 +1,7 @@
 // How the shadow heap finds and dates deaths. Every traversal keeps its own list, so the depth of
 // the host's structures does not matter.
 #include <algorithm>
+#include <cassert>
 
 #include "analysis/lifetimes/shadow_heap.hpp"
 
@@ -18,6 +19,7 @@ void ShadowHeap::kill_unreferenced() {
   while (!dropped_.empty()) {
     const Handle handle = dropped_.back();
     dropped_.pop_back();
+    assert(is(handle, alive) && is(handle, dropped));
     clear(handle, dropped);
     Object& object = at(handle);
     object.stamp = now_;
@@ -63,6 +65,9 @@ void ShadowHeap::housekeep() {
 }
 
 void ShadowHeap::collect() {
+  assert(has_graph_ && to_trace_.empty());
+  assert(living_ == static_cast<std::uint64_t>(std::ranges::count_if(
+                        flags_, [](unsigned flags) { return (flags & alive) != 0; })));
   ++findings_.shadow_collections;
   undecided_ = false;
   statics_.each([this](std::uint64_t /*slot*/, Handle handle) { reach(handle); });
@@ -91,41 +96,40 @@ void ShadowHeap::collect() {
 
 void ShadowHeap::condemn_unreached() {
   // Garbage is scattered, so a branch here would be mispredicted for most of it.
-  work_.resize(living_ + 1);
+  unreached_.resize(living_ + 1);
   std::size_t count = 0;
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
-    work_[count] = handle;
+    unreached_[count] = handle;
     count += (flags_[handle] & (alive | reached)) == alive ? 1 : 0;
     clear(handle, reached);
   }
   by_stamp_.resize(count);
   for (std::size_t i = 0; i < count; ++i) {
-    set(work_[i], condemned);
-    by_stamp_[i] = {at(work_[i]).stamp.position, work_[i]};
+    set(unreached_[i], condemned);
+    by_stamp_[i] = {at(unreached_[i]).stamp.position, unreached_[i]};
   }
-  work_.clear();
 }
 
 void ShadowHeap::reach(Handle handle) {
   if (is(handle, reached)) return;
   set(handle, reached);
-  work_.push_back(handle);
+  to_trace_.push_back(handle);
 }
 
 template <class Visit>
 void ShadowHeap::trace_reached(const Visit& visit) {
   // Breadth first, so that objects can be fetched ahead.
-  for (std::size_t next = 0; next < work_.size(); ++next) {
-    if (next + lookahead < work_.size()) {
-      const Object& soon = at(work_[next + lookahead]);
+  for (std::size_t next = 0; next < to_trace_.size(); ++next) {
+    if (next + lookahead < to_trace_.size()) {
+      const Object& soon = at(to_trace_[next + lookahead]);
       __builtin_prefetch(&soon.slots);
       __builtin_prefetch(&soon.stamp);
     }
-    const Handle handle = work_[next];
+    const Handle handle = to_trace_[next];
     visit(handle);
     at(handle).slots.each([this](Slot /*slot*/, Handle held) { reach(held); });
   }
-  work_.clear();
+  to_trace_.clear();
 }
 
 /// Puts off judging what only a weak reference could bring back. Returns the bytes before which
@@ -136,7 +140,7 @@ std::uint64_t ShadowHeap::spare_revivable() {
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, revivable)) reach(handle);
   }
-  sparing_ = !work_.empty();
+  sparing_ = !to_trace_.empty();
   trace_reached([&](Handle handle) {
     earliest = std::min(earliest, at(handle).stamp.bytes);
     if (is(handle, freed)) earliest = std::min(earliest, frees_[handle].moment.bytes);
@@ -149,18 +153,19 @@ std::uint64_t ShadowHeap::spare_revivable() {
 void ShadowHeap::propagate(Handle latest) {
   const Moment death = at(latest).stamp;
   clear(latest, condemned | alive);
-  work_.push_back(latest);
-  while (!work_.empty()) {
-    const Handle handle = work_.back();
-    work_.pop_back();
+  to_trace_.push_back(latest);
+  while (!to_trace_.empty()) {
+    const Handle handle = to_trace_.back();
+    to_trace_.pop_back();
     at(handle).stamp = death;
     at(handle).slots.each([&](Slot /*slot*/, Handle held) {
       if (is(held, condemned)) {
         clear(held, condemned | alive);
-        work_.push_back(held);
+        to_trace_.push_back(held);
       } else if (is(held, alive)) {
         // It may be only spared, and then this can be what kept it longest.
         Object& survivor = at(held);
+        assert(survivor.references != 0);
         --survivor.references;
         if (survivor.stamp.position < death.position) survivor.stamp = death;
       }

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <unordered_map>
 
+#include "analysis/heap/stack_sampling.hpp"
 #include "analysis/lifetimes/names.hpp"
+#include "base/units.hpp"
 
 namespace telltale::lifetimes {
 namespace {
@@ -103,7 +106,7 @@ class Statistics final : public Observer {
       : report_(report),
         total_(report.survey.allocated),
         timed_(report.survey.timed()),
-        live_(total_, live_points) {}
+        live_(total_, live_points, report.survey.window.from) {}
 
   void born(const Birth& birth) override { live_.born(birth); }
   void died(const Birth& birth, const Moment& moment) override { live_.died(birth, moment); }
@@ -112,32 +115,33 @@ class Statistics final : public Observer {
   void finished(const Lifetime& lifetime) override {
     const Birth& birth = lifetime.birth;
     const Amount object{1, birth.size};
+    if (birth.time < report_.survey.window.from) return;
     if (birth.space != Space::ordinary) {
       (birth.space == Space::boot ? report_.boot : report_.immortal) += object;
       return;
     }
-    Group& group = group_of(birth);
-    group.allocated += object;
-    add_to_curves(birth, lifetime.died ? lifetime.died->bytes : total_, group.nursery);
-    if (!lifetime.died) {
-      group.survivors += object;
-      return;
+    Tallies& tallies = tallies_of(birth);
+    add_to_group(lifetime, object, tallies.recorded);
+    if (birth.site == 0 && birth.stack != 0 && report_.survey.stack_interval != 0) {
+      add_to_group(lifetime, stands_for(birth, tallies.fraction), tallies.estimated);
     }
-    group.lifetime_bytes.add(lifetime.died->bytes - birth.bytes);
-    if (timed_) group.lifetime_ns.add(time_between(birth.time, lifetime.died->time));
-    add_wait(object, *lifetime.died, lifetime.reclaimed);
+    add_to_curves(birth, end_of(lifetime));
+    if (lifetime.died) add_wait(object, *lifetime.died, lifetime.reclaimed);
   }
 
   void fill(Names& names) {
     std::map<Name, Group> types;
     std::map<Name, Group> sites;
     std::map<std::pair<Name, Name>, Group> origins;
-    for (const auto& [origin, group] : groups_) {
+    for (const auto& [origin, tallies] : tallies_) {
       const Birth birth{.type = origin.type, .site = origin.site, .stack = origin.stack};
-      report_.all.merge(group);
-      types[names.type(birth)].merge(group);
-      sites[names.site(birth)].merge(group);
-      origins[{names.site(birth), names.type(birth)}].merge(group);
+      report_.all.merge(tallies.recorded);
+      types[names.type(birth)].merge(tallies.recorded);
+      const bool sampled = report_.survey.stack_interval != 0 && origin.site == 0;
+      const Group& at_site = sampled ? tallies.estimated : tallies.recorded;
+      if (at_site.allocated.objects == 0) continue;
+      sites[names.site(birth)].merge(at_site);
+      origins[{names.site(birth), names.type(birth)}].merge(at_site);
     }
     report_.types = by_bytes(types);
     report_.sites = by_bytes(sites);
@@ -161,24 +165,61 @@ class Statistics final : public Observer {
     }
   };
 
-  Group& group_of(const Birth& birth) {
+  struct Tallies {
+    Group recorded;
+    Group estimated;      ///< What those with a sampled stack stand for.
+    double fraction = 0;  ///< Of an object, that `estimated` has yet to count.
+  };
+
+  Tallies& tallies_of(const Birth& birth) {
     const Origin origin{birth.type, birth.site, birth.site == 0 ? birth.stack : 0};
     auto*& recent = recent_[OriginHash{}(origin) % recent_.size()];
-    if (recent == nullptr || recent->first != origin) recent = &*groups_.try_emplace(origin).first;
+    if (recent == nullptr || recent->first != origin) recent = &*tallies_.try_emplace(origin).first;
     return recent->second;
   }
 
+  Amount stands_for(const Birth& birth, double& fraction) const {
+    const analysis::heap::Amount estimate = analysis::heap::stands_for(
+        {birth.size, 1}, birth.site, birth.stack, report_.survey.stack_interval);
+    double whole = 0;
+    fraction = std::modf(fraction + std::min(estimate.objects, 0x1p62), &whole);
+    return {static_cast<std::uint64_t>(whole), estimate.bytes};
+  }
+
+  /// In bytes allocated: its death, or else the end of the trace.
+  [[nodiscard]] std::uint64_t end_of(const Lifetime& lifetime) const {
+    return lifetime.died ? lifetime.died->bytes : total_;
+  }
+  /// In bytes allocated, with itself.
+  static std::uint64_t born_by(const Birth& birth) {
+    return std::max<std::uint64_t>(birth.bytes + birth.size, 1);
+  }
+
   /// A nursery is collected each time the bytes allocated would pass a multiple of its size.
-  void add_to_curves(const Birth& birth, std::uint64_t until, Share& nursery) {
+  void add_to_group(const Lifetime& lifetime, const Amount& weight, Group& group) const {
+    const Birth& birth = lifetime.birth;
+    group.allocated += weight;
+    const std::uint64_t collected =
+        ((born_by(birth) - 1) / report_.nursery_size + 1) * report_.nursery_size;
+    if (collected < total_) {
+      group.nursery.judged += weight;
+      if (collected < end_of(lifetime)) group.nursery.lasted += weight;
+    }
+    if (!lifetime.died) {
+      group.survivors += weight;
+      return;
+    }
+    group.lifetime_bytes.add(lifetime.died->bytes - birth.bytes, weight.objects);
+    if (timed_)
+      group.lifetime_ns.add(time_between(birth.time, lifetime.died->time), weight.objects);
+  }
+
+  void add_to_curves(const Birth& birth, std::uint64_t until) {
     const Amount object{1, birth.size};
     const int age = height_of_age(until - birth.bytes);
     survival_.add(age, std::min(age + 1, height_of_age(total_ - birth.bytes)), object);
-    const std::uint64_t end = std::max<std::uint64_t>(birth.bytes + birth.size, 1);
-    nurseries_.add(height_of_crossing(end, until), height_of_crossing(end, total_), object);
-    const std::uint64_t collected = ((end - 1) / report_.nursery_size + 1) * report_.nursery_size;
-    if (collected >= total_) return;
-    nursery.judged += object;
-    if (collected < until) nursery.lasted += object;
+    nurseries_.add(height_of_crossing(born_by(birth), until),
+                   height_of_crossing(born_by(birth), total_), object);
   }
 
   void add_wait(const Amount& object, const Moment& died, const std::optional<Moment>& reclaimed) {
@@ -208,8 +249,8 @@ class Statistics final : public Observer {
   LiveSize live_;
   Steps survival_;
   Steps nurseries_;
-  std::unordered_map<Origin, Group, OriginHash> groups_;
-  std::array<std::pair<const Origin, Group>*, 1021> recent_{};
+  std::unordered_map<Origin, Tallies, OriginHash> tallies_;
+  std::array<std::pair<const Origin, Tallies>*, 1021> recent_{};
 };
 
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
@@ -223,9 +264,13 @@ std::vector<std::string> notes_on(const Survey& survey, const Findings& findings
         "MMTk's own files do not mark survivors: whatever is left at exit gets a death too, so "
         "the last lifetimes are lower bounds.");
   }
-  if (!survey.has_graph() &&
-      survey.count(Op::death) + survey.count(Op::free) + survey.count(Op::reclaim) == 0) {
+  if (!survey.has_graph() && survey.count<op::Death, op::Free, op::Reclaim>() == 0) {
     notes.emplace_back("No death or free was recorded.");
+  }
+  if (survey.stack_interval != 0) {
+    notes.push_back(fmt::format(
+        "Sites are estimates from a stack every {} or so; `record --stacks all` is exact.",
+        format_size(survey.stack_interval)));
   }
   if (survey.format == "et3") notes.emplace_back("Elephant Tracks 3 only estimates its deaths.");
   if (findings.never_referenced != 0) {
@@ -246,8 +291,8 @@ std::vector<std::string> notes_on(const Survey& survey, const Findings& findings
     notes.push_back(counted(findings.shared_ids, "id was", "ids were") +
                     " given out while still in use; later records go to the newer object.");
   }
-  if (survey.has_graph() && !survey.imported() && survey.streams > 1 &&
-      survey.count(Op::sync) == 0) {
+  if (survey.has_graph() && !survey.imported() && survey.streams.size() > 1 &&
+      survey.count<op::Sync>() == 0) {
     notes.emplace_back(
         "Several streams recorded no heap.sync, so only their clocks order them. That is not "
         "enough if they share objects.");
@@ -269,9 +314,10 @@ void Group::merge(const Group& other) {
 std::vector<std::string> doubts_about(const Survey& survey, const Findings& findings) {
   std::vector<std::string> doubts;
   if (survey.lost != 0) {
-    doubts.push_back(counted(survey.lost, "event was", "events were") + " lost or overwritten");
+    doubts.push_back(counted(survey.lost, "event was", "events were") +
+                     " lost, overwritten or skipped");
   }
-  if (survey.sampled) doubts.emplace_back("heap events were sampled");
+  if (survey.sampled) doubts.emplace_back("heap events were sampled or switched off");
   if (survey.incomplete) doubts.emplace_back("the trace is incomplete");
   if (survey.has_graph() && findings.unknown_objects != 0) {
     doubts.push_back(
@@ -286,6 +332,11 @@ std::vector<std::string> doubts_about(const Survey& survey, const Findings& find
   if (findings.faulty_objects != 0) {
     doubts.push_back(counted(findings.faulty_objects, "object was", "objects were") +
                      " used after death or freed while reachable");
+  }
+  if (survey.basis != Basis::frees && findings.kept_by_complete_collections != 0) {
+    doubts.push_back(counted(findings.kept_by_complete_collections, "object that seems dead was",
+                             "objects that seem dead were") +
+                     " kept by a complete collection, so a store or a root may not be recorded");
   }
   return doubts;
 }

@@ -4,30 +4,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cassert>
 #include <limits>
 
-#include "telltale/heap.h"
-
 namespace telltale::lifetimes {
-namespace {
 
-[[noreturn]] void refuse_slot(const HeapEvent& event) {
-  throw trace::Error(fmt::format("a {} of object {:#x} is past the limit of 2^31 slots",
-                                 name_of(event.op), event.object));
+Slot field_slot(std::uint32_t field) {
+  if (field < class_slot) return field;
+  throw trace::Error(fmt::format("a store to slot {} is past the limit of 2^31 slots", field));
 }
 
-Space space_of(const HeapEvent& event) {
-  if (event.op == Op::alloc) return Space::ordinary;
-  return event.detail == TELLTALE_HEAP_BOOT ? Space::boot : Space::immortal;
-}
-
-}  // namespace
-
-Slot slot_of(const HeapEvent& event) {
-  if (event.op == Op::store_class) return class_slot;
-  const bool element = event.op == Op::store_element || event.op == Op::copy;
-  if (event.slot >= (element ? first_element : class_slot)) refuse_slot(event);
-  return static_cast<Slot>(event.slot) + (element ? first_element : 0);
+Slot element_slot(std::uint32_t element, std::uint32_t count) {
+  if (std::uint64_t{element} + count <= first_element) return first_element + element;
+  throw trace::Error(fmt::format("element {} is past the limit of 2^31 slots",
+                                 std::uint64_t{element} + count - 1));
 }
 
 ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& tuning)
@@ -36,8 +27,8 @@ ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& t
       tuning_(tuning),
       has_graph_(survey.has_graph()),
       scans_(survey.basis == Basis::granular),
-      has_weak_(has_graph_ && survey.count(Op::store_weak) != 0),
-      forgets_dead_(survey.count(Op::free) + survey.count(Op::reclaim) == 0),
+      has_weak_(has_graph_ && survey.count<op::StoreWeak>() != 0),
+      forgets_dead_(survey.count<op::Free, op::Reclaim>() == 0),
       next_interval_(tuning.collection_interval) {
   add_handle();  // No object.
   at_checkpoint_ = has_graph_;
@@ -47,71 +38,12 @@ void ShadowHeap::apply(const HeapEvent& event) {
   ++now_.position;
   // Streams are merged by ticket first, so times can step back a little.
   now_.time = now_.position == 1 ? event.time : std::max(now_.time, event.time);
-  switch (event.op) {
-    // These change no reference.
-    case Op::free:
-      return free(event.object);
-    case Op::reclaim:
-      return reclaim_range(event.object, event.size);
-    case Op::move:
-      return move(event.target, event.object);
-    case Op::death:
-      return report_death(event.object, static_cast<std::int64_t>(event.detail));
-    case Op::collection_begin:
-      collection_began_ = now_.position;
-      return;
-    case Op::collection_end:
-      return end_collection(event.detail != 0);
-    case Op::use:
-      use(event.object);
-      return;
-    case Op::exact:
-      return end_scan();
-    case Op::sync:
-      return;
-
-    case Op::alloc:
-    case Op::permanent:
-      allocate(event);
-      break;
-    case Op::store:
-    case Op::store_element:
-    case Op::store_class:
-      store(event.object, has_graph_ ? slot_of(event) : 0, event.target);
-      break;
-    case Op::store_static:
-      drop(statics_.exchange(event.slot, acquire(event.target)));
-      break;
-    case Op::store_weak:
-      store_weak(event);
-      break;
-    case Op::copy:
-      copy(event);
-      break;
-    case Op::root_add:
-      add_root(event.target);
-      break;
-    case Op::root_remove:
-      remove_root(event.target);
-      break;
-    case Op::root:
-      if (const Handle handle = scans_ ? acquire(event.target) : 0) scanning_.push_back(handle);
-      break;
-    case Op::atomic_begin:
-      ++atomic_depth_;
-      break;
-    case Op::atomic_end:
-      atomic_depth_ -= atomic_depth_ != 0 ? 1 : 0;
-      break;
-  }
-  at_checkpoint_ = false;
-  if (survey_.basis == Basis::exact && atomic_depth_ == 0) checkpoint();
+  event.pass_to(*this);
 }
 
 void ShadowHeap::apply(std::span<const HeapEvent> events) {
-  constexpr std::size_t at_a_time = 64;
   while (!events.empty()) {
-    const auto some = events.first(std::min(events.size(), at_a_time));
+    const auto some = events.first(std::min(events.size(), prefetched_events));
     events = events.subspan(some.size());
     prefetch(some);
     for (const HeapEvent& event : some) apply(event);
@@ -121,21 +53,22 @@ void ShadowHeap::apply(std::span<const HeapEvent> events) {
 /// From an address to its object is three cache misses in a row. Taking each step for many events
 /// at once lets their misses overlap.
 void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
-  // A target is nearly always new or just used.
-  const auto address_in = [](const HeapEvent& event) {
-    return event.op == Op::move || event.object == 0 ? event.target : event.object;
-  };
-  for (const HeapEvent& event : events) addresses_.prefetch(address_in(event));
-  located_.resize(events.size());
+  assert(events.size() <= prefetched_events);
+  std::array<std::uint64_t, prefetched_events> addresses;
+  std::array<const Handle*, prefetched_events> located;
+  // Only the subject: a store's target is nearly always new or just used.
   for (std::size_t i = 0; i < events.size(); ++i) {
-    __builtin_prefetch(located_[i] = addresses_.locate(address_in(events[i])));
+    addresses_.prefetch(addresses[i] = events[i].subject());
   }
   for (std::size_t i = 0; i < events.size(); ++i) {
-    const Handle handle = *located_[i];
+    __builtin_prefetch(located[i] = addresses_.locate(addresses[i]));
+  }
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const Handle handle = *located[i];
     if (handle == 0) continue;
     prefetch(handle);
     __builtin_prefetch(&flags_[handle]);
-    if (events[i].op == Op::free && handle < frees_.size()) __builtin_prefetch(&frees_[handle]);
+    if (events[i].is<op::Free>() && handle < frees_.size()) __builtin_prefetch(&frees_[handle]);
   }
 }
 
@@ -143,7 +76,7 @@ Findings ShadowHeap::finish() {
   if (survey_.basis == Basis::exact && !at_checkpoint_) checkpoint();
   if (has_graph_) collect_at_end();
   if (scans_) findings_.after_last_exact_point = now_.bytes - bytes_at_exact_point_;
-  if (!has_graph_) end_scan();  // Deaths may be reported to the very end.
+  if (!has_graph_) on(op::Exact{});  // Deaths may be reported to the very end.
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, dead)) {
       tell_finished(handle, at(handle).stamp, std::nullopt);
@@ -159,6 +92,150 @@ Findings ShadowHeap::finish() {
   observer_.caught_up(std::numeric_limits<std::uint64_t>::max());
   findings_.complete_collections = complete_collections_.size();
   return findings_;
+}
+
+// ---- Events ----
+
+void ShadowHeap::on(const op::Alloc& alloc) { allocate(birth_of(alloc)); }
+void ShadowHeap::on(const op::Permanent& birth) { allocate(birth_of(birth)); }
+
+void ShadowHeap::on(const op::Free& free) {
+  if (const Handle handle = addresses_.remove(free.address)) {
+    reclaim(handle);
+  } else if (free.address != 0) {
+    ++findings_.unknown_objects;
+  }
+}
+
+void ShadowHeap::on(const op::Reclaim& range) {
+  in_range_.clear();
+  addresses_.remove_range(range.start, range.size,
+                          [this](Handle handle) { in_range_.push_back(handle); });
+  for (std::size_t i = 0; i < in_range_.size(); ++i) {
+    if (i + lookahead < in_range_.size()) prefetch(in_range_[i + lookahead]);
+    reclaim(in_range_[i]);
+  }
+}
+
+void ShadowHeap::on(const op::Move& move) {
+  if (const Handle handle = addresses_.remove(move.source)) {
+    place(handle, move.address);
+  } else {
+    ++findings_.unknown_objects;
+  }
+}
+
+void ShadowHeap::on(const op::Death& death) {
+  if (has_graph_) return;
+  const Handle handle = addresses_.find(death.address);
+  if (handle == 0) ++findings_.unknown_objects;
+  if (!is(handle, alive)) return;
+  Object& object = at(handle);
+  const auto age = static_cast<std::int64_t>(now_.bytes - object.birth.bytes);
+  object.stamp = now_;
+  object.stamp.bytes -= std::clamp(death.late, -static_cast<std::int64_t>(max_allocated), age);
+  bury(handle);
+}
+
+void ShadowHeap::on(const op::CollectionBegin& /*begin*/) { collection_began_ = now_.position; }
+
+void ShadowHeap::on(const op::CollectionEnd& end) {
+  if (end.complete && collection_began_) {
+    complete_collections_.push_back({*collection_began_, now_.position});
+  }
+  collection_began_.reset();
+}
+
+void ShadowHeap::on(const op::Store& store) {
+  set_slot(store.object, has_graph_ ? field_slot(store.slot) : 0, store.target);
+}
+
+void ShadowHeap::on(const op::StoreElement& store) {
+  set_slot(store.object, has_graph_ ? element_slot(store.element) : 0, store.target);
+}
+
+void ShadowHeap::on(const op::StoreClass& store) {
+  set_slot(store.object, class_slot, store.target);
+}
+
+void ShadowHeap::on(const op::StoreStatic& store) {
+  drop(statics_.exchange(store.slot, acquire(store.target)));
+  references_changed();
+}
+
+void ShadowHeap::on(const op::StoreWeak& store) {
+  const Handle holder = use(store.object);
+  const Handle held = use(store.target);
+  if (has_graph_ && holder != 0) drop(at(holder).slots.exchange(field_slot(store.slot), 0));
+  if (has_graph_ && held != 0) {
+    set(held, revivable);
+    if (holder != 0 && holder != held) end_freshness(held);
+  }
+  references_changed();
+}
+
+void ShadowHeap::on(const op::Copy& copy) {
+  const Handle holder = use(copy.object);
+  const Handle source = use(copy.source);
+  if (has_graph_ && holder != 0 && copy.count != 0) {
+    copy_slots(source, element_slot(copy.source_element, copy.count), holder,
+               element_slot(copy.element, copy.count), copy.count);
+  }
+  references_changed();
+}
+
+void ShadowHeap::on(const op::Use& mention) { use(mention.object); }
+
+void ShadowHeap::on(const op::RootAdd& root) {
+  if (const Handle handle = acquire(root.target)) {
+    ++at(handle).roots;
+    set(handle, rooted);
+  }
+  references_changed();
+}
+
+void ShadowHeap::on(const op::RootRemove& root) {
+  const Handle handle = use(root.target);
+  if (is(handle, rooted)) {
+    assert(at(handle).roots != 0);
+    if (--at(handle).roots == 0) clear(handle, rooted);
+    drop(handle);
+  } else if (has_graph_ && handle != 0) {
+    ++findings_.unmatched_removals;
+  }
+  references_changed();
+}
+
+void ShadowHeap::on(const op::Root& root) {
+  if (const Handle handle = scans_ ? acquire(root.target) : 0) scanning_.push_back(handle);
+  references_changed();
+}
+
+void ShadowHeap::on(const op::Exact& /*point*/) {
+  findings_.granularity = std::max(findings_.granularity, now_.bytes - bytes_at_exact_point_);
+  bytes_at_exact_point_ = now_.bytes;
+  serial_at_exact_point_ = serial_;
+  if (!has_graph_) at_checkpoint_ = true;
+  if (!scans_) return;
+  for (const Handle handle : scanned_) drop(handle);
+  scanned_.swap(scanning_);
+  scanning_.clear();
+  checkpoint();
+}
+
+void ShadowHeap::on(const op::AtomicBegin& /*begin*/) {
+  ++atomic_depth_;
+  references_changed();
+}
+
+void ShadowHeap::on(const op::AtomicEnd& /*end*/) {
+  if (atomic_depth_ != 0) --atomic_depth_;
+  references_changed();
+}
+
+void ShadowHeap::references_changed() {
+  at_checkpoint_ = false;
+  if (survey_.basis == Basis::exact && atomic_depth_ == 0) checkpoint();
 }
 
 // ---- Objects ----
@@ -182,22 +259,17 @@ Handle ShadowHeap::take_handle() {
   return last_taken_;
 }
 
-void ShadowHeap::allocate(const HeapEvent& event) {
+void ShadowHeap::allocate(const Birth& birth) {
   const Handle handle = take_handle();
-  place(handle, event.object);
+  assert(flags_[handle] == 0);
+  place(handle, birth.address);
 
   Object& object = at(handle);
-  const Space space = space_of(event);
-  object.birth = {.serial = ++serial_,
-                  .address = event.object,
-                  .size = event.size,
-                  .bytes = now_.bytes,
-                  .time = now_.time,
-                  .type = static_cast<std::uint32_t>(event.type),
-                  .site = static_cast<std::uint32_t>(event.site),
-                  .stack = static_cast<std::uint32_t>(event.stack),
-                  .space = space};
-  if (space != Space::boot) now_.bytes += event.size;
+  object.birth = birth;
+  object.birth.serial = ++serial_;
+  object.birth.bytes = now_.bytes;
+  object.birth.time = now_.time;
+  if (birth.space != Space::boot) now_.bytes += birth.size;
   object.references = 1;
   object.roots = 0;
   object.stamp = now_;
@@ -206,14 +278,16 @@ void ShadowHeap::allocate(const HeapEvent& event) {
   ++living_;
   observer_.born(object.birth);
 
-  if (!has_graph_) return housekeep();
-  if (space != Space::ordinary) {
+  if (!has_graph_) {
+    housekeep();
+  } else if (birth.space != Space::ordinary) {
     set(handle, permanent);
   } else if (scans_) {
     scanned_.push_back(handle);
   } else {
     set(handle, fresh);
   }
+  references_changed();
 }
 
 void ShadowHeap::place(Handle handle, std::uint64_t address) {
@@ -231,32 +305,8 @@ void ShadowHeap::place(Handle handle, std::uint64_t address) {
   set(displaced, nameless);
 }
 
-void ShadowHeap::move(std::uint64_t source, std::uint64_t address) {
-  if (const Handle handle = addresses_.remove(source)) {
-    place(handle, address);
-  } else {
-    ++findings_.unknown_objects;
-  }
-}
-
-void ShadowHeap::free(std::uint64_t address) {
-  if (const Handle handle = addresses_.remove(address)) {
-    reclaim(handle);
-  } else if (address != 0) {
-    ++findings_.unknown_objects;
-  }
-}
-
-void ShadowHeap::reclaim_range(std::uint64_t start, std::uint64_t size) {
-  addresses_.remove_range(start, size, [this](Handle handle) { work_.push_back(handle); });
-  for (std::size_t i = 0; i < work_.size(); ++i) {
-    if (i + lookahead < work_.size()) prefetch(work_[i + lookahead]);
-    reclaim(work_[i]);
-  }
-  work_.clear();
-}
-
 void ShadowHeap::reclaim(Handle handle) {
+  assert(is(handle, alive) != is(handle, dead) && !is(handle, freed));
   if (is(handle, alive) && has_graph_) {
     // Whether it was reachable is not known until the next shadow collection.
     if (handle >= frees_.size()) frees_.resize(flags_.size());
@@ -277,28 +327,10 @@ void ShadowHeap::reclaim(Handle handle) {
   recycle(handle);
 }
 
-void ShadowHeap::report_death(std::uint64_t address, std::int64_t late) {
-  if (has_graph_) return;
-  const Handle handle = addresses_.find(address);
-  if (handle == 0) ++findings_.unknown_objects;
-  if (!is(handle, alive)) return;
-  Object& object = at(handle);
-  const auto age = static_cast<std::int64_t>(now_.bytes - object.birth.bytes);
-  object.stamp = now_;
-  object.stamp.bytes -= std::clamp(late, -static_cast<std::int64_t>(max_allocated), age);
-  bury(handle);
-}
-
-void ShadowHeap::end_collection(bool complete) {
-  if (complete && collection_began_ != 0) {
-    complete_collections_.push_back({collection_began_, now_.position});
-  }
-  collection_began_ = 0;
-}
-
 /// The object died at its stamp, and what it referred to has been seen to.
 void ShadowHeap::bury(Handle handle) {
   Object& object = at(handle);
+  assert(!is(handle, dead) && living_ != 0 && object.stamp.position <= now_.position);
   object.slots.clear();
   clear(handle, alive);
   --living_;
@@ -346,6 +378,7 @@ void ShadowHeap::tell_finished(Handle handle, const std::optional<Moment>& died,
 }
 
 void ShadowHeap::recycle(Handle handle) {
+  assert(handle != 0 && !is(handle, dropped));
   flags_[handle] = 0;
   ++unused_handles_;
 }
@@ -388,6 +421,7 @@ Handle ShadowHeap::acquire(std::uint64_t address, Handle holder) {
 
 void ShadowHeap::drop(Handle handle) {
   if (handle == 0) return;
+  assert(is(handle, alive) && at(handle).references != 0);
   --at(handle).references;
   stamp_soon(handle);
 }
@@ -404,77 +438,31 @@ void ShadowHeap::end_freshness(Handle handle) {
   drop(handle);
 }
 
-void ShadowHeap::store(std::uint64_t object, Slot slot, std::uint64_t target) {
+void ShadowHeap::set_slot(std::uint64_t object, Slot slot, std::uint64_t target) {
   const Handle holder = use(object);
   if (object == 0) ++findings_.unknown_objects;
   const Handle held = acquire(target, holder);
   drop(holder != 0 ? at(holder).slots.exchange(slot, held) : held);
+  references_changed();
 }
 
-void ShadowHeap::store_weak(const HeapEvent& event) {
-  const Handle holder = use(event.object);
-  const Handle held = use(event.target);
-  if (!has_graph_) return;
-  if (holder != 0) drop(at(holder).slots.exchange(slot_of(event), 0));
-  if (held == 0) return;
-  set(held, revivable);
-  if (holder != 0 && holder != held) end_freshness(held);
-}
-
-void ShadowHeap::copy(const HeapEvent& event) {
-  const Handle holder = use(event.object);
-  const Handle source = use(event.target);
-  if (!has_graph_ || holder == 0 || event.size == 0) return;
-  const Slot first = slot_of(event);
-  if (event.size > first_element - event.slot || event.detail > first_element - event.size) {
-    refuse_slot(event);
-  }
-  const auto count = static_cast<std::uint32_t>(event.size);
+/// An unknown `source`, 0, has only null slots.
+void ShadowHeap::copy_slots(Handle source, Slot from, Handle holder, Slot to, std::uint32_t count) {
   Slots& slots = at(holder).slots;
-  at(source).slots.gather(first_element + static_cast<Slot>(event.detail), count, copied_);
-  slots.gather(first, count, overwritten_);
-  for (const auto& [distance, old] : overwritten_) drop(slots.exchange(first + distance, 0));
+  at(source).slots.gather(from, count, copied_);
+  slots.gather(to, count, overwritten_);
+  for (const auto& [distance, old] : overwritten_) drop(slots.exchange(to + distance, 0));
   for (const auto& [distance, held] : copied_) {
-    slots.exchange(first + distance, held);
+    slots.exchange(to + distance, held);
     ++at(held).references;
     if (held != holder) end_freshness(held);
   }
 }
 
-void ShadowHeap::add_root(std::uint64_t address) {
-  if (const Handle handle = acquire(address)) {
-    ++at(handle).roots;
-    set(handle, rooted);
-  }
-}
-
-void ShadowHeap::remove_root(std::uint64_t address) {
-  const Handle handle = use(address);
-  if (handle == 0 || !has_graph_) return;
-  if (!is(handle, rooted)) {
-    ++findings_.unmatched_removals;
-    return;
-  }
-  if (--at(handle).roots == 0) clear(handle, rooted);
-  drop(handle);
-}
-
-void ShadowHeap::end_scan() {
-  findings_.granularity = std::max(findings_.granularity, now_.bytes - bytes_at_exact_point_);
-  bytes_at_exact_point_ = now_.bytes;
-  serial_at_exact_point_ = serial_;
-  if (!has_graph_) at_checkpoint_ = true;
-  if (!scans_) return;
-  for (const Handle handle : scanned_) drop(handle);
-  scanned_.swap(scanning_);
-  scanning_.clear();
-  checkpoint();
-}
-
 Findings find_lifetimes(const trace::Reader& reader, const Survey& survey, Observer& observer,
                         const Tuning& tuning, const ProgressReport& progress) {
   ShadowHeap heap(survey, observer, tuning);
-  HeapEvents events(reader, survey.process);
+  HeapEvents events = survey.read(reader);
   std::uint64_t rounds = 0;
   for (auto some = events.next(); !some.empty(); some = events.next()) {
     heap.apply(some);

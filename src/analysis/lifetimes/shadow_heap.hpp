@@ -12,6 +12,7 @@
 //   - An object is in `addresses_` until the host reclaims it, and keeps its handle until it is
 //     both dead and out of `addresses_`.
 //   - A living object's stamp is no later than its death.
+//   - `living_` counts the handles that are `alive`, and `unused_handles_` those with no flag.
 #pragma once
 
 #include <cstdint>
@@ -76,18 +77,20 @@ class ShadowHeap {
   [[nodiscard]] bool holds(const Root& root, Handle handle) const;
 
  private:
+  friend struct HeapEvent;
+
   enum Flag : std::uint16_t {
-    alive = 1 << 0,  ///< As far as is known.
-    dead = 1 << 1,   ///< With neither of these, the handle is not in use.
-    rooted = 1 << 2,
-    fresh = 1 << 3,
+    alive = 1 << 0,   ///< As far as is known.
+    dead = 1 << 1,    ///< And not yet reclaimed. With neither of these, the handle is not in use.
+    rooted = 1 << 2,  ///< Its `roots` is above 0.
+    fresh = 1 << 3,   ///< No reference to it has been recorded yet, so it counts as a root.
     permanent = 1 << 4,
     revivable = 1 << 5,  ///< The target of a weak reference: not dated until it is reclaimed.
     dropped = 1 << 6,    ///< In `dropped_`.
     freed = 1 << 7,      ///< While `alive`: see `frees_`.
     told = 1 << 8,       ///< Freed while reachable, and so finished already.
-    faulty = 1 << 9,
-    reached = 1 << 10,  ///< These two only during a collection.
+    faulty = 1 << 9,     ///< Has had its one fault.
+    reached = 1 << 10,   ///< These two only during a collection.
     condemned = 1 << 11,
     nameless = 1 << 12,  ///< A file gave its id to another object.
   };
@@ -96,9 +99,9 @@ class ShadowHeap {
     std::uint32_t references = 0;
     std::uint32_t roots = 0;  ///< Added and not yet removed.
     Slots slots;
-    Moment stamp;  ///< Once it is dead, its death.
-    std::uint64_t last_use = 0;
-    std::uint64_t address = 0;
+    Moment stamp;  ///< It was reachable until this, at least; exactly, once it is dead.
+    std::uint64_t last_use = 0;  ///< A position.
+    std::uint64_t address = 0;   ///< Its latest.
     Birth birth;
   };
 
@@ -107,6 +110,7 @@ class ShadowHeap {
     std::uint64_t deadline = 0;  ///< The checkpoint by which the object should be unreachable.
   };
 
+  /// Of the host, by positions.
   struct Collection {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
@@ -114,6 +118,7 @@ class ShadowHeap {
 
   static constexpr std::size_t chunk_size = std::size_t{1} << 17;
   static constexpr std::size_t lookahead = 12;  ///< Objects fetched before they are needed.
+  static constexpr std::size_t prefetched_events = 64;
   static constexpr std::uint64_t no_deadline = ~std::uint64_t{0};
   static constexpr std::uint64_t still_reachable = ~std::uint64_t{0};
 
@@ -135,17 +140,37 @@ class ShadowHeap {
   }
   void prefetch(std::span<const HeapEvent> events);
 
+  // Events (shadow_heap.cpp). Those that may change a reference end with `references_changed`.
+  void on(const op::Alloc& alloc);
+  void on(const op::Permanent& birth);
+  void on(const op::Free& free);
+  void on(const op::Reclaim& range);
+  void on(const op::Move& move);
+  void on(const op::Death& death);
+  void on(const op::CollectionBegin& begin);
+  void on(const op::CollectionEnd& end);
+  void on(const op::Store& store);
+  void on(const op::StoreElement& store);
+  void on(const op::StoreClass& store);
+  void on(const op::StoreStatic& store);
+  void on(const op::StoreWeak& store);
+  void on(const op::Copy& copy);
+  void on(const op::Use& mention);
+  void on(const op::RootAdd& root);
+  void on(const op::RootRemove& root);
+  void on(const op::Root& root);
+  void on(const op::Exact& point);
+  void on(const op::AtomicBegin& begin);
+  void on(const op::AtomicEnd& end);
+  void on(const op::Sync& /*sync*/) {}
+  void references_changed();
+
   // Objects (shadow_heap.cpp).
   Handle add_handle();
   Handle take_handle();
-  void allocate(const HeapEvent& event);
+  void allocate(const Birth& birth);
   void place(Handle handle, std::uint64_t address);
-  void move(std::uint64_t source, std::uint64_t address);
-  void free(std::uint64_t address);
-  void reclaim_range(std::uint64_t start, std::uint64_t size);
   void reclaim(Handle handle);
-  void report_death(std::uint64_t address, std::int64_t late);
-  void end_collection(bool complete);
   void bury(Handle handle);
   void tell_freed(Handle handle, std::uint64_t reachable_until);
   void tell_finished(Handle handle, const std::optional<Moment>& died,
@@ -159,12 +184,8 @@ class ShadowHeap {
   void drop(Handle handle);
   void stamp_soon(Handle handle);
   void end_freshness(Handle handle);
-  void store(std::uint64_t object, Slot slot, std::uint64_t target);
-  void store_weak(const HeapEvent& event);
-  void copy(const HeapEvent& event);
-  void add_root(std::uint64_t address);
-  void remove_root(std::uint64_t address);
-  void end_scan();
+  void set_slot(std::uint64_t object, Slot slot, std::uint64_t target);
+  void copy_slots(Handle source, Slot from, Handle holder, Slot to, std::uint32_t count);
 
   // Deaths (merlin.cpp).
   void checkpoint();
@@ -182,13 +203,13 @@ class ShadowHeap {
   const Survey& survey_;
   Observer& observer_;
   Tuning tuning_;
-  bool has_graph_;
-  bool scans_;
-  bool has_weak_;
-  bool forgets_dead_;
+  const bool has_graph_;
+  const bool scans_;
+  const bool has_weak_;
+  const bool forgets_dead_;  ///< The host reclaims nothing, so the dead would pile up.
 
   Moment now_;
-  std::uint64_t serial_ = 0;
+  std::uint64_t serial_ = 0;  ///< Of the latest object.
   Findings findings_;
 
   std::vector<BigVector<Object>> chunks_;  ///< In parts, so that growing copies nothing.
@@ -196,7 +217,7 @@ class ShadowHeap {
   BigVector<Free> frees_;                  ///< By handle.
   std::size_t unused_handles_ = 0;
   Handle last_taken_ = 0;
-  std::deque<Handle> kept_dead_;
+  std::deque<Handle> kept_dead_;  ///< With `forgets_dead_`: the oldest first.
   AddressMap addresses_;
   std::uint64_t living_ = 0;
 
@@ -213,16 +234,19 @@ class ShadowHeap {
 
   bool undecided_ = false;  ///< Some object may be dead, or wrongly freed, and not known to be.
   bool sparing_ = false;    ///< The last collection put off judging some object.
-  std::uint64_t next_interval_;
+  std::uint64_t next_interval_;  ///< Allocations from the last housekeeping to the next.
   std::uint64_t serial_at_housekeeping_ = 0;
-  std::uint64_t caught_up_ = 0;
-  std::uint64_t collection_began_ = 0;
+  std::uint64_t caught_up_ = 0;  ///< Every death before this many bytes has been told.
+
+  std::optional<std::uint64_t> collection_began_;  ///< The host's, if one is under way.
   std::vector<Collection> complete_collections_;
 
-  std::vector<Handle> work_;
-  std::vector<std::pair<std::uint64_t, Handle>> by_stamp_;
-  std::vector<const Handle*> located_;
-  std::vector<std::pair<Slot, Handle>> copied_;
+  // These hold nothing from one event to the next. They are members to keep their memory.
+  std::vector<Handle> to_trace_;  ///< Whose slots a collection has yet to follow.
+  std::vector<Handle> unreached_;
+  std::vector<std::pair<std::uint64_t, Handle>> by_stamp_;  ///< The condemned.
+  std::vector<Handle> in_range_;                            ///< Of a heap.reclaim.
+  std::vector<std::pair<Slot, Handle>> copied_;             ///< These two by a heap.copy.
   std::vector<std::pair<Slot, Handle>> overwritten_;
 };
 
@@ -232,7 +256,8 @@ using ProgressReport = std::function<void(double fraction)>;
 Findings find_lifetimes(const trace::Reader& reader, const Survey& survey, Observer& observer,
                         const Tuning& tuning = {}, const ProgressReport& progress = {});
 
-/// The slot that a store names. Throws `trace::Error` past the limits in heap.h.
-Slot slot_of(const HeapEvent& event);
+/// These throw `trace::Error` past the limits in heap.h. `count` elements must fit from `element`.
+Slot field_slot(std::uint32_t field);
+Slot element_slot(std::uint32_t element, std::uint32_t count = 1);
 
 }  // namespace telltale::lifetimes

@@ -25,23 +25,32 @@ enum class Basis : std::uint8_t {
 
 struct Survey {
   trace::ProcessId process = 0;
+  /// Events are replayed up to its end, and a report describes the objects born in it.
+  Period window = all_time;
+  std::vector<trace::StreamId> streams;  ///< That have heap events.
   Basis basis = Basis::frees;
-  std::array<std::uint64_t, op_count> counts{};
-  std::uint64_t allocated = 0;      ///< In bytes, without boot objects.
-  std::uint64_t latest_report = 0;  ///< The greatest `late` of a reported death.
-  std::uint64_t streams = 0;        ///< That have heap events.
+  std::array<std::uint64_t, std::variant_size_v<Operation>> counts{};
+  std::uint64_t allocated = 0;       ///< In bytes, without boot objects.
+  std::uint64_t latest_report = 0;   ///< The greatest `late` of a reported death.
+  std::uint64_t stack_interval = 0;  ///< 0 unless stacks were sampled.
 
-  std::uint64_t lost = 0;  ///< Events of any type, lost or overwritten.
-  bool sampled = false;
-  bool incomplete = false;
+  std::uint64_t lost = 0;   ///< Events of any type, lost or overwritten.
+  bool sampled = false;     ///< The recorder was told to leave some heap events out.
+  bool incomplete = false;  ///< Others are missing, in unknown number.
 
   /// The text format that it was imported from, if any. Addresses are then the file's ids, and
   /// times its line numbers.
   std::string format;
   std::uint64_t word_size = 8;
 
-  [[nodiscard]] std::uint64_t count(Op op) const { return counts[static_cast<std::size_t>(op)]; }
-  [[nodiscard]] std::uint64_t objects() const { return count(Op::alloc) + count(Op::permanent); }
+  template <class... Sorts>
+  [[nodiscard]] std::uint64_t count() const {
+    return (counts[Operation(Sorts{}).index()] + ...);
+  }
+  [[nodiscard]] std::uint64_t objects() const { return count<op::Alloc, op::Permanent>(); }
+  [[nodiscard]] HeapEvents read(const trace::Reader& reader) const {
+    return {reader, streams, window.to};
+  }
   [[nodiscard]] std::uint64_t events() const;
   [[nodiscard]] bool lacks_events() const { return lost != 0 || sampled || incomplete; }
   [[nodiscard]] bool imported() const { return !format.empty(); }
@@ -51,11 +60,11 @@ struct Survey {
 };
 
 /// One for each process that has heap events.
-std::vector<Survey> survey_heaps(const trace::Reader& reader);
+std::vector<Survey> survey_heaps(const trace::Reader& reader, Period window = all_time);
 
 /// That of `process` or, by default, of the one with most objects; `tell` then hears of any others.
 /// Throws `trace::Error` if there is none.
 Survey choose_heap(const trace::Reader& reader, std::optional<std::uint64_t> process,
-                   const std::function<void(std::string_view)>& tell);
+                   const std::function<void(std::string_view)>& tell, Period window = all_time);
 
 }  // namespace telltale::lifetimes

@@ -30,13 +30,12 @@ std::uint64_t last_seen_alive(const trace::Reader& reader, const Survey& survey,
   std::uint64_t objects = 0;
   std::uint64_t depth = 0;
   std::uint64_t last = 0;
-  HeapEvents(reader, survey.process).each([&](const HeapEvent& event) {
+  survey.read(reader).each([&](const HeapEvent& event) {
     if (++position >= limit) return;
-    if (event.op == Op::atomic_begin) ++depth;
-    if (event.op == Op::atomic_end && depth != 0) --depth;
-    const bool is_birth =
-        (event.op == Op::alloc || event.op == Op::permanent) && ++objects == serial;
-    const bool is_checkpoint = survey.basis == Basis::exact ? depth == 0 : event.op == Op::exact;
+    if (event.is<op::AtomicBegin>()) ++depth;
+    if (event.is<op::AtomicEnd>() && depth != 0) --depth;
+    const bool is_birth = event.is<op::Alloc, op::Permanent>() && ++objects == serial;
+    const bool is_checkpoint = survey.basis == Basis::exact ? depth == 0 : event.is<op::Exact>();
     if (is_birth || is_checkpoint) last = position;
   });
   return last;
@@ -55,7 +54,7 @@ class Watch final : public Observer {
       return false;
     }
     heap_.apply(event);
-    if (object_ == 0 && is_born_) object_ = heap_.find(event.object);
+    if (object_ == 0 && is_born_) object_ = heap_.find(event.subject());
     if (heap_.now().position == path_at_) {
       take_path();
       return lifetime.died.has_value();
@@ -81,7 +80,7 @@ class Watch final : public Observer {
 
   [[nodiscard]] bool cuts_path(const HeapEvent& event) const {
     if (!heap_.holds(path_.root, path_.steps[0].object)) return true;
-    const Handle holder = heap_.find(event.object);
+    const Handle holder = heap_.find(event.subject());
     const std::uint32_t step = step_after_.find(holder);
     return step != 0 && heap_.target(holder, path_.steps[step].slot) != path_.steps[step].object;
   }
@@ -110,7 +109,7 @@ std::optional<Explanation> explain(const trace::Reader& reader, const Survey& su
   const std::uint64_t serial = explanation.lifetime.birth.serial;
   Watch watch(survey, survey.has_graph() ? last_seen_alive(reader, survey, serial, limit) : 0,
               explanation);
-  HeapEvents events(reader, survey.process);
+  HeapEvents events = survey.read(reader);
   for (auto some = events.next(); !some.empty(); some = events.next()) {
     for (const HeapEvent& event : some) {
       if (!watch.apply(event)) return explanation;
@@ -125,7 +124,7 @@ std::map<std::uint64_t, HeapEvent> events_of(const trace::Reader& reader, const 
   for (const Fault& fault : faults) positions.insert(positions.end(), {fault.first, fault.second});
   std::sort(positions.begin(), positions.end());
   std::map<std::uint64_t, HeapEvent> found;
-  HeapEvents events(reader, survey.process);
+  HeapEvents events = survey.read(reader);
   std::span<const HeapEvent> some;
   std::uint64_t before = 0;
   for (const std::uint64_t position : positions) {

@@ -10,22 +10,17 @@
 #include "analysis/lifetimes/report.hpp"
 #include "base/output_file.hpp"
 #include "formats/common/export.hpp"
-#include "telltale/heap.h"
 
 namespace telltale::exports {
 namespace {
 
 using lifetimes::Birth;
 using lifetimes::HeapEvent;
-using lifetimes::Op;
+namespace op = lifetimes::op;
 
 enum class GcTracePart : std::uint8_t { allocs, updates, boot, deaths, others };
 constexpr std::array<std::string_view, 5> gctrace_parts{"allocs", "updates", "boot", "deaths",
                                                         "others"};
-
-bool is_boot(const HeapEvent& event) {
-  return event.op == Op::permanent && event.detail == TELLTALE_HEAP_BOOT;
-}
 
 class GcTraceWriter final : public lifetimes::Observer {
  public:
@@ -38,15 +33,16 @@ class GcTraceWriter final : public lifetimes::Observer {
 
   /// Boot objects take the lowest ids and come first, in descending order.
   void write_boot_objects(const trace::Reader& reader) {
-    if (survey_.count(Op::permanent) == 0) return;
+    if (survey_.count<op::Permanent>() == 0) return;
     std::vector<std::pair<std::uint64_t, std::uint64_t>> objects;
     std::uint64_t serial = 0;
-    lifetimes::HeapEvents(reader, survey_.process).each([&](const HeapEvent& event) {
-      serial += event.op == Op::alloc || event.op == Op::permanent ? 1 : 0;
-      if (!is_boot(event)) return;
+    survey_.read(reader).each([&](const HeapEvent& event) {
+      serial += event.is<op::Alloc, op::Permanent>() ? 1 : 0;
+      const auto* birth = event.as<op::Permanent>();
+      if (birth == nullptr || birth->space != TELLTALE_HEAP_BOOT) return;
       boot_ids_[serial] = first_id_;
-      objects.emplace_back(first_id_, in_words(event.size));
-      first_id_ += in_words(event.size) / word_;
+      objects.emplace_back(first_id_, in_words(birth->size));
+      first_id_ += in_words(birth->size) / word_;
     });
     for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
       record(GcTracePart::boot, "B", {object->first, object->second});
@@ -54,8 +50,11 @@ class GcTraceWriter final : public lifetimes::Observer {
   }
 
   void write(HeapEvent event) {
-    if (event.op == Op::alloc || event.op == Op::permanent) event.size = in_words(event.size);
-    write_records_of(event);
+    if (auto* alloc = std::get_if<op::Alloc>(&event.operation)) alloc->size = in_words(alloc->size);
+    if (auto* birth = std::get_if<op::Permanent>(&event.operation)) {
+      birth->size = in_words(birth->size);
+    }
+    event.pass_to(*this);
     heap_.apply(event);
   }
 
@@ -67,46 +66,40 @@ class GcTraceWriter final : public lifetimes::Observer {
     elements_.erase(id);
   }
 
- private:
-  void write_records_of(const HeapEvent& event) {
-    switch (event.op) {
-      case Op::alloc:
-      case Op::permanent:
-        return write_allocation(event);
-      case Op::store:
-        return record(GcTracePart::updates, "U",
-                      {id_at(event.object), event.slot, id_at(event.target)});
-      case Op::store_weak:
-        if (event.object != 0)
-          record(GcTracePart::updates, "U", {id_at(event.object), event.slot, 0});
-        return;
-      case Op::store_element:
-        return write_element(id_at(event.object), event.slot, id_at(event.target));
-      case Op::copy:
-        return write_copy(event);
-      case Op::store_class:
-        return record(GcTracePart::updates, "T", {id_at(event.object), id_at(event.target)});
-      case Op::store_static:
-        return record(GcTracePart::updates, "S", {event.slot, id_at(event.target)});
-      case Op::collection_begin:
-        return record(GcTracePart::others, "GCB", {});
-      case Op::collection_end:
-        return record(GcTracePart::others, "GCE", {});
-      default:
-        return;
-    }
+  void on(const op::Alloc& alloc) { write_allocation("A", "a", alloc.size); }
+  void on(const op::Permanent& birth) {
+    if (birth.space != TELLTALE_HEAP_BOOT) write_allocation("I", "i", birth.size);
   }
+  void on(const op::Store& store) {
+    record(GcTracePart::updates, "U", {id_at(store.object), store.slot, id_at(store.target)});
+  }
+  void on(const op::StoreWeak& store) {
+    if (store.object != 0) record(GcTracePart::updates, "U", {id_at(store.object), store.slot, 0});
+  }
+  void on(const op::StoreElement& store) {
+    write_element(id_at(store.object), store.element, id_at(store.target));
+  }
+  void on(const op::Copy& copy) { write_copy(copy); }
+  void on(const op::StoreClass& store) {
+    record(GcTracePart::updates, "T", {id_at(store.object), id_at(store.target)});
+  }
+  void on(const op::StoreStatic& store) {
+    record(GcTracePart::updates, "S", {store.slot, id_at(store.target)});
+  }
+  void on(const op::CollectionBegin& /*begin*/) { record(GcTracePart::others, "GCB", {}); }
+  void on(const op::CollectionEnd& /*end*/) { record(GcTracePart::others, "GCE", {}); }
+  /// The format has no record for the rest.
+  void on(const auto& /*other*/) {}
 
-  void write_allocation(const HeapEvent& event) {
-    if (is_boot(event)) return;
-    const bool exact = heap_.at_checkpoint();
-    const char* tag = event.op == Op::alloc ? (exact ? "A" : "a") : (exact ? "I" : "i");
-    record(GcTracePart::allocs, tag, {first_id_ + heap_.now().bytes / word_, event.size, 0, 0});
+ private:
+  void write_allocation(const char* exact_tag, const char* inexact_tag, std::uint64_t size) {
+    record(GcTracePart::allocs, heap_.at_checkpoint() ? exact_tag : inexact_tag,
+           {first_id_ + heap_.now().bytes / word_, size, 0, 0});
   }
 
   void write_element(std::uint64_t array, std::uint64_t element, std::uint64_t target) {
     record(GcTracePart::updates, "U", {array, element * word_, target});
-    if (survey_.count(Op::copy) == 0) return;
+    if (survey_.count<op::Copy>() == 0) return;
     if (target != 0) {
       elements_[array][element] = target;
     } else {
@@ -114,17 +107,17 @@ class GcTraceWriter final : public lifetimes::Observer {
     }
   }
 
-  void write_copy(const HeapEvent& event) {
-    const lifetimes::Handle handle = heap_.find(event.object);
+  void write_copy(const op::Copy& copy) {
+    const lifetimes::Handle handle = heap_.find(copy.object);
     if (handle == 0) return;
-    const Elements& source = elements_[id_at(event.target)];
-    const Elements copied(source.lower_bound(event.detail),
-                          source.lower_bound(event.detail + std::min(event.size, ~event.detail)));
+    const Elements& source = elements_[id_at(copy.source)];
+    const Elements copied(source.lower_bound(copy.source_element),
+                          source.lower_bound(std::uint64_t{copy.source_element} + copy.count));
     // No array has more elements than bytes.
     const Birth& array = heap_.birth(handle);
-    for (std::uint64_t i = 0; i < std::min(event.size, array.size); ++i) {
-      const auto found = copied.find(event.detail + i);
-      write_element(id_of(array), event.slot + i, found == copied.end() ? 0 : found->second);
+    for (std::uint64_t i = 0; i < std::min<std::uint64_t>(copy.count, array.size); ++i) {
+      const auto found = copied.find(copy.source_element + i);
+      write_element(id_of(array), copy.element + i, found == copied.end() ? 0 : found->second);
     }
   }
 
@@ -176,7 +169,7 @@ void write_gctrace(const trace::Reader& reader, const std::string& path, const O
   OutputFile file(path);
   GcTraceWriter writer(survey, options, file);
   writer.write_boot_objects(reader);
-  lifetimes::HeapEvents events(reader, survey.process);
+  lifetimes::HeapEvents events = survey.read(reader);
   for (auto some = events.next(); !some.empty(); some = events.next()) {
     for (const HeapEvent& event : some) writer.write(event);
     options.progress(events.progress());

@@ -1,7 +1,9 @@
 #include "report/gc/gc.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/heap/profile.hpp"
 #include "report/compare/measures.hpp"
 
 namespace telltale::report {
@@ -9,20 +11,52 @@ namespace {
 
 namespace gc = analysis::gc;
 
+/// Whether `heap` finds the same growth, which it can trace to its sites.
+bool heap_says_more(const Request& request, const model::Finding& finding) {
+  if (finding.kind != "heap_growth") return false;
+  model::Symbolizer symbolizer(request.reader);
+  return std::ranges::any_of(
+      analysis::heap::profile(request.reader, {request.window, finding.process}),
+      [&](const auto& profile) {
+        return !growth_findings(profile, growing_sites(request.reader, profile, symbolizer))
+                    .empty();
+      });
+}
+
 class GcResult final : public Result {
  public:
-  GcResult(const Request& request, const gc::Request& options)
+  GcResult(const Request& request, gc::Request options)
       : reader_(request.reader),
-        report_(gc::analyse(reader_, options)),
         whole_curve_(!options.windows.empty()),
         every_collection_(request.purpose != Purpose::page) {
-    for (const gc::Finding& finding : report_.findings) findings.push_back(describe(finding));
+    options.window = request.window;
+    report_ = gc::analyse(reader_, options);
+    findings = std::move(report_.findings);
+    unseen = std::move(report_.unseen);
+    coverage = model::Coverage(reader_).about({"gc"}).during(request.window);
+    if (request.purpose == Purpose::findings) {
+      std::erase_if(findings,
+                    [&](const model::Finding& one) { return heap_says_more(request, one); });
+    } else if (!coverage->recorded()) {
+      unseen.push_back(
+          {"unseen",
+           "Nothing of a memory manager was recorded, so there may well have been pauses.",
+           "Record with --probe, or emit the events of telltale/gc.h.", "gc"});
+    }
   }
 
   void text(Sink& out) const override {
     if (!report_.processes.empty()) print_gc_text(out, reader_, report_, whole_curve_);
   }
-  void json(Json& json) const override { add_gc(json, reader_, report_, every_collection_); }
+  void json(Json& json) const override {
+    std::set<std::string_view> thinned;
+    for (const model::Limit* limit : coverage->limits()) {
+      if (limit->cause == model::Limit::Cause::setting) thinned.insert(limit->subject);
+    }
+    json.member("recorded", coverage->recorded());
+    json.values("thinned", thinned);
+    add_gc(json, reader_, report_, every_collection_);
+  }
 
  private:
   const trace::Reader& reader_;
@@ -50,19 +84,20 @@ class GcReport final : public Report {
 };
 
 void measure_gc(const Request& request, Metrics& run) {
-  const gc::Report report = gc::analyse(request.reader, {.windows = {1}, .longest = 0});
+  const gc::Report report =
+      gc::analyse(request.reader, {.windows = {1}, .longest = 0, .window = request.window});
   if (report.processes.empty()) return;
   const gc::PauseStatistics& pauses = report.pauses;
-  run["collections"] = total(Unit::count, report.collections);
-  run["pauses.count"] = total(Unit::count, pauses.count);
-  run["pauses.total"] = total(Unit::nanoseconds, pauses.total);
+  run["collections"] = total(Unit::count, report.collections, "gc.collection");
+  run["pauses.count"] = total(Unit::count, pauses.count, "gc.pause");
+  run["pauses.total"] = total(Unit::nanoseconds, pauses.total, "gc.pause");
   // A run that never paused has a longest pause of 0, and that should count in its favour.
-  run["pauses.max"] = total(Unit::nanoseconds, pauses.max);
-  run["pauses.p50"] = total(Unit::nanoseconds, pauses.p50);
-  run["pauses.p90"] = total(Unit::nanoseconds, pauses.p90);
-  run["pauses.p99"] = total(Unit::nanoseconds, pauses.p99);
-  if (report.allocated) run["allocated"] = total(Unit::bytes, *report.allocated);
-  if (report.promoted != 0) run["promoted"] = total(Unit::bytes, report.promoted);
+  run["pauses.max"] = level(Unit::nanoseconds, pauses.max, "gc.pause");
+  run["pauses.p50"] = level(Unit::nanoseconds, pauses.p50, "gc.pause");
+  run["pauses.p90"] = level(Unit::nanoseconds, pauses.p90, "gc.pause");
+  run["pauses.p99"] = level(Unit::nanoseconds, pauses.p99, "gc.pause");
+  if (report.allocated) run["allocated"] = level(Unit::bytes, *report.allocated);
+  if (report.promoted != 0) run["promoted"] = total(Unit::bytes, report.promoted, "gc.collection");
   std::uint64_t used = 0;
   std::uint64_t resident = 0;
   for (const gc::ProcessReport& process : report.processes) {
@@ -72,7 +107,7 @@ void measure_gc(const Request& request, Metrics& run) {
   if (used != 0) run["heap.peak"] = level(Unit::bytes, used);
   if (resident != 0) run["resident.peak"] = level(Unit::bytes, resident);
   for (const auto& [name, spans] : report.phases) {
-    run["phase." + std::string(name)] = total(Unit::nanoseconds, spans.total);
+    run["phase." + std::string(name)] = total(Unit::nanoseconds, spans.total, "gc.phase");
   }
 }
 
@@ -90,6 +125,11 @@ Definition define_gc() {
           .applies =
               [](const trace::Reader& reader) {
                 return has_events(reader, [](const auto& type) { return type.domain() == "gc"; });
+              },
+          .may_find =
+              [](const trace::Reader& reader) {
+                return has_events(reader,
+                                  [](const auto& type) { return type.name == "os.memory"; });
               },
           .when_absent =
               "no events of the gc domain: record with --probe, or emit those of telltale/gc.h",

@@ -6,7 +6,6 @@
 
 namespace telltale::report {
 
-model::Finding describe(const analysis::gc::Finding& finding);
 /// Without `whole_curve`, only as many windows as fit the screen.
 void print_gc_text(Sink& out, const trace::Reader& reader, const analysis::gc::Report& report,
                    bool whole_curve);

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "model/runs.hpp"
 #include "report/gc/gc.hpp"
 
 namespace telltale::report {
@@ -19,16 +20,16 @@ class GcJson {
     json_.object("pauses", [&] { pauses(report_.pauses); });
     list("mmu", report_.mmu, &GcJson::utilization);
     list("longest", report_.longest, &GcJson::explained);
-    json_.member("paused_share", report_.paused_share);
-    json_.member("collecting_share", report_.collecting_share);
-    json_.member("allocated_bytes", report_.allocated);
-    json_.member("allocated_bytes_per_second", report_.allocation_rate);
-    json_.member("promoted_bytes", report_.promoted);
-    json_.member("promoted_bytes_per_second", report_.promotion_rate);
+    rates(report_);
     named_totals("causes", report_.causes);
     named_totals("phases", report_.phases);
-    json_.array("thinned", [&] {
-      for (const std::string_view type : report_.thinned) json_.value(type);
+    list("by_run", report_.runs, [&](const auto& entry) {
+      json_.member("run", entry.first);
+      json_.member("name", model::run_name(reader_, entry.first));
+      json_.member("duration_ns", entry.second.length);
+      json_.member("collections", entry.second.collections);
+      json_.object("pauses", [&] { totals(entry.second.pauses); });
+      rates(entry.second);
     });
     list("processes", report_.processes, &GcJson::process);
   }
@@ -36,17 +37,22 @@ class GcJson {
  private:
   template <class Items, class Members>
   void list(std::string_view name, const Items& items, Members members) {
-    json_.array(name, [&] {
-      for (const auto& item : items) {
-        json_.object([&] {
-          if constexpr (std::is_member_function_pointer_v<Members>) {
-            (this->*members)(item);
-          } else {
-            members(item);
-          }
-        });
+    json_.objects(name, items, [&](const auto& item) {
+      if constexpr (std::is_member_function_pointer_v<Members>) {
+        (this->*members)(item);
+      } else {
+        members(item);
       }
     });
+  }
+
+  void rates(const gc::Rates& all) {
+    json_.member("paused_share", all.paused_share);
+    json_.member("collecting_share", all.collecting_share);
+    json_.member("allocated_bytes", all.allocated);
+    json_.member("allocated_bytes_per_second", all.allocation_rate);
+    json_.member("promoted_bytes", all.promoted);
+    json_.member("promoted_bytes_per_second", all.promotion_rate);
   }
 
   void place(trace::ProcessId process, trace::Time time) {
@@ -104,12 +110,14 @@ class GcJson {
     json_.member("stream", reader_.streams()[pause.stream].name);
     json_.member("scope", pause.world ? "world" : "thread");
     json_.member("cause", reader_.symbol(pause.process, pause.cause));
+    json_.member("caller", entry.caller);
     json_.member("estimated", pause.estimated);
     json_.member("open", pause.open);
     json_.member("lost_events", entry.lost_events);
-    json_.member("waiting_ns", entry.waiting);
+    json_.member("waiting_ns",
+                 entry.waiting ? std::optional(entry.waiting->length()) : std::nullopt);
     json_.member("last_to_arrive",
-                 entry.waiting ? std::optional(entry.last_to_arrive) : std::nullopt);
+                 entry.waiting ? std::optional(entry.last_to_arrive.label) : std::nullopt);
     list("phases", entry.phases, [&](const gc::ExplainedPause::Phase& phase) {
       json_.member("name", phase.path.back());
       json_.member("depth", phase.path.size() - 1);
@@ -153,6 +161,7 @@ class GcJson {
   void process(const gc::ProcessReport& one) {
     place(one.id, one.bounds.from);
     json_.member("duration_ns", one.bounds.length());
+    json_.member("run", reader_.processes()[one.id].run);
     json_.member("pid", reader_.processes()[one.id].pid);
     json_.member("command", reader_.processes()[one.id].command);
     json_.member("allocated_bytes", one.allocated);
@@ -174,7 +183,7 @@ class GcJson {
     json_.object("safepoints", [&] { totals(one.safepoints); });
     json_.object("finalizers", [&] { totals(one.finalizers); });
     json_.object("recorder_stalls", [&] { totals(one.recorder_stalls); });
-    list("lost_periods", one.lost.parts(), [&](const Period& period) {
+    list("lost_periods", one.holes(), [&](const Period& period) {
       json_.member("time_ns", period.from);
       json_.member("duration_ns", period.length());
     });

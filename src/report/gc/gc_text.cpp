@@ -4,7 +4,8 @@
 #include "base/drawing.hpp"
 #include "base/table.hpp"
 #include "base/units.hpp"
-#include "domains/binding.hpp"
+#include "domains/standard.hpp"
+#include "model/runs.hpp"
 #include "report/gc/gc.hpp"
 
 namespace telltale::report {
@@ -52,8 +53,8 @@ std::string largest_totals(const std::map<std::string_view, gc::SpanTotal>& tota
 std::string split_of(const gc::ExplainedPause& entry) {
   Phrases parts;
   if (entry.waiting) {
-    parts.add(fmt::format("waiting {} (last: {})", format_duration(*entry.waiting),
-                          entry.last_to_arrive));
+    parts.add(fmt::format("waiting {} (last: {})", format_duration(entry.waiting->length()),
+                          entry.last_to_arrive.label));
   }
   for (const gc::ExplainedPause::Phase& phase : entry.phases) {
     Phrases path("/");
@@ -85,7 +86,7 @@ class GcText {
   }
 
   void print_all() const {
-    totals();
+    report_.runs.size() > 1 ? runs() : totals();
     caveats();
     if (report_.pauses.count != 0) {
       histogram();
@@ -112,10 +113,9 @@ class GcText {
   }
 
   void totals() const {
-    trace::Time run = 0;
+    const trace::Time run = report_.runs.begin()->second.length;
     trace::Time finalizers = 0;
     for (const gc::ProcessReport& process : report_.processes) {
-      run += process.bounds.length();
       finalizers += process.finalizers.total;
     }
     const auto share = [](std::optional<double> fraction) {
@@ -155,9 +155,26 @@ class GcText {
     table.print(out_);
   }
 
+  void runs() const {
+    std::vector<Table::Column> columns{{"run"}};
+    for (const char* name :
+         {"length", "collections", "pauses", "longest", "paused", "allocated a second"}) {
+      columns.push_back({name, Align::right});
+    }
+    Table table(columns);
+    for (const auto& [id, run] : report_.runs) {
+      table.add({model::run_name(reader_, id), format_duration(run.length),
+                 format_count(run.collections), format_count(run.pauses.count),
+                 format_duration(run.pauses.longest),
+                 run.paused_share ? format_share(*run.paused_share) : "",
+                 run.allocation_rate ? format_size(*run.allocation_rate) : ""});
+    }
+    table.print(out_);
+  }
+
   void caveats() const {
     if (std::ranges::any_of(report_.processes,
-                            [](const auto& one) { return one.lost.total() != 0; })) {
+                            [](const auto& one) { return !one.holes().empty(); })) {
       print_paragraph(out_, "! ",
                       "Where events are missing, counts and totals may be too low and utilisation "
                       "too high; shares leave that time out.");
@@ -181,7 +198,8 @@ class GcText {
       row = {row.from, buckets[i].to, row.count + buckets[i].count, row.total + buckets[i].total};
       fullest = std::max(fullest, row.count);
     }
-    print_heading(out_, "Pauses by length");
+    print_heading(out_,
+                  report_.runs.size() > 1 ? "Pauses by length, in all runs" : "Pauses by length");
     Table table({{"", Align::right}, {"", Align::right}, {"", Align::right}, {}}, 2);
     for (const auto& row : rows) {
       table.add({"under " + format_duration(row.to), format_count(row.count),
@@ -198,8 +216,9 @@ class GcText {
     for (const gc::ExplainedPause& entry : report_.longest) {
       const gc::Pause& pause = entry.pause;
       Phrases what(" ");
-      what.add(std::string(analysis::symbol_text(reader_, pause.process, pause.cause)));
+      what.add(std::string(domains::symbol_text(reader_, pause.process, pause.cause)));
       what.add_if(!pause.world, "on thread {}", reader_.streams()[pause.stream].name);
+      if (entry.caller) what.add("from " + *entry.caller);
       what.add_if(pause.open, "(never ended)");
       what.add_if(entry.lost_events, "(events missing)");
       Phrases story(": ");

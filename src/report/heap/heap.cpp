@@ -1,18 +1,24 @@
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
-#include "domains/binding.hpp"
+#include "domains/heap.hpp"
+#include "domains/reader.hpp"
+#include "model/runs.hpp"
 #include "report/compare/measures.hpp"
 #include "report/heap/output.hpp"
 
 namespace telltale::report {
 namespace {
 
+namespace heap = analysis::heap;
+
 struct HeapOptions {
   std::string folded;
   std::optional<std::uint64_t> pid;
   std::optional<std::uint64_t> process;
   std::size_t top = 5;
+  model::SiteRules sites;
 };
 
 class HeapResult final : public Result {
@@ -20,22 +26,24 @@ class HeapResult final : public Result {
   HeapResult(const Request& request, HeapOptions options)
       : reader_(request.reader),
         options_(std::move(options)),
-        profiles_(analysis::heap::profile(reader_, request.progress)),
-        symbolizer_(reader_),
-        for_page_(request.purpose == Purpose::page) {
+        symbolizer_(reader_, options_.sites) {
+    std::map<trace::ProcessId, heap::Profile> mapped =
+        heap::profile_mappings(reader_, request.window);
+    for (heap::Profile& profile :
+         heap::profile(reader_, {.window = request.window, .progress = request.progress})) {
+      const trace::ProcessId id = profile.process;
+      if (options_.pid && std::cmp_not_equal(reader_.processes()[id].pid, *options_.pid)) continue;
+      ProcessHeap& one = heaps_.emplace_back(ProcessHeap{std::move(profile)});
+      if (mapped.contains(id)) one.mapped = std::move(mapped.at(id));
+      if (options_.folded.empty()) judge_growth(one);
+    }
+    if (options_.pid && heaps_.empty()) {
+      throw std::runtime_error(fmt::format("no process {} with heap events", *options_.pid));
+    }
     coverage = model::Coverage(reader_)
                    .about({"heap", "names"})
                    .during({all_time.from, request.window.to});
     if (!options_.folded.empty()) layout = Layout::data;
-    const std::optional<std::uint64_t> wanted = options_.pid ? options_.pid : options_.process;
-    if (!wanted) return;
-    std::erase_if(profiles_, [&](const analysis::heap::Profile& profile) {
-      return std::cmp_not_equal(
-          options_.pid ? reader_.processes()[profile.process].pid : profile.process, *wanted);
-    });
-    if (profiles_.empty()) {
-      throw std::runtime_error(fmt::format("no process {} with heap events", *wanted));
-    }
   }
 
   void text(Sink& out) const override {
@@ -50,8 +58,18 @@ class HeapResult final : public Result {
   }
 
  private:
+  void judge_growth(ProcessHeap& one) {
+    one.growing = growing_sites(reader_, one.objects, symbolizer_);
+    std::ranges::move(growth_findings(one.objects, one.growing), std::back_inserter(findings));
+    if (!one.objects.growth_unseen) return;
+    unseen.push_back(
+        {"heap_growth", "Too many allocations or frees are missing to say which sites grow.",
+         "Record from the start with nothing dropped, or keep running totals with heap.held.",
+         "heap.held", one.objects.process});
+  }
+
   [[nodiscard]] HeapContents contents() const {
-    return {reader_, profiles_, symbolizer_, options_.top};
+    return {reader_, heaps_, symbolizer_, options_.top};
   }
 
   [[nodiscard]] std::map<std::string, std::uint64_t> stacks() const {
@@ -61,15 +79,17 @@ class HeapResult final : public Result {
       return options_.folded == "end" ? usage.at_end.bytes : usage.allocated.bytes;
     };
     std::map<std::string, std::uint64_t> folded;
-    for (const analysis::heap::Profile& profile : profiles_) {
-      fold_stacks(reader_, profile, symbolizer_, weigh, folded);
+    for (const ProcessHeap& one : heaps_) {
+      const trace::RunId run = reader_.processes()[one.objects.process].run;
+      const std::string root = reader_.runs().size() > 1 ? model::run_name(reader_, run) : "";
+      fold_stacks(reader_, one.objects, symbolizer_, weigh, root, folded);
     }
     return folded;
   }
 
   const trace::Reader& reader_;
   HeapOptions options_;
-  std::vector<analysis::heap::Profile> profiles_;
+  std::vector<ProcessHeap> heaps_;
   mutable model::Symbolizer symbolizer_;
   bool for_page_;
 };
@@ -80,6 +100,10 @@ class HeapReport final : public Report {
                    "Print folded stacks for a flame graph, weighted by this");
     options.count("--top", options_.top, "How many sites and types in each ranking (5)");
     options.count("--pid", options_.pid, "Only this process");
+    options.text("--skip", "GLOB", options_.sites.skip,
+                 "A function, file or module that is never a site");
+    options.text("--keep", "GLOB", options_.sites.keep,
+                 "One that is never passed over as a wrapper");
     options.count("--process", options_.process, "The same, by its _process number");
   }
   [[nodiscard]] std::unique_ptr<Result> run(const Request& request) const override {
@@ -91,16 +115,18 @@ class HeapReport final : public Report {
 
 void measure_allocations(const Request& request, Metrics& run) {
   if (run.contains("allocated")) return;
-  const analysis::Binding allocations(request.reader, "heap.alloc", {"size"});
   std::uint64_t bytes = 0;
-  for_each_event(request.reader, allocations,
-                 [&](const trace::Event& event) { bytes += allocations.value(event, 0); });
-  if (bytes != 0) run["allocated"] = total(Unit::bytes, bytes);
+  domains::Reader<domains::heap::Alloc>(request.reader)
+      .each({.from = request.window.from, .to = request.window.to},
+            [&](const trace::Event& /*event*/, const domains::heap::Alloc& alloc) {
+              bytes += alloc.size;
+            });
+  run["allocated"] = total(Unit::bytes, bytes, "heap.alloc");
 }
 
 Definition define_heap() {
   return {.name = "heap",
-          .summary = "Show who holds memory, at the peak and at the end",
+          .summary = "Show who holds memory, and whose share keeps growing",
           .details =
               "Replays the heap domain: live bytes over time, and the sites and types that held\n"
               "and allocated most. Native frames are named from the program's files, found by\n"
@@ -112,8 +138,9 @@ Definition define_heap() {
           .subjects = {"heap"},
           .applies =
               [](const trace::Reader& reader) {
-                return has_events(reader,
-                                  [](const auto& type) { return type.name == "heap.alloc"; });
+                return has_events(reader, [](const auto& type) {
+                  return type.name == "heap.alloc" || type.name == "heap.held";
+                });
               },
           .when_absent =
               "no events of the heap domain: record with --probe malloc or lua, or emit those of "

@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/table.hpp"
 #include "base/units.hpp"
+#include "model/runs.hpp"
 
 namespace telltale::report {
 namespace {
@@ -47,7 +48,7 @@ std::string amount_text(const heap::Amount& amount) {
   return format_size(amount.bytes) + " in " + format_count(objects_in(amount), "object");
 }
 
-void print_heap_totals(Sink& out, const trace::Process& process, const heap::Profile& profile) {
+void print_heap_totals(Sink& out, const heap::Profile& profile) {
   std::vector<std::uint64_t> heights;
   heights.reserve(profile.timeline.size());
   for (const heap::Slice& slice : profile.timeline) heights.push_back(slice.highest);
@@ -56,8 +57,8 @@ void print_heap_totals(Sink& out, const trace::Process& process, const heap::Pro
   table.add(
       {"Peak", amount_text(profile.total.at_peak) + ", at " + format_time(profile.peak_time)});
   table.add({"At the end", amount_text(profile.total.at_end)});
-  table.add({"Live bytes", draw_sparkline(heights, 60) + " over " +
-                               format_duration(process.end - process.start)});
+  table.add({"Live bytes",
+             draw_sparkline(heights, 60) + " over " + format_duration(profile.bounds.length())});
   if (profile.unknown_frees != 0) {
     table.add({"Unknown frees", format_count(profile.unknown_frees) +
                                     ", of blocks whose allocation is not in the trace"});
@@ -85,30 +86,76 @@ std::string callers_text(const HeapContents& report, trace::ProcessId process,
   return text;
 }
 
+void print_ranking(Sink& out, const HeapContents& report, trace::ProcessId process,
+                   const std::string& heading, const std::vector<heap::Group>& sites, Moment moment,
+                   const char* noun = "object") {
+  const std::vector<const heap::Group*> order = ranked(sites, moment, report.top);
+  if (order.empty()) return;
+  print_heading(out, heading);
+  Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
+  for (const heap::Group* site : order) {
+    const heap::Amount& amount = site->usage.*moment;
+    table.add({format_size(amount.bytes), format_count(objects_in(amount), noun), site->name});
+    std::string callers = callers_text(report, process, *site);
+    if (!callers.empty()) table.add({"", "", std::move(callers)});
+  }
+  table.print(out);
+}
+
+std::span<const heap::GrowingSite> fastest(const HeapContents& report, const ProcessHeap& one) {
+  return std::span(one.growing).first(std::min(report.top, one.growing.size()));
+}
+
+void print_growth(Sink& out, const HeapContents& report, const ProcessHeap& one) {
+  if (fastest(report, one).empty()) return;
+  print_heading(out, "Sites that grew in the steady state");
+  Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
+  for (const heap::GrowingSite& site : fastest(report, one)) {
+    table.add({format_size(site.growth.rate()) + " a second", "to " + format_size(site.highest),
+               site.name});
+    std::string callers = callers_text(report, one.objects.process, {site.name, {}, site.stack});
+    if (!callers.empty()) table.add({"", "", std::move(callers)});
+  }
+  table.print(out);
+}
+
 void print_sites(Sink& out, const HeapContents& report, const heap::Profile& profile) {
   const std::vector<heap::Group> sites = heap::by_site(report.reader, profile, report.symbolizer);
-  const auto print_ranking = [&](const char* heading, Moment moment) {
-    const std::vector<const heap::Group*> order = ranked(sites, moment, report.top);
-    if (order.empty()) return;
-    print_heading(out, heading);
-    Table table({{"", Align::right}, {"", Align::right}, {}}, 2);
-    for (const heap::Group* site : order) {
-      const heap::Amount& amount = site->usage.*moment;
-      table.add(
-          {format_size(amount.bytes), format_count(objects_in(amount), "object"), site->name});
-      std::string callers = callers_text(report, profile.process, *site);
-      if (!callers.empty()) table.add({"", "", std::move(callers)});
-    }
-    table.print(out);
-  };
-  print_ranking("Sites that held most at the peak", &heap::Usage::at_peak);
-  print_ranking("Sites that held most at the end", &heap::Usage::at_end);
-  print_ranking("Sites that allocated most", &heap::Usage::allocated);
+  print_ranking(out, report, profile.process, "Sites that held most at the peak", sites,
+                &heap::Usage::at_peak);
+  print_ranking(out, report, profile.process, "Sites that held most at the end", sites,
+                &heap::Usage::at_end);
+  print_ranking(out, report, profile.process, "Sites that allocated most", sites,
+                &heap::Usage::allocated);
   if (profile.stack_interval != 0) {
     out.print(
         "\nSites are estimates from a stack every {} or so; `record --stacks all` is exact.\n",
         format_size(profile.stack_interval));
   }
+}
+
+void print_mappings(Sink& out, const HeapContents& report, const heap::Profile& mapped) {
+  print_ranking(out, report, mapped.process,
+                fmt::format("Mapped outside the allocator: {} at the most, not all of it resident",
+                            format_size(mapped.total.at_peak.bytes)),
+                heap::by_site(report.reader, mapped, report.symbolizer), &heap::Usage::at_peak,
+                "mapping");
+}
+
+void print_processes(Sink& out, const HeapContents& report) {
+  const bool many_runs = report.reader.runs().size() > 1;
+  out.print("The heap with the highest peak, of {}, is described below; --pid chooses another.\n",
+            report.heaps.size());
+  Table table(
+      {{"pid", Align::right}, {"peak", Align::right}, {many_runs ? "run: command" : "command"}}, 2);
+  for (const ProcessHeap& one : report.heaps.first(std::min(report.top, report.heaps.size()))) {
+    const trace::Process& process = report.reader.processes()[one.objects.process];
+    table.add({std::to_string(process.pid), format_size(one.objects.total.at_peak.bytes),
+               (many_runs ? model::run_name(report.reader, process.run) + ": " : "") +
+                   process.command.substr(0, 70)});
+  }
+  table.print(out);
+  out.print("\n");
 }
 
 void print_types(Sink& out, const HeapContents& report, const heap::Profile& profile) {
@@ -141,25 +188,27 @@ void usage_json(Json& json, const heap::Usage& usage) {
   amount("at_end", usage.at_end);
 }
 
-void groups_json(Json& json, const HeapContents& report, trace::ProcessId process, const char* name,
-                 const std::vector<heap::Group>& groups) {
-  json.array(name, [&] {
-    for (const heap::Group* group : notable(groups, report.top)) {
-      json.object([&] {
-        json.member("name", group->name);
-        usage_json(json, group->usage);
-        if (group->stack == 0) return;
-        json.array("stack", [&] {
-          for (const auto* frame : report.symbolizer.frames(process, group->stack))
-            json.value(frame->text());
-        });
-      });
-    }
+void stack_json(Json& json, const HeapContents& report, trace::ProcessId process,
+                std::uint32_t stack) {
+  if (stack == 0) return;
+  json.array("stack", [&] {
+    for (const auto* frame : report.symbolizer.frames(process, stack)) json.value(frame->text());
   });
 }
 
-void profile_json(Json& json, const HeapContents& report, const heap::Profile& profile) {
+void groups_json(Json& json, const HeapContents& report, trace::ProcessId process, const char* name,
+                 const std::vector<heap::Group>& groups) {
+  json.objects(name, notable(groups, report.top), [&](const heap::Group* group) {
+    json.member("name", group->name);
+    usage_json(json, group->usage);
+    stack_json(json, report, process, group->stack);
+  });
+}
+
+void process_json(Json& json, const HeapContents& report, const ProcessHeap& one) {
+  const heap::Profile& profile = one.objects;
   const trace::Process& process = report.reader.processes()[profile.process];
+  json.member("run", process.run);
   json.member("file", process.file);
   json.member("process", profile.process);
   json.member("pid", process.pid);
@@ -173,51 +222,48 @@ void profile_json(Json& json, const HeapContents& report, const heap::Profile& p
   groups_json(json, report, profile.process, "sites",
               heap::by_site(report.reader, profile, report.symbolizer));
   groups_json(json, report, profile.process, "types", heap::by_type(report.reader, profile));
-  json.array("timeline", [&] {
-    for (const heap::Slice& slice : profile.timeline) {
-      json.object([&] {
-        json.member("time_ns", slice.time);
-        json.member("live_bytes", slice.live);
-        json.member("highest_bytes", slice.highest);
-      });
-    }
+  json.objects("growing", fastest(report, one), [&](const heap::GrowingSite& site) {
+    json.member("name", site.name);
+    json.member("bytes_per_second", site.growth.rate());
+    json.member("from_bytes", site.growth.from.bytes);
+    json.member("to_bytes", site.growth.to.bytes);
+    json.member("highest_bytes", site.highest);
+    stack_json(json, report, profile.process, site.stack);
+  });
+  if (one.mapped) {
+    json.object("mapped", [&] {
+      usage_json(json, one.mapped->total);
+      groups_json(json, report, profile.process, "sites",
+                  heap::by_site(report.reader, *one.mapped, report.symbolizer));
+    });
+  }
+  json.objects("timeline", profile.timeline, [&](const heap::Slice& slice) {
+    json.member("time_ns", slice.time);
+    json.member("live_bytes", slice.live);
+    json.member("highest_bytes", slice.highest);
   });
 }
 
 }  // namespace
 
 void print_heap_text(Sink& out, const HeapContents& report) {
-  if (report.profiles.empty()) return;
-  const std::vector<trace::Process>& processes = report.reader.processes();
-  if (report.profiles.size() > 1) {
-    out.print("{} processes allocated. The first is described below; --pid chooses another.\n",
-              report.profiles.size());
-    Table table({{"pid", Align::right}, {"peak", Align::right}, {"command"}}, 2);
-    for (const heap::Profile& profile :
-         report.profiles.first(std::min(report.top, report.profiles.size()))) {
-      const trace::Process& process = processes[profile.process];
-      table.add({std::to_string(process.pid), format_size(profile.total.at_peak.bytes),
-                 process.command.substr(0, 70)});
-    }
-    table.print(out);
-    out.print("\n");
-  }
-  const heap::Profile& first = report.profiles.front();
-  print_heap_totals(out, processes[first.process], first);
+  if (report.heaps.empty()) return;
+  if (report.heaps.size() > 1 || report.reader.runs().size() > 1) print_processes(out, report);
+  const ProcessHeap& first = report.heaps.front();
+  print_heap_totals(out, first.objects);
   if (report.reader.totals().refused != 0) {
     print_paragraph(
         out, "! ", "The catalogue was full, so some stacks are missing; raise TELLTALE_CATALOGUE.");
   }
-  print_types(out, report, first);
-  print_sites(out, report, first);
+  print_growth(out, report, first);
+  print_types(out, report, first.objects);
+  print_sites(out, report, first.objects);
+  if (first.mapped) print_mappings(out, report, *first.mapped);
 }
 
 void add_heap(Json& json, const HeapContents& report) {
-  json.array("processes", [&] {
-    for (const heap::Profile& profile : report.profiles) {
-      json.object([&] { profile_json(json, report, profile); });
-    }
-  });
+  json.objects("processes", report.heaps,
+               [&](const ProcessHeap& one) { process_json(json, report, one); });
 }
 
 void add_stacks(Json& json, const std::map<std::string, std::uint64_t>& stacks, bool split) {

@@ -17,7 +17,7 @@ class LifetimesJson {
     json_.array("notes", [&] {
       for (const std::string& note : report.notes) json_.value(note);
     });
-    json_.member("allocated_bytes", survey_.allocated);
+    json_.member("allocated_bytes", report.all.allocated.bytes + report.immortal.bytes);
     group(report.all);
     amount("immortal", report.immortal);
     amount("boot", report.boot);
@@ -26,6 +26,7 @@ class LifetimesJson {
       for (const lt::LivePoint& point : report.live) json_.object([&] { live_point(point); });
     });
     groups("types", report.types);
+    json_.member("stack_interval_bytes", survey_.stack_interval);
     groups("sites", report.sites);
     curve("survival", "age_bytes", report.survival);
     curve("nurseries", "size", report.nurseries);
@@ -78,10 +79,11 @@ class LifetimesJson {
   void basis(const lt::Findings& findings) {
     const std::vector<std::string> doubts = doubts_about(survey_, findings);
     json_.member("process", survey_.process);
+    json_.member("file", reader_.processes()[survey_.process].file);
     json_.member("basis", name_of(survey_.basis));
     json_.member("exact", survey_.basis == lt::Basis::exact && doubts.empty());
     json_.key("granularity_bytes");
-    survey_.count(lt::Op::exact) != 0 ? json_.value(findings.granularity) : json_.value(nullptr);
+    survey_.count<lt::op::Exact>() != 0 ? json_.value(findings.granularity) : json_.value(nullptr);
     json_.array("doubts", [&] {
       for (const std::string& doubt : doubts) json_.value(doubt);
     });
@@ -187,13 +189,14 @@ class LifetimesJson {
 
   void event(const lt::HeapEvent& event) {
     json_.object([&] {
-      json_.member("event", name_of(event.op));
+      const lt::Description description = lt::describe(event);
+      json_.member("event", description.name);
       time(event.time);
       json_.member("stream", event.stream);
-      for (const lt::HeapField& field : fields_of(event.op)) {
-        const std::uint64_t value = event.*field.member;
-        json_.key(field.name);
-        field.name == "late" ? json_.value(static_cast<std::int64_t>(value)) : json_.value(value);
+      for (const auto& [name, type, value] : description.fields) {
+        json_.key(name);
+        type == trace::FieldType::i64 ? json_.value(static_cast<std::int64_t>(value))
+                                      : json_.value(value);
       }
     });
   }

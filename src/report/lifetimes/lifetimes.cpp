@@ -32,8 +32,9 @@ class HeapReplay : public Result {
  protected:
   HeapReplay(const Request& request, const LifetimesOptions& options)
       : reader_(request.reader),
-        survey_(lifetimes::choose_heap(reader_, options.process,
-                                       [&](std::string_view note) { notes_.emplace_back(note); })) {
+        survey_(lifetimes::choose_heap(
+            reader_, options.process, [&](std::string_view note) { notes_.emplace_back(note); },
+            request.window)) {
     coverage = model::Coverage(reader_)
                    .of(survey_.process)
                    .about({"heap"})
@@ -92,6 +93,12 @@ class OneLifetime final : public HeapReplay {
   lifetimes::Explanation explanation_;
 };
 
+/// Lifetimes give no findings, so nothing is replayed to look for them.
+class NoLifetimes final : public Result {
+  void text(Sink& /*out*/) const override {}
+  void json(Json& /*json*/) const override {}
+};
+
 class LifetimesReport final : public Report {
   void declare(Options& options) override {
     options.custom("--why", "OBJECT", "Explain one object, by its id in the table `objects`",
@@ -106,6 +113,7 @@ class LifetimesReport final : public Report {
     if (options_.why && options_.verify) throw UsageError("give --why or --verify, not both");
   }
   [[nodiscard]] std::unique_ptr<Result> run(const Request& request) const override {
+    if (request.purpose == Purpose::findings) return std::make_unique<NoLifetimes>();
     if (options_.why) return std::make_unique<OneLifetime>(request, options_, *options_.why);
     return std::make_unique<AllLifetimes>(request, options_);
   }

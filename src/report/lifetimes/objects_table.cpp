@@ -15,6 +15,7 @@ class ObjectRows final : public lifetimes::Observer {
   void finished(const lifetimes::Lifetime& lifetime) override {
     constexpr std::array<std::string_view, 3> spaces{"ordinary", "immortal", "boot"};
     const lifetimes::Birth& birth = lifetime.birth;
+    if (birth.time < survey_.window.from) return;
     const bool died_in_time = survey_.latest_report == 0;
     rows_.add({id_of(birth, survey_), birth.size, birth.bytes, bytes_at(lifetime.died),
                bytes_at(lifetime.reclaimed), names_.type(birth), names_.site(birth),
@@ -41,30 +42,31 @@ class ObjectRows final : public lifetimes::Observer {
 
 // Byte counts are signed so that a difference of two may be negative.
 TableDefinition objects_table() {
-  return {"objects",
-          "One row for each object; born, died and reclaimed are in bytes allocated so far",
-          {{"id", ColumnType::u64},
-           {"size", ColumnType::i64},
-           {"born", ColumnType::i64},
-           {"died", ColumnType::i64},
-           {"reclaimed", ColumnType::i64},
-           {"type", ColumnType::text},
-           {"site", ColumnType::text},
-           {"label", ColumnType::text},
-           {"space", ColumnType::text},
-           {"address", ColumnType::u64},
-           {"born_time", ColumnType::i64},
-           {"died_time", ColumnType::i64},
-           {"reclaimed_time", ColumnType::i64},
-           {"basis", ColumnType::text},
-           {"_process", ColumnType::i64}},
-          [](const Request& request, Rows& rows) {
-            const trace::Reader& reader = request.reader;
-            for (const lifetimes::Survey& survey : lifetimes::survey_heaps(reader)) {
-              ObjectRows observer(reader, survey, rows);
-              find_lifetimes(reader, survey, observer);
-            }
-          }};
+  return {
+      "objects",
+      "One row for each object; born, died and reclaimed are in bytes allocated so far",
+      {{"id", ColumnType::u64},
+       {"size", ColumnType::i64},
+       {"born", ColumnType::i64},
+       {"died", ColumnType::i64},
+       {"reclaimed", ColumnType::i64},
+       {"type", ColumnType::text},
+       {"site", ColumnType::text},
+       {"label", ColumnType::text},
+       {"space", ColumnType::text},
+       {"address", ColumnType::u64},
+       {"born_time", ColumnType::i64},
+       {"died_time", ColumnType::i64},
+       {"reclaimed_time", ColumnType::i64},
+       {"basis", ColumnType::text},
+       {"_process", ColumnType::i64}},
+      [](const Request& request, Rows& rows) {
+        const trace::Reader& reader = request.reader;
+        for (const lifetimes::Survey& survey : lifetimes::survey_heaps(reader, request.window)) {
+          ObjectRows observer(reader, survey, rows);
+          find_lifetimes(reader, survey, observer);
+        }
+      }};
 }
 
 }  // namespace telltale::report

@@ -65,7 +65,7 @@ class LifetimesText {
     if (explanation.killer) {
       print_heading(out_, "Killed by");
       out_.print("  {}\n", printable(event(*explanation.killer)));
-      if (explanation.killer->op == lt::Op::exact)
+      if (explanation.killer->is<lt::op::Exact>())
         out_.print("  This scan found no root that led to it.\n");
     }
   }
@@ -79,7 +79,7 @@ class LifetimesText {
         return fmt::format("exact to a granularity of {} (the longest gap between root scans)",
                            format_size(findings.granularity));
       case lt::Basis::reported:
-        return survey_.count(lt::Op::exact) == 0
+        return survey_.count<lt::op::Exact>() == 0
                    ? "as the trace reports them"
                    : fmt::format("as the trace reports them, to a granularity of {}",
                                  format_size(findings.granularity));
@@ -293,16 +293,15 @@ class LifetimesText {
   }
 
   [[nodiscard]] std::string event(const lt::HeapEvent& event) const {
+    const lt::Description description = lt::describe(event);
     std::string text = fmt::format("{}, {}: {}", time(event.time),
-                                   reader_.streams()[event.stream].name, name_of(event.op));
-    for (const auto& [name, member] : fields_of(event.op)) {
-      using Event = lt::HeapEvent;
-      if (member == &Event::type || member == &Event::site || member == &Event::stack) continue;
-      const bool is_address = member == &Event::object || member == &Event::target;
-      text += (is_address && !survey_.imported()) ||
-                      (name == "slot" && event.op == lt::Op::store_static)
-                  ? fmt::format(" {}={:#x}", name, event.*member)
-                  : fmt::format(" {}={}", name, static_cast<std::int64_t>(event.*member));
+                                   reader_.streams()[event.stream].name, description.name);
+    for (const auto& [name, type, value] : description.fields) {
+      if (type == trace::FieldType::symbol || type == trace::FieldType::stack) continue;
+      const bool is_address = type == trace::FieldType::address && !survey_.imported();
+      text += is_address || (name == "slot" && event.is<lt::op::StoreStatic>())
+                  ? fmt::format(" {}={:#x}", name, value)
+                  : fmt::format(" {}={}", name, static_cast<std::int64_t>(value));
     }
     return text;
   }

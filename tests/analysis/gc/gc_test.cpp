@@ -67,6 +67,39 @@ TEST(Utilization, EqualsBruteForceAndItsWorstWindowLiesInTheTrace) {
   }
 }
 
+TEST(Utilization, EqualsBruteForceForManyBriefThreads) {
+  constexpr Time length = 1000;
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    std::mt19937 random(seed);
+    Script script(length);
+    std::vector<bool> world(length);
+    for (Time start = 0; start < length - 5; start += 3 + static_cast<Time>(random() % 5)) {
+      const auto duration = static_cast<Time>(1 + random() % 2);
+      script.pause(start, duration);
+      std::fill_n(world.begin() + start, duration, true);
+    }
+    Held held(6, world);
+    for (std::vector<bool>& thread : held) {
+      const auto stream = script.thread("request");
+      for (int i = 0; i < 2; ++i) {
+        const auto start = static_cast<Time>(random() % (length - 20));
+        const auto duration = static_cast<Time>(random() % 20);
+        script.span(stream, start, duration, telltale_gc_pause_type,
+                    {TELLTALE_GC_THREAD, 0, false});
+        std::fill_n(thread.begin() + start, duration, true);
+      }
+    }
+    const trace::Reader reader(script.finish());
+    for (const gc::Utilization& point : gc::analyse(reader, {{13, 30, 101}}).mmu) {
+      double least = 1;
+      for (Time from = 0; from + point.window <= length; ++from) {
+        least = std::min(least, utilization_by_counting(held, from, point.window));
+      }
+      EXPECT_EQ(point.utilization, least) << seed << ' ' << point.window;
+    }
+  }
+}
+
 TEST(GcCommand, GivesTheWindowsAskedForInOrderAndClampsOneLongerThanTheRun) {
   Script script(100 * ms);
   script.pause(10 * ms, 4 * ms);
@@ -93,13 +126,14 @@ TEST(GcCommand, GivesTheWindowsAskedForInOrderAndClampsOneLongerThanTheRun) {
   EXPECT_EQ(run_tool({"gc", "--window", "0", script.finish()}).status, 2);
 }
 
-TEST(GcCommand, ATraceWithoutTheDomainGivesZerosAndAWarning) {
+TEST(GcCommand, ATraceWithoutTheDomainIsSaidNotToHaveRecordedIt) {
   Script script(ms);
   const Outcome outcome = run_tool({"gc", "--json", "--window", "1ms", script.finish()});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("no events of the gc domain"));
   EXPECT_EQ(Json::parse(outcome.out)["pauses"]["count"], 0);
-  EXPECT_EQ(Json::parse(outcome.out)["mmu"][0]["utilization"], 1);
+  EXPECT_EQ(Json::parse(outcome.out)["recorded"], false);
+  EXPECT_EQ(Json::parse(outcome.out)["paused_share"], nullptr);
 }
 
 TEST(GcCommand, SurvivesNonsenseTimes) {
@@ -249,7 +283,7 @@ struct SimulatedRuntime {
         old += nursery_survivors;
       }
       script.pause(start, end - start);
-      script.at(end, telltale_gc_heap_type, {0, old, 0, 0});
+      script.at(end, telltale_gc_heap_type, {0, old, resident, 0});
       script.at(end, telltale_gc_resident_type, {resident});
       script.span(end, round == 50 ? finalizers : 50'000, telltale_gc_finalizers_type, {1});
       script.writer.emit_span(worker, stalls, end, stall);
@@ -322,8 +356,13 @@ TEST(Samples, MpsGivesItsExpectedCollectionsAndPauses) {
     const Json json =
         tool_json({"gc", "--json", "--clock-rate", "1GHz", sample_path("mps/" + name + ".log")});
     EXPECT_EQ(json["collections"], facts["collections"]);
-    EXPECT_EQ(json["pauses"]["count"], both("count"));
-    EXPECT_EQ(json["pauses"]["total_ns"], both("total_ticks"));
+    // A collection that the program asks for holds it too, outside any poll.
+    const Json asked = tool_json({"sql", "--json", "--clock-rate", "1GHz", "-c",
+                                  "SELECT count(*) AS n, coalesce(sum(_duration), 0)::BIGINT AS ns "
+                                  "FROM pauses WHERE cause NOT IN ('poll', 'barrier')",
+                                  sample_path("mps/" + name + ".log")})[0];
+    EXPECT_EQ(json["pauses"]["count"], both("count") + asked["n"].get<Time>());
+    EXPECT_EQ(json["pauses"]["total_ns"], both("total_ticks") + asked["ns"].get<Time>());
     EXPECT_EQ(json["pauses"]["max_ns"], facts["polls"]["max_ticks"]);
     EXPECT_EQ(json["processes"][0]["peak"]["committed_bytes"], facts["peak_committed_bytes"]);
   }

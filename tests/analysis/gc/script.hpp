@@ -1,4 +1,4 @@
-// Writes a trace of one process in the gc and heap domains, event by event.
+// Writes a trace of one process in the gc, heap and os domains, event by event.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -7,6 +7,7 @@
 #include "telltale/definition.hpp"
 #include "telltale/gc.h"
 #include "telltale/heap.h"
+#include "telltale/os.h"
 #include "telltale/writer.hpp"
 
 namespace telltale::test {
@@ -15,6 +16,21 @@ using trace::Time;
 
 constexpr Time ms = 1'000'000;
 constexpr std::uint64_t mib = 1 << 20;
+
+/// The rest of its period is spent in `wait`, called from `function`.
+struct ThreadState {
+  Time running = 0;
+  Time run_queue = 0;
+  Time throttled = 0;
+  int wait = TELLTALE_OS_NONE;
+  const char* function = nullptr;
+};
+
+inline std::vector<std::string> kinds_in(const Json& report) {
+  std::vector<std::string> kinds;
+  for (const Json& finding : report["findings"]) kinds.push_back(finding["kind"]);
+  return kinds;
+}
 
 class Script {
  public:
@@ -43,6 +59,24 @@ class Script {
     span(time, duration, telltale_gc_pause_type, {TELLTALE_GC_WORLD, 0, false});
   }
 
+  /// Innermost first.
+  std::uint32_t stack(std::initializer_list<const char*> functions) {
+    trace::Stack frames{false, {}};
+    for (const char* function : functions) frames.frames.push_back(writer.symbol(function));
+    return writer.stack(frames);
+  }
+  void state(trace::Writer::Stream stream, Time time, Time duration, const ThreadState& how) {
+    span(stream, time, duration, telltale_os_state_type,
+         {how.running, how.run_queue, how.throttled, how.wait,
+          how.function != nullptr ? stack({how.function}) : 0, 0, 0, 0, 1});
+  }
+
+  /// What `telltale COMMAND --json` says of the finished trace.
+  Json report(const std::string& command, std::vector<std::string> options = {}) {
+    options.insert(options.begin(), {command, "--json", finish()});
+    return tool_json(options);
+  }
+
   const std::string& finish() {
     if (!std::exchange(finished_, true)) {
       writer.emit(main, mark_, length_);
@@ -66,7 +100,7 @@ class Script {
  public:
   trace::Writer writer{path_};
   const trace::Writer::Process process = writer.add_process();
-  const trace::Writer::Stream main = writer.add_stream(process, "main");
+  const trace::Writer::Stream main = writer.add_stream(process, "main", 100);
 
  private:
   trace::Writer::Type mark_ = writer.define({"test.mark"});

@@ -202,7 +202,9 @@ TEST_F(Merlin, ACompleteCollectionThatKeepsGarbageIsCounted) {
   out.emit(telltale_heap_collection_begin_type);
   out.free(a);
   out.emit(telltale_heap_collection_end_type, {true});
-  EXPECT_EQ(Replay(out.close(), lazy()).findings.kept_by_complete_collections, 1U);
+  const Replay replay(out.close(), lazy());
+  EXPECT_EQ(replay.findings.kept_by_complete_collections, 1U);
+  EXPECT_EQ(doubts_about(replay.survey, replay.findings).size(), 1U);
 }
 
 TEST_F(Merlin, LostEventsVoidExactness) {
@@ -211,7 +213,7 @@ TEST_F(Merlin, LostEventsVoidExactness) {
   out.remove(a);
   const Replay replay(out.close());
   EXPECT_EQ(doubts_about(replay.survey, replay.findings),
-            std::vector<std::string>{"3 events were lost or overwritten"});
+            std::vector<std::string>{"3 events were lost, overwritten or skipped"});
 }
 
 TEST_F(Merlin, AMissingTicketHoldsNothingBackForEver) {
@@ -326,7 +328,7 @@ TEST(RandomPrograms, ThreadsWithSkewedClocksGiveTheDeathsOfOneThread) {
     const Replay one(write_random_program(folder / "one.tell", shape));
     shape.threads = 4;
     const Replay four(write_random_program(folder / "four.tell", shape));
-    EXPECT_EQ(four.survey.streams, 4U);
+    EXPECT_EQ(four.survey.streams.size(), 4U);
     EXPECT_EQ(four.deaths(), one.deaths()) << seed;
   }
 }

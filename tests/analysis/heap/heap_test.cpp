@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 
 #include "analysis/gc/script.hpp"
@@ -92,6 +93,69 @@ TEST(HeapProfile, EqualsARecountAfterEveryEvent) {
     for (const auto& slice : profile.timeline) highest = std::max(highest, slice.highest);
     EXPECT_EQ(highest, expected.peak);
     EXPECT_EQ(profile.timeline.back().live, profile.total.at_end.bytes);
+  }
+}
+
+TEST(HeapCommand, AWindowKeepsWhatWasLiveBeforeItButCountsOnlyItsOwnAllocations) {
+  Script script(100);
+  script.at(1, telltale_heap_alloc_type, {16, 1000, "passing", 0, 0});
+  script.at(2, telltale_heap_alloc_type, {32, 100, "old", 0, 0});
+  script.at(3, telltale_heap_free_type, {16});
+  script.at(50, telltale_heap_alloc_type, {48, 10, "new", 0, 0});
+  script.at(60, telltale_heap_free_type, {32});
+  script.at(80, telltale_heap_alloc_type, {64, 5000, "late", 0, 0});
+  const std::vector<std::string> window{"--from", "40ns", "--to", "70ns"};
+  const Json heap = script.report("heap", window)["processes"][0];
+  EXPECT_EQ(heap["allocated"]["bytes"], 10);
+  EXPECT_EQ(heap["at_peak"]["bytes"], 110);
+  EXPECT_EQ(heap["at_end"]["bytes"], 10);
+  EXPECT_EQ(heap["unknown_frees"], 0);
+  const Json lifetimes = script.report("lifetimes", window);
+  EXPECT_EQ(lifetimes["objects"], 1);
+  EXPECT_EQ(lifetimes["survivors"]["bytes"], 10);
+  EXPECT_EQ(lifetimes["peak"]["live_bytes"], 110);
+}
+
+TEST(HeapMappings, EqualARecountPageByPage) {
+  struct Page {
+    std::uint32_t stack = 0;
+    bool usable = false;
+  };
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    Script script(200);
+    const std::array stacks{script.stack({"a"}), script.stack({"b"})};
+    std::array<Page, 48> pages{};
+    for (Time now = 1; now < 200; ++now) {
+      const std::size_t first = random() % 40;
+      const std::size_t count = 1 + random() % 8;
+      const Page page{stacks[random() % 2], random() % 4 != 0};
+      const auto choice = random() % 5;
+      if (choice < 2) {
+        script.at(now, telltale_heap_map_type, {first, count, page.usable, page.stack});
+        std::fill_n(&pages[first], count, page);
+      } else if (choice == 2) {
+        script.at(now, telltale_heap_unmap_type, {first, count});
+        std::fill_n(&pages[first], count, Page{});
+      } else if (choice == 3) {
+        script.at(now, telltale_heap_protect_type, {first, count, page.usable});
+        for (Page& each : std::span(pages).subspan(first, count)) each.usable = page.usable;
+      } else {
+        const std::size_t source = random() % 40;
+        script.at(now, telltale_heap_remap_type, {source, 1, first, count});
+        std::fill_n(&pages[first], count, std::exchange(pages[source], {}));
+      }
+    }
+    const trace::Reader reader(script.finish());
+    std::map<std::uint32_t, std::uint64_t> expected{{stacks[0], 0}, {stacks[1], 0}};
+    for (const Page& page : pages) {
+      if (page.stack != 0 && page.usable) ++expected[page.stack];
+    }
+    std::map<std::uint32_t, std::uint64_t> found;
+    const auto profiles = analysis::heap::profile_mappings(reader, all_time);
+    for (const auto& origin : profiles.at(0).origins)
+      found[origin.stack] = origin.recorded.at_end.bytes;
+    EXPECT_EQ(found, expected) << seed;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/compare/compare.hpp"
 
+#include <algorithm>
+#include <array>
 #include <random>
 
 #include "analysis/gc/script.hpp"
@@ -29,17 +31,53 @@ double alarm_rate(std::size_t a_runs, std::size_t b_runs, double b_mean) {
   int alarms = 0;
   for (int trial = 0; trial < trials; ++trial) {
     compare::Metric metric;
-    while (metric.a.size() < a_runs) metric.a.push_back(100 + noise(random));
-    while (metric.b.size() < b_runs) metric.b.push_back(b_mean + noise(random));
-    alarms += compare::test(metric, {}, 0.95).met ? 1 : 0;
+    while (metric.a.values.size() < a_runs) metric.a.values.push_back(100 + noise(random));
+    while (metric.b.values.size() < b_runs) metric.b.values.push_back(b_mean + noise(random));
+    alarms += compare::test(metric, {}, 0.025).met ? 1 : 0;
   }
   return static_cast<double>(alarms) / trials;
 }
 
 TEST(Intervals, RaiseFalseAlarmsAtTheStatedRateAndCatchARealChange) {
   EXPECT_NEAR(alarm_rate(5, 5, 100), 0.025, 0.018);
+  EXPECT_NEAR(alarm_rate(30, 30, 100), 0.025, 0.018);
   EXPECT_NEAR(alarm_rate(6, 1, 100), 0.025, 0.018);
-  EXPECT_GT(alarm_rate(5, 5, 130), 0.95);
+  EXPECT_GT(alarm_rate(5, 5, 130), 0.9);
+}
+
+TEST(Gates, AWorseRunNeverTurnsAFailureIntoAPass) {
+  std::mt19937 random(3);
+  std::lognormal_distribution<double> noise(0, 0.3);
+  int failures = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    compare::Metric metric;
+    metric.a.values.resize(1 + random() % 8);
+    metric.b.values.resize(1 + random() % 8);
+    for (double& value : metric.a.values) value = 10 * noise(random);
+    for (double& value : metric.b.values) value = 20 * noise(random);
+    const auto sort = static_cast<compare::Condition::Sort>(trial % 3);
+    const compare::Condition condition{sort, true,
+                                       sort == compare::Condition::Sort::level ? 14 : 0.1};
+    if (!compare::test(metric, condition, 0.025).met) continue;
+    ++failures;
+    metric.b.values[random() % metric.b.values.size()] *= 1 + random() % 1000;
+    ASSERT_TRUE(compare::test(metric, condition, 0.025).met) << trial;
+  }
+  EXPECT_GT(failures, 500);
+}
+
+TEST(Gates, AreMetByAsManyOrdersOfTheRunsAsTheTableOfUSays) {
+  // At 2.5% on one side, six runs against seven may have 6 pairs out of order, as 30 orders have.
+  std::array<bool, 13> of_b{};
+  std::fill(of_b.begin() + 6, of_b.end(), true);
+  int met = 0;
+  do {
+    compare::Metric metric;
+    for (std::size_t i = 0; i < of_b.size(); ++i)
+      (of_b[i] ? metric.b : metric.a).values.push_back(static_cast<double>(i + 1));
+    met += compare::test(metric, {}, 0.025).met ? 1 : 0;
+  } while (std::next_permutation(of_b.begin(), of_b.end()));
+  EXPECT_EQ(met, 30);
 }
 
 class CompareCommand : public testing::Test {
@@ -79,7 +117,7 @@ TEST_F(CompareCommand, GivesWelchsInterval) {
   EXPECT_EQ(metrics["span.gc.phase.mean"]["a"]["mean"], 3 * ms);
 }
 
-TEST_F(CompareCommand, FailsOnlyWhenTheWholeIntervalIsPastTheLimit) {
+TEST_F(CompareCommand, FailsOnlyWhenTheRunsShowTheLimitToBePassed) {
   const std::string base = runs("base", {9, 10, 11});
   const std::string worse = runs("worse", {19, 20, 21});
   EXPECT_EQ(gate("pauses.max>50%", base, worse), 1);
@@ -90,6 +128,45 @@ TEST_F(CompareCommand, FailsOnlyWhenTheWholeIntervalIsPastTheLimit) {
   EXPECT_EQ(gate("pauses.*>0%", worse, base), 0);
   EXPECT_EQ(gate("pauses.total<-20%", worse, base), 1);
   EXPECT_EQ(gate("pauses.max>0%", base, runs("noisy", {2, 12, 30})), 0);
+}
+
+TEST_F(CompareCommand, OneDreadfulRunDoesNotSaveTheRest) {
+  const std::string base = runs("base", {10, 11, 9, 10, 12});
+  const std::string worse = runs("worse", {50, 60, 55, 900, 70});
+  for (const char* condition : {"pauses.max>10%", "pauses.max>+5ms", "pauses.max>20ms"}) {
+    EXPECT_EQ(gate(condition, base, worse), 1) << condition;
+    EXPECT_EQ(gate(condition, base, base), 0) << condition;
+  }
+  EXPECT_EQ(
+      run_tool({"compare", "--to", "500us", "--fail-if", "count.gc.pause>+0", base, worse}).status,
+      0);
+}
+
+TEST_F(CompareCommand, AbsentIsNotZero) {
+  const std::string base = runs("base", {5});
+  Script unrecorded(100 * ms);
+  for (const std::string metric :
+       {"pauses.max", "pauses.count", "count.gc.pause", "phase.mark", "allocated"}) {
+    const Outcome outcome =
+        run_tool({"compare", "--fail-if", metric + ">10%", base, unrecorded.finish()});
+    EXPECT_EQ(outcome.status, 1) << metric;
+    EXPECT_THAT(outcome.err, HasSubstr("B did not record " + metric));
+  }
+  Script never_paused(100 * ms);
+  never_paused.at(ms, telltale_gc_allocated_type, {mib});
+  EXPECT_EQ(gate("pauses.max>1ms", base, never_paused.finish()), 0);
+  EXPECT_EQ(gate("phase.mark>0%", base, never_paused.finish()), 0);
+
+  Script not_looked_for(100 * ms);
+  not_looked_for.at(ms, telltale_gc_allocated_type, {mib});
+  not_looked_for.writer.declare(not_looked_for.process,
+                                {trace::Lack::unseen, "gc.pause", "No hook"});
+  EXPECT_EQ(gate("pauses.max>1ms", base, not_looked_for.finish()), 1);
+
+  Script lossy(100 * ms);
+  lossy.pause(ms, ms);
+  lossy.writer.add_lost(lossy.main, 1000);
+  EXPECT_EQ(gate("pauses.total>10%", base, lossy.finish()), 1);
 }
 
 TEST_F(CompareCommand, SingleRunsAreComparedBareWithAWarning) {
