@@ -2,6 +2,7 @@
 
 #include "base/installation.hpp"
 #include "base/unique_names.hpp"
+#include "model/coverage.hpp"
 #include "sql/duckdb_api.hpp"
 #include "sql/result_column.hpp"
 #include "sql/table_function.hpp"
@@ -103,7 +104,7 @@ struct Database::State {
 
 std::string duckdb_library() { return private_folder() + "/duckdb/libduckdb.so"; }
 
-Database::Database(const std::string& library, const Source& source) {
+Database::Database(const std::string& library, const Source& source) : source_(source) {
   load_duckdb(library);
   state_ = std::make_unique<State>(source);
 }
@@ -111,6 +112,18 @@ Database::Database(const std::string& library, const Source& source) {
 Database::~Database() = default;
 
 const Tables& Database::tables() const { return state_->tables; }
+
+std::vector<std::string> Database::limits() const {
+  const model::Coverage coverage =
+      model::Coverage(source_.reader).during({source_.from, source_.to});
+  std::vector<std::string> subjects;
+  for (const auto& table : state_->tables) {
+    if (!table->scanned || !table->subjects) continue;
+    if (table->subjects->empty()) return coverage.sentences();
+    subjects.insert(subjects.end(), table->subjects->begin(), table->subjects->end());
+  }
+  return subjects.empty() ? std::vector<std::string>() : coverage.about(subjects).sentences();
+}
 
 void Database::run(const std::string& statements, ResultSink& sink) {
   state_->execute("BEGIN;" + state_->names.views_for(statements) + "COMMIT");

@@ -56,11 +56,14 @@ class Database {
 
   /// Runs one or more statements. Throws QueryError at the first that fails.
   void run(const std::string& statements, ResultSink& sink);
+  /// What the trace lacks of the tables that have been read, as `Coverage::sentences`.
+  [[nodiscard]] std::vector<std::string> limits() const;
   /// A query can read the nth as `table_function_name(n)`, whatever its name.
   [[nodiscard]] const std::vector<std::unique_ptr<Table>>& tables() const;
 
  private:
   struct State;
+  const Source& source_;
   std::unique_ptr<State> state_;
 };
 

@@ -1,11 +1,13 @@
 #include "sql/result_printers.hpp"
 
 #include <unistd.h>
+#include <mutex>
 
 #include <optional>
 #include <utility>
 
 #include "base/output.hpp"
+#include "base/scratch.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -148,6 +150,43 @@ class JsonPrinter final : public ResultSink {
   bool empty_ = true;
 };
 
+std::unique_ptr<ResultSink> printer_for(Form form) {
+  if (form == Form::json) return std::make_unique<JsonPrinter>();
+  if (form == Form::csv) return std::make_unique<CsvPrinter>();
+  return std::make_unique<TablePrinter>();
+}
+
+/// Shows the progress of scans, which report from many threads, until a result begins.
+class ProgressUntilResult final : public ResultSink {
+ public:
+  explicit ProgressUntilResult(std::unique_ptr<ResultSink> printer)
+      : printer_(std::move(printer)) {}
+
+  void update(double fraction) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && progress_) progress_->update(fraction);
+  }
+  void stop() {
+    const std::lock_guard lock(mutex_);
+    progress_.reset();
+  }
+  [[nodiscard]] bool has_result() const { return has_result_; }
+
+  void begin(const std::vector<ResultColumn>& columns) override {
+    stop();
+    has_result_ = true;
+    printer_->begin(columns);
+  }
+  void row(std::span<const Value> values) override { printer_->row(values); }
+  void end() override { printer_->end(); }
+
+ private:
+  std::unique_ptr<ResultSink> printer_;
+  std::mutex mutex_;
+  std::optional<Progress> progress_{std::in_place, "Scanning"};
+  bool has_result_ = false;
+};
+
 }  // namespace
 
 std::string plain_text(const Value& value) {
@@ -194,8 +233,16 @@ void list_tables(const Source& source) {
   }
 }
 
-std::unique_ptr<ResultSink> make_table_printer() { return std::make_unique<TablePrinter>(); }
-std::unique_ptr<ResultSink> make_csv_printer() { return std::make_unique<CsvPrinter>(); }
-std::unique_ptr<ResultSink> make_json_printer() { return std::make_unique<JsonPrinter>(); }
+void print_query(Source source, const std::string& statements, Form form) {
+  ProgressUntilResult sink(printer_for(form));
+  source.scratch_folder = scratch_folder();
+  source.progress = [&](double fraction) { sink.update(fraction); };
+  Database database(duckdb_library(), source);
+  database.run(statements, sink);
+  sink.stop();
+  if (form == Form::json && !sink.has_result()) print("[]\n");
+  flush_output();
+  for (const std::string& limit : database.limits()) warn(limit);
+}
 
 }  // namespace telltale::sql

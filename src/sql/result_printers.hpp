@@ -1,7 +1,8 @@
 // The forms in which a query's result goes to standard output.
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <string>
 
 #include "base/json.hpp"
 #include "sql/database.hpp"
@@ -15,8 +16,9 @@ std::string plain_text(const Value& value);
 void describe_tables(Json& json, const Source& source);
 void list_tables(const Source& source);
 
-std::unique_ptr<ResultSink> make_table_printer();
-std::unique_ptr<ResultSink> make_csv_printer();
-std::unique_ptr<ResultSink> make_json_printer();
+enum class Form : std::uint8_t { table, csv, json };
+
+/// Prints the results, and warns of what the tables that they come from lack. Throws QueryError.
+void print_query(Source source, const std::string& statements, Form form);
 
 }  // namespace telltale::sql

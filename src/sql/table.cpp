@@ -16,18 +16,22 @@ std::string type_name(const TableColumn& column) {
 
 std::vector<std::unique_ptr<Table>> make_tables(const Source& source) {
   std::vector<std::unique_ptr<Table>> tables;
-  tables.push_back(make_events_table(source));
-  const auto add = [&](const std::vector<report::TableDefinition>& definitions) {
-    for (const auto& each : definitions) tables.push_back(make_spooled_table(source, each));
-  };
-  add(catalogue_tables());
-  for (const report::Definition& definition : report::definitions()) add(definition.tables);
+  tables.emplace_back(make_events_table(source))->subjects.emplace();
+  for (const auto& table : catalogue_tables()) tables.push_back(make_spooled_table(source, table));
+  for (const report::Definition& definition : report::definitions()) {
+    for (const auto& table : definition.tables) {
+      tables.emplace_back(make_spooled_table(source, table))->subjects = definition.subjects;
+    }
+  }
   std::ranges::sort(tables, {}, &Table::name);
 
   std::map<std::string_view, std::vector<trace::TypeId>> versions;
   const std::vector<trace::EventType>& types = source.reader.types();
   for (trace::TypeId id = 0; id < types.size(); ++id) versions[types[id].name].push_back(id);
-  for (auto& [name, ids] : versions) tables.push_back(make_type_table(source, std::move(ids)));
+  for (auto& [name, ids] : versions) {
+    tables.emplace_back(make_type_table(source, std::move(ids)))
+        ->subjects.emplace(1, std::string(name));
+  }
   return tables;
 }
 

@@ -1,6 +1,7 @@
 // What DuckDB's one table function reads from: a table starts a scan, which threads share.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -53,6 +54,9 @@ class Table {
   std::string description;
   std::vector<TableColumn> columns;
   std::optional<std::uint64_t> rows;  ///< In the whole trace, if known without a scan.
+  /// What its rows rest on, as for `Coverage::about`. Nothing if it only describes the trace.
+  std::optional<std::vector<std::string>> subjects;
+  std::atomic<bool> scanned = false;
 };
 
 /// What the tables read. It must outlive them.

@@ -69,6 +69,7 @@ void start_scan(duckdb_init_info info) {
       wanted.push_back(column);
       shared->places.push_back(place);
     }
+    table.scanned = true;
     shared->scan = table.scan(std::move(wanted));
     duck.init_set_max_threads(info, std::max(1U, std::thread::hardware_concurrency()));
     duck.init_set_init_data(info, shared.release(), delete_state<SharedScan>);

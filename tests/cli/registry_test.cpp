@@ -68,6 +68,21 @@ TEST_F(EveryReport, GivesItsFindingsAndThenWhatTheTraceLacks) {
   EXPECT_EQ(limits[0]["events"], 7);
 }
 
+TEST_F(EveryReport, AQueryIsWarnedOfWhatTheTablesThatItReadsLack) {
+  SampleTrace sample(folder_ / "some.tell", 1);
+  sample.add_events(100);
+  sample.writer().declare(sample.processes()[0],
+                          {trace::Lack::sampled, "gc.pause", "Short pauses were left out"});
+  sample.writer().close();
+  const auto warnings = [&](const std::string& table) {
+    return run_tool({"sql", "-c", "SELECT count(*) FROM " + table, folder_ / "some.tell"}).err;
+  };
+  for (const char* table : {"gc.pause", "pauses", "events"}) {
+    EXPECT_TRUE(contains(warnings(table), "pauses were left out")) << table;
+  }
+  for (const char* table : {"gc.phase", "vm.alloc", "streams"}) EXPECT_EQ(warnings(table), "");
+}
+
 TEST_F(EveryReport, NamesTheRunsOfAFolderByTheirFiles) {
   write("other.tell", false);
   for (const std::string& name : names_) {

@@ -206,10 +206,11 @@ TEST_F(ViewCommand, SqlKeepsEveryDigitAndStopsAtALimit) {
           "SELECT 0; SELECT 18446744073709551615 AS b, 'null' AS a, NULL AS n, [{'x': 1}] AS l"),
       Json::parse(
           R"({"columns": ["b", "a", "n", "l"], "numeric": [true, false, true, false], "more": false,
-                            "rows": [["18446744073709551615", "null", null, "[{\"x\": 1}]"]]})"));
+              "limits": [], "rows": [["18446744073709551615", "null", null, "[{\"x\": 1}]"]]})"));
   const Json endless = viewer.sql("FROM range(1000000000000)");
   EXPECT_EQ(endless["rows"].size(), 2000U);
   EXPECT_EQ(endless["more"], true);
+  EXPECT_THAT(viewer.sql("SELECT count(*) FROM events")["limits"].dump(), HasSubstr("12 events"));
   EXPECT_THAT(viewer.sql("SELECT nonesuch FROM pauses").value("failure", ""),
               HasSubstr("nonesuch"));
 }
@@ -284,6 +285,16 @@ TEST_F(ViewCommand, AReportHoldsTheResultsAndNoMarkupFromTheTrace) {
   EXPECT_EQ(answers["gc"]["pauses"]["max_ns"], SampleTrace::longest_pause);
   EXPECT_EQ(answers["lifetimes?process=1"]["sites"][0]["name"], SampleTrace::markup);
   EXPECT_EQ(run_tool({"report", "-o", trace_, trace_}).status, 2);
+}
+
+TEST_F(ViewCommand, AReportKeepsToItsWindow) {
+  const Json answers = answers_in(tool_output({"report", "--to", "1ms", "-o", "-", trace_}));
+  const Json rows =
+      tool_json({"sql", "--json", "--to", "1ms", "-c", "SELECT count(*) n FROM events", trace_});
+  EXPECT_EQ(answers["trace"]["events"], rows[0]["n"]);
+  EXPECT_EQ(answers["trace"]["end"], 1'000'000);
+  EXPECT_EQ(answers["trace"]["lost"], 0);
+  EXPECT_EQ(answers["profile"]["end_ns"], 1'000'000);
 }
 
 TEST_F(ViewCommand, AReportStaysUnderTwoMegabytesAndSaysWhatItLeftOut) {

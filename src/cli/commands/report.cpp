@@ -9,15 +9,18 @@ namespace {
 class ReportCommand final : public Command {
   void declare(Options& options) override {
     output_.declare(options, "FILE", "The page to write; - is standard output").required();
+    options.window(window_);
     inputs_.declare(options);
   }
 
   int run() override {
     output_.claim(inputs_.paths(), {});
-    const view::Subject subject = inputs_.to_view();
+    view::Subject subject = inputs_.to_view();
+    subject.window = window_;
     view::Summaries summaries;
     view::Opening opening(subject, summaries, 0);
     inputs_.show_warnings(opening.reader());
+    warn_if_outside(opening.reader(), window_);
     const std::string document = report_document(opening);
     OutputFile file(output_.path());
     file.write(document);
@@ -26,6 +29,7 @@ class ReportCommand final : public Command {
   }
 
   Output output_;
+  Period window_ = all_time;
   Inputs inputs_;
 };
 

@@ -1,54 +1,18 @@
-#include <unistd.h>
-
 #include <cstdio>
 #include <fstream>
-#include <mutex>
 #include <sstream>
 #include <system_error>
 
 #include "base/json.hpp"
 #include "base/output.hpp"
-#include "base/scratch.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/losses.hpp"
 #include "sql/database.hpp"
 #include "sql/result_printers.hpp"
 
 namespace telltale::cli {
 namespace {
-
-/// Shows the progress of scans, which report from many threads, until a result begins.
-class ProgressUntilResult final : public sql::ResultSink {
- public:
-  explicit ProgressUntilResult(std::unique_ptr<sql::ResultSink> printer)
-      : printer_(std::move(printer)) {}
-
-  void update(double fraction) {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (lock && progress_) progress_->update(fraction);
-  }
-  void stop() {
-    const std::lock_guard lock(mutex_);
-    progress_.reset();
-  }
-  [[nodiscard]] bool has_result() const { return has_result_; }
-
-  void begin(const std::vector<sql::ResultColumn>& columns) override {
-    stop();
-    has_result_ = true;
-    printer_->begin(columns);
-  }
-  void row(std::span<const sql::Value> values) override { printer_->row(values); }
-  void end() override { printer_->end(); }
-
- private:
-  std::unique_ptr<sql::ResultSink> printer_;
-  std::mutex mutex_;
-  std::optional<Progress> progress_{std::in_place, "Scanning"};
-  bool has_result_ = false;
-};
 
 std::string read_query_file(const std::string& path) {
   std::ifstream file(path == "-" ? "/dev/stdin" : path);
@@ -90,28 +54,21 @@ class SqlCommand final : public Command {
     }
     if (file_) query_ = read_query_file(*file_);
     if (csv_ && !query_) throw UsageError("--csv needs a query");
-    sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}, no_files_};
-    warn_of_losses(source.reader);
-    if (query_) return run_query(source);
-    Json json;
-    json_ ? describe_tables(json, source) : list_tables(source);
-    return 0;
-  }
-
-  int run_query(sql::Source& source) {
-    ProgressUntilResult sink(json_  ? sql::make_json_printer()
-                             : csv_ ? sql::make_csv_printer()
-                                    : sql::make_table_printer());
-    source.scratch_folder = scratch_folder();
-    source.progress = [&](double fraction) { sink.update(fraction); };
+    const sql::Source source{inputs_.open(), range_.from, range_.to, {}, {}, no_files_};
+    if (!query_) {
+      Json json;
+      json_ ? describe_tables(json, source) : list_tables(source);
+      return 0;
+    }
     try {
-      sql::Database(sql::duckdb_library(), source).run(*query_, sink);
+      print_query(source, *query_,
+                  json_  ? sql::Form::json
+                  : csv_ ? sql::Form::csv
+                         : sql::Form::table);
     } catch (const sql::QueryError& error) {
-      sink.stop();
       report_query_error(error.what());
       return 1;
     }
-    if (json_ && !sink.has_result()) print("[]\n");
     return 0;
   }
 

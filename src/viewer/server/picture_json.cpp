@@ -198,10 +198,8 @@ std::string picture_json(Reading& reading, const PictureRequest& request) {
 
 std::string charts_json(Reading& reading, trace::ProcessId process, std::optional<Window> window) {
   constexpr std::uint64_t cells = 800;
-  const trace::Totals& totals = reading.reader().totals();
-  return PictureWriter(reading, window.value_or(Window{totals.start, trace::plus(totals.end, 1)}),
-                       cells)
-      .charts(process);
+  const Window whole{reading.extent().from, trace::plus(reading.extent().to, 1)};
+  return PictureWriter(reading, window.value_or(whole), cells).charts(process);
 }
 
 }  // namespace telltale::view

@@ -48,7 +48,7 @@ class PageTable final : public sql::ResultSink {
   }
   void end() override {}
 
-  [[nodiscard]] std::string answer() const {
+  [[nodiscard]] std::string answer(const std::vector<std::string>& limits) const {
     std::string text;
     Json json(text);
     json.object([&] {
@@ -62,6 +62,7 @@ class PageTable final : public sql::ResultSink {
         for (const std::string& row : rows_) json.literal(row);
       });
       json.member("more", more_);
+      json.values("limits", limits);
     });
     return text;
   }
@@ -108,12 +109,13 @@ std::string answer_query(const trace::Reader& reader, const std::string& stateme
   const sql::Source source{reader,           all_time.from, all_time.to,
                            scratch_folder(), [](double) {}, true};
   PageTable table;
+  sql::Database database(sql::duckdb_library(), source);
   try {
-    sql::Database(sql::duckdb_library(), source).run(statements, table);
+    database.run(statements, table);
   } catch (const PageTable::Full&) {
     // The table says that there is more.
   }
-  return table.answer();
+  return table.answer(database.limits());
 }
 
 std::string answer_in_child(const std::vector<std::string>& arguments,

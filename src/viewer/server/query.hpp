@@ -10,8 +10,8 @@
 
 namespace telltale::view {
 
-/// {"columns", "numeric", "rows", "more"} of the last result. Cells are text or
-/// null, since a browser would round large integers. The query can touch no file.
+/// {"columns", "numeric", "rows", "more", "limits"} of the last result. Cells are text or null,
+/// since a browser would round large integers. The query can touch no file.
 std::string answer_query(const trace::Reader& reader, const std::string& statements);
 
 /// Runs this tool with `arguments`, which make it print the above for its standard input.

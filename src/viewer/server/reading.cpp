@@ -23,10 +23,17 @@ std::string Reading::Analysis::address() const {
                  : std::string(question.name);
 }
 
-Reading::Reading(const trace::Reader& reader, Summaries& summaries)
+Reading::Reading(const trace::Reader& reader, Period window, Summaries& summaries)
     : reader_(reader),
+      window_(window),
       names_(summaries.names),
       timeline_(reader_, summaries.names, summaries.store) {}
+
+Period Reading::extent() const {
+  const trace::Totals& totals = reader_.totals();
+  const Time from = std::clamp(window_.from, totals.start, std::max(totals.start, totals.end));
+  return {from, std::max(from, std::min(window_.to, totals.end))};
+}
 
 trace::Time Reading::origin() const {
   constexpr trace::Time far = trace::Time{1} << 52;
@@ -48,7 +55,7 @@ std::vector<Reading::Analysis> Reading::analyses() const {
 report::Execution Reading::execute(const Analysis& analysis) const {
   return {analysis.definition,
           *make_for(analysis.definition, analysis.question, analysis.process),
-          {reader_, all_time, report::Purpose::page},
+          {reader_, window_, report::Purpose::page},
           false};
 }
 
@@ -94,7 +101,7 @@ Reading& Opening::reading(trace::RunId run) {
   trace::Reader& alone = runs() == 1 ? reader_ : run_readers_.emplace_back(reader_.only(run));
   if (subject_.aligned) analysis::par::align(alone);
   if (const auto correction = report::describe_correction(alone)) note(*correction);
-  return readings_.try_emplace(run, alone, summaries_).first->second;
+  return readings_.try_emplace(run, alone, subject_.window, summaries_).first->second;
 }
 
 std::vector<trace::RunId> Opening::opened() const {

@@ -21,6 +21,7 @@ struct Subject {
   bool aligned = true;
   /// The arguments, before the run and the traces, with which this tool answers a query.
   std::vector<std::string> query_command = {};
+  Period window = all_time;  ///< Of each run. The timeline and SQL do not heed it.
 };
 
 /// What successive openings of a growing trace share.
@@ -45,9 +46,12 @@ class Reading {
   };
 
   /// The arguments must outlive this.
-  Reading(const trace::Reader& reader, Summaries& summaries);
+  Reading(const trace::Reader& reader, Period window, Summaries& summaries);
 
   [[nodiscard]] const trace::Reader& reader() const { return reader_; }
+  [[nodiscard]] Period window() const { return window_; }
+  /// The part of the window from the run's first moment to its last. Both are included.
+  [[nodiscard]] Period extent() const;
   [[nodiscard]] Timeline& timeline() { return timeline_; }
   [[nodiscard]] Names& names() const { return names_; }
   [[nodiscard]] model::Symbolizer& symbolizer() const { return symbolizer_; }
@@ -67,6 +71,7 @@ class Reading {
 
  private:
   const trace::Reader& reader_;
+  Period window_;
   mutable model::Symbolizer symbolizer_{reader_};
   Names& names_;
   Timeline timeline_;

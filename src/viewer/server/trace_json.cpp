@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <numeric>
 
 #include "base/json.hpp"
+#include "base/units.hpp"
 #include "model/fields.hpp"
 #include "model/runs.hpp"
 #include "viewer/server/answers.hpp"
@@ -32,8 +34,7 @@ void describe_counters(Json& json, Reading& reading, trace::ProcessId process) {
 /// Periods that no chart of the whole run could tell apart become one.
 void describe_missing(Json& json, const Reading& reading, const model::Coverage& coverage) {
   constexpr trace::Time cells = 800;
-  const trace::Totals& totals = reading.reader().totals();
-  const trace::Time cell = trace::minus(totals.end, totals.start) / cells;
+  const trace::Time cell = trace::minus(reading.extent().to, reading.extent().from) / cells;
   const Periods missing = coverage.periods(model::Lack::skipped);
   const std::vector<Period>& parts = missing.parts();
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -66,11 +67,20 @@ void describe_viewed_stream(Json& json, Reading& reading, trace::StreamId id) {
   json.member("depth", extents.empty() ? 0 : extents.back().lane);
 }
 
-void describe_types(Json& json, const trace::Reader& reader) {
+std::vector<std::uint64_t> events_by_type(const trace::Reader& reader, Period window) {
+  if (window == all_time) return reader.totals().events_by_type;
+  std::vector<std::uint64_t> counts(reader.types().size());
+  trace::BatchCursor cursor = reader.batches({.from = window.from, .to = window.to, .fields = 0});
+  while (const trace::Batch* batch = cursor.next()) counts[batch->type] += batch->size;
+  return counts;
+}
+
+void describe_types(Json& json, const trace::Reader& reader,
+                    const std::vector<std::uint64_t>& events) {
   std::map<std::string_view, std::uint64_t> counts;
   std::map<std::string_view, std::string_view> descriptions;
   for (trace::TypeId id = 0; const trace::EventType& type : reader.types()) {
-    counts[type.name] += reader.totals().events_by_type[id++];
+    counts[type.name] += events[id++];
     descriptions[type.name] = type.description;
   }
   std::vector<std::pair<std::string_view, std::uint64_t>> types(counts.begin(), counts.end());
@@ -108,28 +118,33 @@ std::string title_of(const trace::Reader& reader) {
   return (several || folder.extension() == ".parts") && !folder.empty() ? folder : first.filename();
 }
 
+std::string window_in_words(Period window) {
+  return (window.from != all_time.from ? " from " + format_time(window.from) : "") +
+         (window.to != all_time.to ? " up to " + format_time(window.to) : "");
+}
+
 }  // namespace
 
 std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json::Limits limits) {
   Reading& reading = opening.reading(run);
   const trace::Reader& reader = reading.reader();
-  const trace::Totals& totals = reader.totals();
-  const model::Coverage coverage(reader);
+  const std::vector<std::uint64_t> events = events_by_type(reader, reading.window());
+  const model::Coverage coverage = model::Coverage(reader).during(reading.window());
   std::string text;
   Json json(text, limits);
   json.object([&] {
-    json.member("title", title_of(reader));
+    json.member("title", title_of(reader) + window_in_words(reading.window()));
     json.member("origin", reading.origin());
-    json.member("start", reading.to_page(totals.start));
-    json.member("end", reading.to_page(totals.end));
-    json.member("events", totals.events);
+    json.member("start", reading.to_page(reading.extent().from));
+    json.member("end", reading.to_page(reading.extent().to));
+    json.member("events", std::reduce(events.begin(), events.end()));
     coverage.write(json);
     json.array("runs", [&] {
       for (trace::RunId id = 0; id < opening.reader().runs().size(); ++id) {
         json.object([&] { describe_run(json, opening.reader(), id); });
       }
     });
-    json.member("bytes", totals.bytes);
+    json.member("bytes", reader.totals().bytes);
     json.member("processCount", reader.processes().size());
     json.member("streamCount", reader.streams().size());
     json.array("warnings", [&] {
@@ -139,7 +154,7 @@ std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json:
       for (const Reading::Analysis& analysis : reading.analyses())
         json.value(analysis.question.name);
     });
-    json.array("types", [&] { describe_types(json, reader); });
+    json.array("types", [&] { describe_types(json, reader, events); });
     json.array("processes", [&] {
       for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
         json.object([&] {

@@ -160,4 +160,6 @@ export interface QueryResult {
   numeric: boolean[];
   rows: (string | null)[][];
   more: boolean;
+  /** What the tables that it read lack. */
+  limits: string[];
 }

@@ -5,6 +5,7 @@ import { useAnswer, useSession } from "../api/hooks";
 import type { QueryResult, SqlTable } from "../api/types";
 import { counted, formatCount, formatDuration, printable } from "../format";
 import { Awaited } from "../parts";
+import { Limits } from "../Remarks";
 import { Table } from "../Table";
 
 type Outcome =
@@ -138,6 +139,9 @@ export function Sql({ address }: { address: Address }) {
           <pre class="warning" role="alert">
             {outcome.message}
           </pre>
+        )}
+        {outcome.state === "done" && (
+          <Limits of={outcome.result.limits.map((text) => ({ text, advice: "", process: null }))} />
         )}
         {outcome.state === "done" && <Rows result={outcome.result} />}
       </section>
