@@ -109,6 +109,8 @@ std::string field_misfit(const trace::Reader& reader, trace::TypeId id, const tr
 
 }  // namespace
 
+const std::vector<const telltale_type*>& standard_definitions() { return standard_types(); }
+
 std::size_t enlist(const telltale_type& definition) {
   standard_types().push_back(&definition);
   return standard_types().size() - 1;

@@ -23,6 +23,7 @@ namespace telltale::domains {
 
 /// Adds a definition to the standard ones, before `main`, and gives its number among them.
 std::size_t enlist(const telltale_type& definition);
+const std::vector<const telltale_type*>& standard_definitions();
 
 /// Where one field of a standard type is found in a trace's type.
 struct Source {

@@ -46,12 +46,14 @@ void add_end_limits(trace::ProcessId id, const trace::Process& process,
                       .process = id,
                       .period = period_between(process.began, process.covered_from)});
   }
-  if (process.ending == trace::Ending::excerpt || process.ending == trace::Ending::missing) {
-    limits.push_back(
-        {.cause = process.ending == trace::Ending::excerpt ? Cause::after_end : Cause::tail_missing,
-         .process = id,
-         .period = period_between(process.covered_to, all_time.to)});
+  if (process.ending == trace::Ending::excerpt) {
+    limits.push_back({.cause = Cause::after_end,
+                      .process = id,
+                      .period = period_between(process.covered_to, all_time.to)});
   }
+  // A quiet stream's events stay long in the ring, so they may be from any time.
+  if (process.ending == trace::Ending::missing)
+    limits.push_back({.cause = Cause::tail_missing, .process = id});
 }
 
 /// A setting holds until the next for its type.
@@ -105,7 +107,7 @@ Unseen describe_alike(const std::vector<const Limit*>& alike, Period bounds) {
   }
   const Time length = Periods(std::move(parts)).total();
   const std::string events = format_count(count, "event") + (count == 1 ? " was" : " were");
-  const std::string over = length > 1 ? ", over " + format_duration(length) : "";
+  const std::string over = length > 1 ? " (" + format_duration(length) + " is affected)" : "";
   const auto say = [&](std::string text, std::string advice = {}) {
     unseen.text = as_sentence(std::move(text));
     unseen.advice = as_sentence(std::move(advice));
@@ -122,12 +124,12 @@ Unseen describe_alike(const std::vector<const Limit*>& alike, Period bounds) {
     case Cause::overwritten:
       return say(events + " overwritten in ring mode" + over, "A larger --buffer keeps more");
     case Cause::between_files:
-      return say(format_duration(length) + " of the recording is missing between the files given");
+      return say("Part of the recording is in none of the files given" + over);
     case Cause::before_start:
       return say(
           "The recording began before this trace does, which is a cut, a snapshot or a part");
     case Cause::after_end:
-      return say("The recording went on after this trace ends");
+      return say("This trace is an excerpt: whatever came after it is not here");
     case Cause::tail_missing:
       return say("The trace was not closed, so its tail is missing");
     case Cause::refused:
@@ -138,7 +140,7 @@ Unseen describe_alike(const std::vector<const Limit*>& alike, Period bounds) {
     case Cause::warning:
       break;
   }
-  return say(first.reason, first.advice);
+  return say(first.reason + over, first.advice);
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 namespace telltale::trace {
 namespace {
 
-constexpr std::string_view declaration_prefix = "coverage.";
-
 /// Removes from `text`, and returns, what comes before the first `separator`.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view taken = text.substr(0, text.find(separator));

@@ -15,6 +15,7 @@
 
 namespace telltale::trace {
 
+constexpr std::string_view declaration_prefix = "coverage.";
 /// By `Lack`.
 constexpr std::array<std::string_view, 6> lack_names{"skipped", "unreached", "unseen",
                                                      "sampled", "estimated", "lower_bound"};

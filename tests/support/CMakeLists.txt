@@ -6,11 +6,16 @@ set_source_files_properties(files.cpp PROPERTIES
 target_include_directories(telltale_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 
 if(TARGET telltale_tool)
+  add_library(telltale_test_text STATIC text_trace.cpp)
+  telltale_configure(telltale_test_text)
+  target_compile_options(telltale_test_text PRIVATE -O0)
+  target_link_libraries(telltale_test_text PUBLIC telltale_test_support telltale_model)
+
   find_package(nlohmann_json REQUIRED)
   add_library(telltale_test_tool STATIC tool.cpp)
   telltale_configure(telltale_test_tool)
   target_compile_options(telltale_test_tool PRIVATE -O0)
   target_compile_definitions(telltale_test_tool PRIVATE TELLTALE_TOOL="$<TARGET_FILE:telltale_tool>")
-  target_link_libraries(telltale_test_tool PUBLIC telltale_test_support nlohmann_json::nlohmann_json)
+  target_link_libraries(telltale_test_tool PUBLIC telltale_test_text nlohmann_json::nlohmann_json)
   add_dependencies(telltale_test_tool telltale_tool)
 endif()

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "telltale/writer.hpp"
-#include "trace/model.hpp"
+#include "trace/forged.hpp"
 
 namespace telltale::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "fuzz/read_through.hpp"
 #include "guest/format/checksum.hpp"
-#include "trace/model.hpp"
+#include "trace/forged.hpp"
 
 namespace telltale::test {
 namespace {

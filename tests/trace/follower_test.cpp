@@ -1,7 +1,8 @@
 // Following files that have no ring; live_test.cpp follows real processes.
 #include <fstream>
 
-#include "trace/model.hpp"
+#include "telltale/writer.hpp"
+#include "trace/forged.hpp"
 
 namespace telltale::test {
 namespace {
@@ -12,7 +13,7 @@ class Following : public ForgedTest {
  protected:
   /// Writes over the file's start, as a writer fills a hole, and never shortens it.
   void publish(std::string_view bytes) {
-    std::ofstream(path, std::ios::app).close();
+    if (!writer) writer.emplace(path);
     std::ofstream(path, std::ios::in | std::ios::binary) << bytes;
   }
   /// The values of the next `count` events.
@@ -27,6 +28,8 @@ class Following : public ForgedTest {
   }
 
   const std::string path = folder / "t.tell";
+  std::optional<trace::Writer>
+      writer;  ///< Writes nothing, but tells a follower that more may come.
 };
 
 TEST_F(Following, WaitsForTheFileAndEndsWhenItIsClosed) {
@@ -100,7 +103,7 @@ TEST_F(Following, EndsIfTheRingIsNowhere) {
   const std::string ring = folder / "gone.ring";
   forge.begin({.ring_path = ring});
   forge.events(0, 2);
-  publish(forge.bytes);
+  write_file(path, forge.bytes);
   trace::Follower follower({{path}});
   EXPECT_EQ(take(follower, 9).size(), 2);
   EXPECT_TRUE(follower.finished());

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "support/process.hpp"
-#include "trace/model.hpp"
+#include "trace/forged.hpp"
 
 namespace telltale::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "trace/model.hpp"
+#include "trace/forged.hpp"
 
 namespace telltale::test {
 namespace {

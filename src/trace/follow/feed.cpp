@@ -5,9 +5,12 @@
 namespace telltale::trace {
 namespace {
 
-/// How long a hole may take to be filled, or a ring to appear. A writer that takes longer still
+/// How long a hole may take to be filled. A writer that takes longer still
 /// has the hole's events in its ring.
 constexpr std::chrono::seconds writers_grace{1};
+
+/// How long a file that shows no writer has to stay as it is.
+constexpr std::chrono::seconds longest_quiet{2};
 
 bool named_before(const std::string& a, const std::string& b) {
   return a.size() < b.size() || (a.size() == b.size() && a < b);
@@ -34,11 +37,11 @@ bool Feed::open(std::vector<std::uint8_t>& buffer) {
   opened_ = true;
   const auto close = walk.final_close();
   if (close && !awaited && FileIdentity::of(input_.path) == source->identity()) {
-    FileLoader loader(state_, *source);
+    FileLoader loader(store_, *source);
     walk.walk(loader, false);
     take_parts(loader);
-    for (const auto& damage : loader.found_damage()) state_.warnings.add(input_.name, damage.fault);
-    state_.totals.bytes += walk.size();
+    for (const auto& damage : loader.found_damage()) store_.warnings.add(input_.name, damage);
+    store_.totals.bytes += walk.size();
     finish(ending_of(*close));
   } else {
     source->pin();
@@ -49,7 +52,7 @@ bool Feed::open(std::vector<std::uint8_t>& buffer) {
       last_part_ = part.path;
     }
   }
-  state_.sources.push_back(std::move(source));
+  store_.sources.push_back(std::move(source));
   if (awaited) follow_rotation(buffer);
   return true;
 }
@@ -77,7 +80,7 @@ void Feed::poll(std::vector<std::uint8_t>& buffer) {
     }
   } else if (died) {
     finish(Ending::recovered);
-  } else if (newest.source->size() < newest.scanned || ring_is_gone()) {
+  } else if (newest.source->size() < newest.scanned || writer_is_gone()) {
     finish(Ending::missing);
   }
 }
@@ -86,17 +89,16 @@ bool Feed::was_renamed() const {
   return FileIdentity::of(input_.path) != files_.back().source->identity();
 }
 
-/// A trace that was made offline has no ring to miss, and is followed until it is closed.
-bool Feed::ring_is_gone() {
-  const bool had_ring = std::any_of(processes_.begin(), processes_.end(), [&](ProcessId process) {
-    const auto& entry = state_.recordings[process]->catalogue.process;
-    return entry && !entry->ring_path.empty();
-  });
-  if (ring_ || !had_ring) return false;
+/// A recorder shows itself by its ring and a Writer by its lock. Any other program, such as one
+/// that copies a trace from another machine, does so only by making the file grow.
+bool Feed::writer_is_gone() {
+  const Source& file = *files_.back().source;
   const Moment now = std::chrono::steady_clock::now();
-  const Moment since = ring_missed_since_.value_or(now);
-  ring_missed_since_ = since;
-  return now - since > writers_grace;
+  const std::uint64_t size = file.size();
+  const bool alive = std::exchange(quiet_size_, size) != size || ring_ || file.is_locked();
+  const Moment since = alive ? now : quiet_since_.value_or(now);
+  quiet_since_ = since;
+  return now - since > longest_quiet;
 }
 
 /// False if the writer had ended by then.
@@ -120,11 +122,11 @@ bool Feed::read_from_ring(std::vector<std::uint8_t>& buffer) {
   }
   RingContents ring = read_ring(*ring_, input_.name, request);
   catalogue_from_ = ring.catalogue_end;
-  const Source& blocks = *state_.sources.emplace_back(std::move(ring.blocks));
-  ring_owner_ = &state_.recording(ring.recording, *files_.back().source);
-  processes_.insert(ring_owner_->process);
+  const Source& blocks = *store_.sources.emplace_back(std::move(ring.blocks));
+  ring_owner_ = &store_.recording(ring.recording, *files_.back().source);
+  recordings_.insert(ring_owner_->index);
   merge_counts(ring_owner_->close, ring.close);
-  FileLoader loader(state_, blocks);
+  FileLoader loader(store_, blocks);
   FileWalk(blocks, buffer).scan(loader, 0, blocks.size());
   return ring.alive;
 }
@@ -183,7 +185,7 @@ bool Feed::adopt(const Input& input, std::uint64_t recording, std::vector<std::u
     return file.source->identity() == source->identity();
   });
   if (known || !first || first->frame.recording != recording) return false;
-  files_.push_back({state_.sources.emplace_back(std::move(source)).get()});
+  files_.push_back({store_.sources.emplace_back(std::move(source)).get()});
   return true;
 }
 
@@ -191,14 +193,14 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
   const Moment now = std::chrono::steady_clock::now();
   FileWalk walk(*file.source, buffer);
   file.close = walk.final_close();
-  FileLoader loader(state_, *file.source);
+  FileLoader loader(store_, *file.source);
   for (const Hole& hole : std::exchange(file.holes, {})) {
     const std::uint64_t offset = hole.damage.fault.offset;
     if (offset == file.scanned) continue;  // The unfinished tail, which is scanned below.
     walk.scan(loader, offset, offset + hole.damage.size);
-    for (FileLoader::Damage& damage : std::exchange(loader.found_damage(), {})) {
+    for (Damage& damage : std::exchange(loader.found_damage(), {})) {
       if (now - hole.seen > writers_grace) {
-        give_up(file, damage.fault);
+        give_up(file, damage);
       } else {
         file.holes.push_back({std::move(damage), hole.seen});
       }
@@ -206,16 +208,16 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
   }
   if (walk.size() > file.scanned) {
     walk.scan(loader, file.scanned, walk.size());
-    state_.totals.bytes += walk.size() - file.scanned;
+    store_.totals.bytes += walk.size() - file.scanned;
     file.scanned = walk.size();
   }
-  for (FileLoader::Damage& damage : loader.found_damage()) {
+  for (Damage& damage : loader.found_damage()) {
     if (damage.size == 0) {
-      give_up(file, damage.fault);
+      give_up(file, damage);
       continue;
     }
     if (damage.fault.offset + damage.size == walk.size()) {
-      state_.totals.bytes -= damage.size;
+      store_.totals.bytes -= damage.size;
       file.scanned = damage.fault.offset;
     }
     file.holes.push_back({std::move(damage), now});
@@ -224,30 +226,30 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
 }
 
 void Feed::take_parts(FileLoader& loader) {
-  for (const auto& [process, part] : loader.parts()) {
-    processes_.insert(process);
-    if (part.scope) state_.recordings[process]->note_file(part.flags(), Ending::running);
+  for (const auto& [index, part] : loader.parts()) {
+    recordings_.insert(index);
+    if (part.scope) store_.recordings[index]->note_file(part.flags(), Ending::running);
   }
 }
 
-void Feed::give_up(const File& file, const Fault& fault) {
+void Feed::give_up(const File& file, const Damage& damage) {
   // With a ring, what the hole was meant for came from there, or else shows as missing events.
-  if (!ring_) state_.warnings.add(file.source->name(), fault);
+  if (!ring_) store_.warnings.add(file.source->name(), damage);
 }
 
 void Feed::finish(Ending ending) {
   for (const File& file : files_) {
-    for (const Hole& hole : file.holes) give_up(file, hole.damage.fault);
+    for (const Hole& hole : file.holes) give_up(file, hole.damage);
   }
   if (ending == Ending::missing) {
-    state_.warnings.add(input_.name, {files_.back().scanned, missing_tail_text});
+    store_.warnings.add_missing_tail(input_.name, files_.back().scanned, false);
   }
   if (ending == Ending::recovered && ring_ && !files_.back().close) {
-    state_.warnings.add(Warnings::Sort::remark, input_.name,
+    store_.warnings.add(Warnings::Sort::remark, input_.name,
                         "the process did not end its recording");
   }
-  for (const ProcessId process : processes_) {
-    Ending& known = state_.recordings[process]->ending;
+  for (const std::size_t index : recordings_) {
+    Ending& known = store_.recordings[index]->ending;
     if (known == Ending::running || ending != Ending::excerpt) known = ending;
   }
   files_.clear();

@@ -12,8 +12,8 @@ namespace telltale::trace {
 
 class Feed {
  public:
-  /// Sources go into `state.sources`. Their owner removes those that nothing needs.
-  Feed(Store& state, Input input) : state_(state), input_(std::move(input)) {}
+  /// Sources go into `store.sources`. Their owner removes those that nothing needs.
+  Feed(Store& store, Input input) : store_(store), input_(std::move(input)) {}
 
   /// Loads what has come since the last call. Throws `Error` if the file is not a trace.
   void poll(std::vector<std::uint8_t>& buffer);
@@ -22,7 +22,8 @@ class Feed {
   [[nodiscard]] bool finished() const { return finished_; }
   /// Whether a hole in the file may yet bring events that no ring has given.
   [[nodiscard]] bool awaits_hole() const;
-  [[nodiscard]] const std::set<ProcessId>& processes() const { return processes_; }
+  /// By `Recording::index`.
+  [[nodiscard]] const std::set<std::size_t>& recordings() const { return recordings_; }
   /// Adds the sources that it will read again.
   void list_sources(std::set<const Source*>& sources) const;
 
@@ -31,7 +32,7 @@ class Feed {
 
   /// Room that a writer has taken and may yet fill.
   struct Hole {
-    FileLoader::Damage damage;
+    Damage damage;
     Moment seen;
   };
   struct File {
@@ -47,26 +48,28 @@ class Feed {
   void follow_rotation(std::vector<std::uint8_t>& buffer);
   bool adopt(const Input& input, std::uint64_t recording, std::vector<std::uint8_t>& buffer);
   [[nodiscard]] bool was_renamed() const;
-  bool ring_is_gone();
+  bool writer_is_gone();
   [[nodiscard]] std::vector<Input> later_parts() const;
   void scan(File& file, std::vector<std::uint8_t>& buffer);
   void take_parts(FileLoader& loader);
-  void give_up(const File& file, const Fault& fault);
+  void give_up(const File& file, const Damage& damage);
   void finish(Ending ending);
 
-  Store& state_;
+  Store& store_;
   Input input_;
   bool awaited_ = false;  ///< The file was not there at first.
   bool opened_ = false;
   bool finished_ = false;
-  std::set<ProcessId> processes_;
+  std::set<std::size_t> recordings_;
   std::vector<File> files_;  ///< The last is the newest.
   std::string last_part_;    ///< The path of the last part that need not be read.
 
   std::shared_ptr<ring::File> ring_;
   Recording* ring_owner_ = nullptr;
   std::optional<std::uint64_t> catalogue_from_;
-  std::optional<Moment> ring_missed_since_;
+  /// While there is no ring: the size of the newest file, and since when it has shown no writer.
+  std::uint64_t quiet_size_ = 0;
+  std::optional<Moment> quiet_since_;
 };
 
 }  // namespace telltale::trace

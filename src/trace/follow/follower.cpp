@@ -50,7 +50,7 @@ struct Follower::State {
     bool removed = false;  ///< A folder in which nothing more can appear.
   };
 
-  /// What the feeds of one process say in a round.
+  /// What the feeds of one recording say in a round.
   struct Outlook {
     bool growing = false;
     bool awaits_hole = false;
@@ -59,12 +59,12 @@ struct Follower::State {
   void round();
   void forget_delivered();
   void look_for_traces(Watched& watched);
-  void poll(Watched& watched, std::map<ProcessId, Outlook>& outlooks);
+  void poll(Watched& watched, std::map<std::size_t, Outlook>& outlooks);
   void settle_recording(Recording& recording, const Outlook& outlook);
   void load_labels(Recording& recording);
 
   Reader reader_ = Store::new_reader();  ///< Only a view of what this keeps up to date.
-  Store& state_ = Store::of(reader_);
+  Store& store_ = Store::of(reader_);
   std::vector<Watched> watched_;
   std::vector<std::uint8_t> buffer_;
   std::optional<EventCursor> events_;
@@ -101,19 +101,19 @@ const Event* Follower::State::next(std::chrono::milliseconds patience) {
 void Follower::State::round() {
   next_round_ = std::chrono::steady_clock::now() + round_interval;
   forget_delivered();
-  std::map<ProcessId, Outlook> outlooks;
+  std::map<std::size_t, Outlook> outlooks;
   all_ended_ = true;
   for (Watched& watched : watched_) {
     look_for_traces(watched);
     poll(watched, outlooks);
   }
-  for (const auto& [process, outlook] : outlooks) state_.recordings[process]->catalogue.seal();
-  place_recordings(state_);
-  state_.processes.resize(state_.recordings.size());
-  for (const auto& [process, outlook] : outlooks) {
-    settle_recording(*state_.recordings[process], outlook);
+  for (const auto& [index, outlook] : outlooks) store_.recordings[index]->catalogue.seal();
+  place_recordings(store_);
+  for (const auto& [index, outlook] : outlooks) {
+    settle_recording(*store_.recordings[index], outlook);
   }
-  add_up(state_);
+  add_up(store_);
+  if (all_ended_) add_process_gaps(store_);
   events_ = reader_.events({}, Order::merged);
 }
 
@@ -126,14 +126,14 @@ void Follower::State::look_for_traces(Watched& watched) {
   std::set<std::string_view> present;
   for (const Input& trace : traces) {
     present.insert(trace.path);
-    watched.feeds.try_emplace(trace.path, std::in_place, state_, trace);
+    watched.feeds.try_emplace(trace.path, std::in_place, store_, trace);
   }
   std::erase_if(watched.feeds, [&](const auto& entry) {
     return !present.contains(entry.first) && (!entry.second || !entry.second->opened());
   });
 }
 
-void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlooks) {
+void Follower::State::poll(Watched& watched, std::map<std::size_t, Outlook>& outlooks) {
   all_ended_ = all_ended_ && (watched.removed || !watched.feeds.empty());
   for (auto& [path, feed] : watched.feeds) {
     if (!feed) continue;
@@ -142,12 +142,12 @@ void Follower::State::poll(Watched& watched, std::map<ProcessId, Outlook>& outlo
     } catch (const Error& error) {
       // One bad file does not keep the rest of its folder from being followed.
       if (path == watched.input.path) throw;
-      if (FileIdentity::of(path)) state_.warnings.add_line(Warnings::Sort::fault, error.what());
+      if (FileIdentity::of(path)) store_.warnings.add({Warnings::Sort::fault, error.what()});
       feed.reset();
       continue;
     }
-    for (const ProcessId process : feed->processes()) {
-      Outlook& outlook = outlooks[process];
+    for (const std::size_t index : feed->recordings()) {
+      Outlook& outlook = outlooks[index];
       outlook.growing = outlook.growing || !feed->finished();
       outlook.awaits_hole = outlook.awaits_hole || feed->awaits_hole();
     }
@@ -160,18 +160,18 @@ void Follower::State::settle_recording(Recording& recording, const Outlook& outl
   recording.growing = outlook.growing;
   if (recording.growing) recording.ending = Ending::running;
   recording.close.overwritten = 0;  // Most of those were followed first, so only gaps count.
-  describe(state_, recording);
+  describe(store_, recording);
   for (auto& [id, track] : recording.tracks) {
     if (recording.growing) track.damaged.clear();  // They are being written.
     const std::uint64_t known = std::exchange(track.earlier_end, track.end);
     if (recording.growing && track.heads.empty()) continue;
-    const bool started = track.events != 0;
+    const bool started = track.next != track.absent && !track.labels;
     const std::uint64_t absent = track.absent;
     // Labels are not held back: they have to be there before the events.
     const Horizon horizon{track.labels ? track.end : known, false, outlook.awaits_hole};
-    settle(state_, recording, track, recording.growing ? horizon : Horizon{});
+    settle(store_, recording, track, recording.growing ? horizon : Horizon{});
     if (started && recording.growing && track.absent != absent) {
-      state_.warnings.add(Warnings::Sort::remark, recording.file,
+      store_.warnings.add(Warnings::Sort::remark, recording.file,
                           "some events were gone before they could be followed");
     }
   }
@@ -190,28 +190,32 @@ void Follower::State::settle_recording(Recording& recording, const Outlook& outl
 /// many.
 void Follower::State::load_labels(Recording& recording) {
   if (recording.label_blocks.empty()) return;
-  BlockDecoder decoder(state_);
+  BlockDecoder decoder(store_);
   for (const Place& place : std::exchange(recording.label_blocks, {})) {
     decoder.decode_labels(place, recording.labels);
   }
 }
 
 void Follower::State::forget_delivered() {
-  state_.blocks.clear();
-  if (state_.gaps.size() > 2 * gaps_held) {
-    state_.gaps.erase(state_.gaps.begin(), state_.gaps.end() - gaps_held);
+  for (const Block& block : store_.blocks) {
+    Track& track = *store_.origins[block.stream].track;
+    track.first_block = track.end_block = 0;
   }
-  state_.gap_places.clear();
+  store_.blocks.clear();
+  if (store_.gaps.size() > 2 * gaps_held) {
+    store_.gaps.erase(store_.gaps.begin(), store_.gaps.end() - gaps_held);
+  }
+  store_.gap_places.clear();
 
   std::set<const Source*> needed;
   std::vector<RunCount> runs;
   const auto keep = [&](Head& head) {
-    const auto held = state_.runs_of(head);
+    const auto held = store_.runs_of(head);
     head.first_run = static_cast<std::uint32_t>(runs.size());
     runs.insert(runs.end(), held.begin(), held.end());
     needed.insert(head.place.source);
   };
-  for (const auto& recording : state_.recordings) {
+  for (const auto& recording : store_.recordings) {
     if (!recording->growing) continue;
     for (auto& [id, track] : recording->tracks) {
       std::for_each(track.heads.begin(), track.heads.end(), keep);
@@ -226,13 +230,13 @@ void Follower::State::forget_delivered() {
       recording->labels_kept = labels.versions().size();
     }
   }
-  state_.run_counts = std::move(runs);
+  store_.run_counts = std::move(runs);
   for (const Watched& watched : watched_) {
     for (const auto& [path, feed] : watched.feeds) {
       if (feed) feed->list_sources(needed);
     }
   }
-  std::erase_if(state_.sources, [&](const auto& source) { return !needed.contains(source.get()); });
+  std::erase_if(store_.sources, [&](const auto& source) { return !needed.contains(source.get()); });
 }
 
 Follower::Follower(const std::vector<Input>& inputs) : state_(std::make_unique<State>(inputs)) {}

@@ -38,14 +38,15 @@ Time as_recorded(const Correction& correction, Time corrected) {
 }
 
 void Reader::correct(std::vector<Correction> corrections) {
-  Store& state = *store_;
+  Store& store = *store_;
   const auto corrected = [](const Process& process) { return !process.correction.none(); };
-  if (corrections.size() != state.processes.size() ||
-      std::ranges::any_of(state.processes, corrected)) {
+  if (corrections.size() != store.processes.size() ||
+      std::ranges::any_of(store.processes, corrected)) {
     throw std::invalid_argument("a reader takes one correction for each process, once");
   }
+  store.late_damage.hand_over(store);
   for (std::size_t i = 0; i < corrections.size(); ++i) {
-    Process& process = state.processes[i];
+    Process& process = store.processes[i];
     const Correction& correction = process.correction = std::move(corrections[i]);
     const Time start = std::exchange(process.start, correction(process.start));
     for (Time* time : {&process.end, &process.began, &process.covered_from, &process.covered_to}) {
@@ -61,13 +62,13 @@ void Reader::correct(std::vector<Correction> corrections) {
     }
   }
   const auto move = [&](ProcessId process, Time& from, Time& to) {
-    from = state.processes[process].correction(from);
-    to = state.processes[process].correction(to);
+    from = store.processes[process].correction(from);
+    to = store.processes[process].correction(to);
   };
-  for (Block& block : state.blocks) move(state.streams[block.stream].process, block.from, block.to);
-  for (Gap& gap : state.gaps) move(gap.process, gap.from, gap.to);
-  for (Stream& stream : state.streams) move(stream.process, stream.start, stream.end);
-  bound_runs(state);
+  for (Block& block : store.blocks) move(store.streams[block.stream].process, block.from, block.to);
+  for (Gap& gap : store.gaps) move(gap.process, gap.from, gap.to);
+  for (Stream& stream : store.streams) move(stream.process, stream.start, stream.end);
+  bound_runs(store);
 }
 
 }  // namespace telltale::trace

@@ -36,7 +36,7 @@ Ending latest_of(Ending a, Ending b) {
 
 class InputLoader {
  public:
-  InputLoader(Store& state, bool verify) : state_(state), verify_(verify) {}
+  InputLoader(Store& store, bool verify) : store_(store), verify_(verify) {}
 
   void add_file(const Input& input) {
     auto source = std::make_unique<Source>(input.path, input.name);
@@ -56,22 +56,22 @@ class InputLoader {
 
   /// One file may hold what the ring had overwritten by the time of another, so only gaps count.
   void distrust_overwritten_counts() {
-    for (const auto& recording : state_.recordings) {
+    for (const auto& recording : store_.recordings) {
       if (recording->files.size() > 1) recording->close.overwritten = 0;
     }
   }
 
   /// Rotated files overlap a little in time, so time between two shows that another is missing.
   void find_missing_parts() {
-    for (auto& [process, covers] : covers_) {
-      Recording& recording = *state_.recordings[process];
+    for (auto& [index, covers] : covers_) {
+      Recording& recording = *store_.recordings[index];
       if (recording.ring_mode || !recording.is_excerpt()) continue;
       std::ranges::sort(covers, {}, &Cover::from);
       const Cover* latest = covers.data();
       for (const Cover& cover : covers) {
         if (&cover != latest && cover.from > latest->until) {
           recording.uncovered.emplace_back(latest->until, cover.from);
-          state_.warnings.add(
+          store_.warnings.add(
               Warnings::Sort::fault, cover.file->name(),
               "a part of the recording is missing between this file and " + latest->file->name());
         }
@@ -89,7 +89,7 @@ class InputLoader {
   };
 
   const Source& keep(std::unique_ptr<Source> source) {
-    return *state_.sources.emplace_back(std::move(source));
+    return *store_.sources.emplace_back(std::move(source));
   }
 
   /// The file is measured here, after its ring was read, to have all that had left the ring.
@@ -97,18 +97,18 @@ class InputLoader {
                  std::uint64_t size_before_ring) {
     const Ending ring_ending = ring && ring->alive ? Ending::running : Ending::recovered;
     FileWalk walk(source, buffer_);
-    FileLoader loader(state_, source, size_before_ring);
+    FileLoader loader(store_, source, size_before_ring);
     walk.walk(loader, verify_);
-    state_.totals.bytes += walk.size();
+    store_.totals.bytes += walk.size();
     Recording* with_ring = ring ? &add_contents(std::move(*ring), source) : nullptr;
 
     bool tail_missing = loader.parts().empty();
-    for (const auto& [process, part] : loader.parts()) {
-      Recording& recording = *state_.recordings[process];
+    for (const auto& [index, part] : loader.parts()) {
+      Recording& recording = *store_.recordings[index];
       recording.files.push_back({source.path(), source.name()});
       if (part.scope) {
         const bool has_end = part.closed() && part.close->monotonic != 0;
-        covers_[process].push_back(
+        covers_[index].push_back(
             {part.scope->covers_from, has_end ? part.close->monotonic : latest_time, &source});
       }
       const bool continued = &recording == with_ring && !part.closed();
@@ -117,40 +117,44 @@ class InputLoader {
       recording.note_file(part.flags(), part.closed() ? ending_of(*part.close) : unclosed);
       if (continued) remark_on_ring(ring_ending, source);
     }
-    for (FileLoader::Damage& damage : loader.found_damage()) {
+    for (Damage& damage : loader.found_damage()) {
       if (with_ring != nullptr) {
-        with_ring->suspected.emplace_back(&source, std::move(damage.fault));
+        with_ring->suspected.emplace_back(&source, std::move(damage));
       } else {
-        state_.warnings.add(source.name(), damage.fault);
+        store_.warnings.add(source.name(), std::move(damage));
       }
     }
-    if (tail_missing) {
-      state_.warnings.add(source.name(), {walk.size(), missing_tail_text});
-    }
+    // With one file to each process, their endings say as much.
+    const bool shown =
+        !loader.parts().empty() && std::ranges::all_of(loader.parts(), [&](const auto& part) {
+          return store_.recordings[part.first]->files.size() == 1 &&
+                 !store_.recordings[part.first]->some_excerpt;
+        });
+    if (tail_missing) store_.warnings.add_missing_tail(source.name(), walk.size(), shown);
   }
 
   void add_ring(const Input& input) {
     RingContents ring = read_ring_alone(input);
     const Source& blocks = *ring.blocks;
-    state_.totals.bytes += blocks.size();
+    store_.totals.bytes += blocks.size();
     add_contents(std::move(ring), blocks).files.push_back(input);
   }
 
   Recording& add_contents(RingContents ring, const Source& input) {
     const Source& blocks = keep(std::move(ring.blocks));
-    Recording& recording = state_.recording(ring.recording, input);
-    FileLoader loader(state_, blocks);
+    Recording& recording = store_.recording(ring.recording, input);
+    FileLoader loader(store_, blocks);
     FileWalk(blocks, buffer_).scan(loader, 0, blocks.size());
-    recording.note_file(loader.parts()[recording.process].flags(), Ending::excerpt);
+    recording.note_file(loader.parts()[recording.index].flags(), Ending::excerpt);
     merge_counts(recording.close, ring.close);
     if (!ring.whole || !loader.found_damage().empty()) {
-      state_.warnings.add(Warnings::Sort::fault, blocks.name(), "not all of it could be read");
+      store_.warnings.add(Warnings::Sort::fault, blocks.name(), "not all of it could be read");
     }
     return recording;
   }
 
   void remark_on_ring(Ending ending, const Source& source) {
-    state_.warnings.add(
+    store_.warnings.add(
         Warnings::Sort::remark, source.name(),
         ending == Ending::running
             ? "the process is still recording; its latest events were read from its ring"
@@ -158,11 +162,11 @@ class InputLoader {
               "(`telltale recover` adds them to the file)");
   }
 
-  Store& state_;
+  Store& store_;
   bool verify_;
   std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
-  std::map<ProcessId, std::vector<Cover>> covers_;
+  std::map<std::size_t, std::vector<Cover>> covers_;
   std::vector<std::uint8_t> buffer_;
 };
 
@@ -173,7 +177,7 @@ Recording& Store::recording(std::uint64_t id, const Source& first_seen_in) {
   if (found == nullptr) {
     found = recordings.emplace_back(std::make_unique<Recording>()).get();
     found->id = id;
-    found->process = static_cast<ProcessId>(recordings.size() - 1);
+    found->index = recordings.size() - 1;
     found->file = first_seen_in.name();
     found->stands_in = !first_seen_in.path().empty() && first_seen_in.path() != found->file;
   }
@@ -189,17 +193,17 @@ void Recording::note_file(std::uint64_t flags, Ending file_ending) {
   ending = latest_of(ending, file_ending);
 }
 
-void FileLoader::damage(Fault fault, std::uint64_t size) {
-  if (damage_.size() < most_faults) damage_.push_back({std::move(fault), size});
+void FileLoader::damage(Damage damage) {
+  if (damage_.size() < most_faults) damage_.push_back(std::move(damage));
 }
 
 void FileLoader::visit(const FoundBlock& block) {
   const BlockKind kind = block.frame.kind;
   const bool holds_data = kind == BlockKind::events || kind == BlockKind::catalogue;
   if (!holds_data && kind != BlockKind::close) return;
-  if (!state_.only.empty() && !state_.only.contains(block.frame.recording)) return;
-  Recording& recording = state_.recording(block.frame.recording, source_);
-  Part& part = parts_[recording.process];
+  if (!store_.only.empty() && !store_.only.contains(block.frame.recording)) return;
+  Recording& recording = store_.recording(block.frame.recording, source_);
+  Part& part = parts_[recording.index];
   const std::uint64_t offset = block.place.offset;
   if (holds_data && !block.damaged) part.last_offset = std::max(part.last_offset, offset);
 
@@ -207,22 +211,22 @@ void FileLoader::visit(const FoundBlock& block) {
     add_events(recording, block);
   } else if (kind == BlockKind::close) {
     const auto close = format::parse_record<format::CloseHead>(block.head);
-    if (!close) return damage({offset, "this close block is unsound"}, 0);
+    if (!close) return damage({{offset, "this close block is unsound"}});
     merge_counts(recording.close, *close);
     if (offset < part.close_offset) return;
     part.close = close;
     part.close_offset = offset;
   } else if (!block.damaged) {
     recording.catalogue_blocks.push_back(block.place);
-    if (!recording.catalogue.add_block(block.body, state_.names, part.scope)) {
-      damage({offset, "this catalogue block has an unsound entry"}, 0);
+    if (!recording.catalogue.add_block(block.body, store_.names, part.scope)) {
+      damage({{offset, "this catalogue block has an unsound entry"}});
     }
   }
 }
 
 void FileLoader::add_events(Recording& recording, const FoundBlock& block) {
   const auto head = format::parse_events_head(block.head);
-  if (!head) return damage({block.place.offset, "this events block has an unsound head"}, 0);
+  if (!head) return damage({{block.place.offset, "this events block has an unsound head"}});
   const format::StreamState& stream = head->state;
   const bool open_spans = (stream.flags & format::stream_open_spans) != 0;
   const std::uint64_t end = stream.first_sequence + (open_spans ? 0 : head->extent.count);
@@ -255,12 +259,12 @@ void FileLoader::add_events(Recording& recording, const FoundBlock& block) {
 Head FileLoader::head_of(const format::EventsHead& head, const Place& place) {
   const format::EventsExtent& extent = head.extent;
   const Contents contents{
-      place, head.state.first_sequence, static_cast<std::uint32_t>(state_.run_counts.size()),
+      place, head.state.first_sequence, static_cast<std::uint32_t>(store_.run_counts.size()),
       static_cast<std::uint16_t>(extent.run_count), static_cast<std::uint16_t>(extent.count)};
   format::ByteReader in(head.runs);
   for (std::uint64_t i = 0; i < extent.run_count; ++i) {
     const auto run = format::get_record<format::Run>(in);
-    state_.run_counts.push_back(
+    store_.run_counts.push_back(
         {static_cast<std::uint16_t>(run.tag), static_cast<std::uint16_t>(run.count)});
   }
   return {contents,         head.state.anchor, extent.min_ticks,
@@ -305,7 +309,7 @@ std::vector<Input> traces_in(const Input& folder) {
   return traces;
 }
 
-void load(Store& state, const std::vector<Input>& inputs) {
+void load(Store& store, const std::vector<Input>& inputs) {
   std::vector<std::vector<Input>> files;
   std::uint64_t bytes = 0;
   for (const Input& input : inputs) {
@@ -318,7 +322,7 @@ void load(Store& state, const std::vector<Input>& inputs) {
       bytes += error ? 0 : size;
     }
   }
-  InputLoader loader(state, state.options.verify || bytes <= verified_input_size);
+  InputLoader loader(store, store.options.verify || bytes <= verified_input_size);
   for (const std::vector<Input>& group : files) {
     // One bad file does not keep the rest of its folder from being read.
     std::size_t failed = 0;
@@ -327,7 +331,7 @@ void load(Store& state, const std::vector<Input>& inputs) {
         loader.add_file(file);
       } catch (const Error& error) {
         if (++failed == group.size()) throw;
-        state.warnings.add_line(Warnings::Sort::fault, error.what());
+        store.warnings.add({Warnings::Sort::fault, error.what()});
       }
     }
   }

@@ -1,4 +1,4 @@
-// Gathers what files and rings hold into a Reader's state.
+// Gathers what files and rings hold into a Store.
 #pragma once
 
 #include "guest/format/events_decoder.hpp"
@@ -22,20 +22,16 @@ class FileLoader final : public BlockVisitor {
       return close && (close_offset > last_offset || close->write_error != 0);
     }
   };
-  struct Damage {
-    Fault fault;
-    std::uint64_t size;
-  };
 
   /// Blocks from `size_before_ring` on were written after the reading of the file's ring began.
-  FileLoader(Store& state, const Source& source, std::uint64_t size_before_ring = UINT64_MAX)
-      : state_(state), source_(source), size_before_ring_(size_before_ring) {}
+  FileLoader(Store& store, const Source& source, std::uint64_t size_before_ring = UINT64_MAX)
+      : store_(store), source_(source), size_before_ring_(size_before_ring) {}
 
   void visit(const FoundBlock& block) override;
-  void damage(Fault fault, std::uint64_t size) override;
+  void damage(Damage damage) override;
 
-  /// By process.
-  [[nodiscard]] std::map<ProcessId, Part>& parts() { return parts_; }
+  /// By `Recording::index`.
+  [[nodiscard]] std::map<std::size_t, Part>& parts() { return parts_; }
   /// Until someone takes it.
   [[nodiscard]] std::vector<Damage>& found_damage() { return damage_; }
 
@@ -43,10 +39,10 @@ class FileLoader final : public BlockVisitor {
   void add_events(Recording& recording, const FoundBlock& block);
   Head head_of(const format::EventsHead& head, const Place& place);
 
-  Store& state_;
+  Store& store_;
   const Source& source_;
   std::uint64_t size_before_ring_;
-  std::map<ProcessId, Part> parts_;
+  std::map<std::size_t, Part> parts_;
   std::vector<Damage> damage_;
 };
 
@@ -58,6 +54,6 @@ void merge_counts(format::CloseHead& into, const format::CloseHead& from);
 Ending ending_of(const format::CloseHead& close);
 
 /// Loads traces, folders and rings.
-void load(Store& state, const std::vector<Input>& inputs);
+void load(Store& store, const std::vector<Input>& inputs);
 
 }  // namespace telltale::trace

@@ -1,4 +1,4 @@
-// What a reader says of each process: its place on the shared timeline, and its totals.
+// What a reader says of each process, and the totals.
 #include <system_error>
 
 #include "trace/declarations.hpp"
@@ -14,72 +14,81 @@ std::string count_of(std::uint64_t count, const char* one, const char* many) {
   return std::to_string(count) + " " + (count == 1 ? one : many);
 }
 
-void bound(const Recording& recording, Process& process) {
-  const format::ProcessEntry entry = recording.entry();
-  const bool has_events = recording.first_time <= recording.last_time;
-  const bool start_known =
-      entry.monotonic_start != 0 || entry.covers_from != 0 || entry.wall_start != 0 || !has_events;
-  process.start =
-      std::min(start_known ? recording.covers_from() : latest_time, recording.first_time);
-  process.end = std::max(process.start, recording.last_time);
-  std::int64_t until = recording.close.monotonic;
-  if (until == 0 && !recording.catalogue.syncs.empty()) {
-    until = recording.catalogue.syncs.back().monotonic;
+/// What a watcher's recording has to say too.
+void add_catalogue(const Recording& recording, Process& process) {
+  const Catalogue& catalogue = recording.catalogue;
+  for (const auto& [key, held] : catalogue.properties) {
+    std::optional<Declaration> declared = parse_declaration(key, held.second);
+    if (!declared) continue;
+    for (Time* time : {&declared->from, &declared->to}) {
+      const bool open = *time == earliest_time || *time == latest_time;
+      if (!open) *time = recording.clock.from_monotonic(*time);
+    }
+    process.declarations.push_back(std::move(*declared));
   }
-  if (until != 0) process.end = std::max(process.end, recording.clock.from_monotonic(until));
-  if (entry.wall_start != 0) {
-    process.wall_start =
-        plus(entry.wall_start,
-             minus(process.start, recording.clock.from_monotonic(entry.monotonic_start)));
+  for (const auto& [key, module] : catalogue.modules) process.modules.push_back(module);
+  for (const auto& [key, setting] : catalogue.settings) {
+    const TypeId* type = catalogue.types.find(setting.type);
+    if (type == nullptr) continue;
+    const std::uint64_t every = std::clamp<std::uint64_t>(setting.sample_every, 1, UINT32_MAX);
+    process.settings.push_back({*type, recording.clock.from_monotonic(setting.monotonic),
+                                static_cast<std::uint32_t>(every), setting.threshold_ns,
+                                setting.sample_every == 0});
   }
-  process.ending = recording.ending;
-  process.ring_mode = recording.ring_mode;
-  process.from_start = entry.covers_from <= entry.monotonic_start;
-  process.began = process.start;
-  process.covered_from = process.start;
-  process.covered_to = process.end;
-  if (!process.from_start) {
-    process.began = std::min(process.start, recording.clock.from_monotonic(entry.monotonic_start));
-    process.covered_from = recording.covers_from();
-  }
-  if (recording.ending == Ending::excerpt && recording.close.monotonic != 0) {
-    process.covered_to = recording.clock.from_monotonic(recording.close.monotonic);
-  }
-  process.events_by_type = recording.events_by_type;
-  for (const auto& [id, type] : recording.catalogue.types.items())
-    process.events_by_type[type] += 0;
 }
 
-void warn_about(const Recording& recording, Warnings& warnings) {
-  const auto warn = [&](Sort sort, const std::string& text, bool in_gaps = false) {
-    warnings.add_line(sort, recording.file + ": " + text, {recording.process, in_gaps});
+/// A watcher does not widen them: a rate divides by the time in which its events could be recorded.
+void bound_process(const Recording& main, Process& process) {
+  const format::ProcessEntry entry = main.entry();
+  const Time began = main.clock.from_monotonic(entry.monotonic_start);
+  std::tie(process.start, process.end) = main.bounds();
+  if (entry.wall_start != 0)
+    process.wall_start = plus(entry.wall_start, minus(process.start, began));
+  process.ending = main.ending;
+  process.ring_mode = main.ring_mode;
+  process.from_start = entry.covers_from <= entry.monotonic_start;
+  process.began = process.from_start ? process.start : std::min(process.start, began);
+  process.covered_from = process.from_start ? process.start : main.covers_from();
+  const bool cut_short = main.ending == Ending::excerpt && main.close.monotonic != 0;
+  process.covered_to = cut_short ? main.clock.from_monotonic(main.close.monotonic) : process.end;
+}
+
+void warn_about(const Recording& recording, const Process& process, Warnings& warnings) {
+  const auto warn = [&](const std::string& text, bool in_gaps = false) {
+    warnings.add({Sort::incomplete, recording.file + ": " + text, {}, recording.process, in_gaps});
+  };
+  const auto pass_on = [&](Sort sort, std::string_view text, bool in_gaps) {
+    const std::string prefix = recording.stands_in ? "" : recording.file + ": ";
+    warnings.add({sort, prefix + std::string(text), {}, recording.process, in_gaps});
   };
   for (const format::WarningEntry& warning : recording.catalogue.warnings) {
-    const std::string prefix = recording.stands_in ? "" : recording.file + ": ";
-    warnings.add_line(warning.incomplete != 0 ? Sort::incomplete : Sort::remark,
-                      prefix + std::string(warning.text), {recording.process});
+    pass_on(warning.incomplete != 0 ? Sort::incomplete : Sort::remark, warning.text, false);
+  }
+  for (const Declaration& declared : process.declarations) {
+    const bool is_hole = declared.sort == Lack::skipped || declared.sort == Lack::unreached;
+    if (is_hole && recording.id == process.recording)
+      pass_on(Sort::incomplete, declared.reason, true);
   }
   const format::CloseHead& close = recording.close;
   if (close.write_error != 0) {
-    warn(Sort::incomplete,
-         "a write failed: " + std::generic_category().message(static_cast<int>(close.write_error)));
+    warn("a write failed: " + std::generic_category().message(static_cast<int>(close.write_error)));
   }
   if (recording.growing) return;
   const std::uint64_t missing = std::max(recording.missing, close.unwritten);
   if (missing != 0 || recording.missing_labels != 0) {
-    for (const auto& [source, fault] : recording.suspected) warnings.add(source->name(), fault);
+    for (const auto& [source, damage] : recording.suspected) warnings.add(source->name(), damage);
   }
-  if (missing != 0)
-    warn(Sort::incomplete, count_of(missing, "event is", "events are") + " missing", true);
+  const bool explained = std::ranges::any_of(
+      recording.files, [&](const Input& file) { return warnings.found_damage(file.name); });
+  if (missing != 0 && !explained)
+    warn(count_of(missing, "event is", "events are") + " missing", true);
   if (recording.missing_labels != 0) {
-    warn(Sort::incomplete, count_of(recording.missing_labels, "change", "changes") +
-                               " of label went missing, so some labels are withheld");
+    warn(count_of(recording.missing_labels, "change", "changes") +
+         " of label went missing, so some labels are withheld");
   }
-  if (!recording.catalogue.process) {
-    warn(Sort::incomplete, "the entry that describes the process is missing");
-  }
+  if (!recording.catalogue.process) warn("the entry that describes the process is missing");
   if (recording.has_ticks && !recording.clock.calibrated()) {
-    warn(Sort::incomplete, "the clock's sync points are missing, so times count ticks");
+    warn("the clock's sync points are missing, so times count ticks");
   }
 }
 
@@ -96,8 +105,19 @@ format::ProcessEntry Recording::entry() const {
 }
 
 Time Recording::covers_from() const {
-  const format::ProcessEntry entry = this->entry();
-  return clock.from_monotonic(entry.covers_from != 0 ? entry.covers_from : entry.monotonic_start);
+  const format::ProcessEntry opening = entry();
+  return clock.from_monotonic(opening.covers_from != 0 ? opening.covers_from
+                                                       : opening.monotonic_start);
+}
+
+std::pair<Time, Time> Recording::bounds() const {
+  const format::ProcessEntry opening = entry();
+  const bool start_known = opening.monotonic_start != 0 || opening.covers_from != 0 ||
+                           opening.wall_start != 0 || first_time > last_time;
+  const Time start = std::min(start_known ? covers_from() : latest_time, first_time);
+  std::int64_t until = close.monotonic;
+  if (until == 0 && !catalogue.syncs.empty()) until = catalogue.syncs.back().monotonic;
+  return {start, std::max({start, last_time, until != 0 ? clock.from_monotonic(until) : start})};
 }
 
 std::uint64_t Recording::lost() const {
@@ -106,77 +126,102 @@ std::uint64_t Recording::lost() const {
   return count;
 }
 
-void describe(Store& state, Recording& recording) {
-  const Catalogue& catalogue = recording.catalogue;
-  const format::ProcessEntry entry = recording.entry();
-  recording.clock = Clock(catalogue.syncs, recording.shift.value_or(0));
+/// The ring's own count also knows streams that are gone, but includes events held as copies, which
+/// lie before a gap.
+std::uint64_t Recording::all_overwritten() const {
+  return std::max(overwritten, close.overwritten - std::min(close.overwritten, found_before_gaps));
+}
 
+void describe(Store& store, Recording& recording) {
+  recording.clock = Clock(recording.catalogue.syncs, recording.shift.value_or(0));
+
+  const auto [main, watcher] = store.makeups[recording.process];
+  const format::ProcessEntry entry = main->entry();
   Process process;
-  process.file = recording.file;
+  process.file = main->file;
   process.command = entry.command;
   process.host = entry.host;
   process.library_version = entry.library_version;
   process.format_version = format::format_version;
   process.pid = entry.pid;
-  for (const auto& [key, held] : catalogue.properties) process.properties[key] = held.second;
-  process.rank = catalogue.number("rank");
-  process.recording = recording.id;
+  process.rank = main->catalogue.number("rank");
+  process.recording = main->id;
   process.boot = entry.boot;
-  for (const auto& [key, value] : process.properties) {
-    std::optional<Declaration> declared = parse_declaration(key, value);
-    if (!declared) continue;
-    for (Time* time : {&declared->from, &declared->to}) {
-      if (*time != earliest_time && *time != latest_time)
-        *time = recording.clock.from_monotonic(*time);
-    }
-    process.declarations.push_back(std::move(*declared));
+  for (const auto& [key, held] : main->catalogue.properties) {
+    if (!key.starts_with(declaration_prefix)) process.properties[key] = held.second;
   }
-  for (const auto& [key, module] : catalogue.modules) process.modules.push_back(module);
-  for (const auto& [key, setting] : catalogue.settings) {
-    const TypeId* type = catalogue.types.find(setting.type);
-    if (type == nullptr) continue;
-    const std::uint64_t every = std::clamp<std::uint64_t>(setting.sample_every, 1, UINT32_MAX);
-    process.settings.push_back({*type, recording.clock.from_monotonic(setting.monotonic),
-                                static_cast<std::uint32_t>(every), setting.threshold_ns,
-                                setting.sample_every == 0});
-  }
-  state.processes.resize(state.recordings.size());
-  state.processes[recording.process] = std::move(process);
+  add_catalogue(*main, process);
+  if (watcher != nullptr) add_catalogue(*watcher, process);
+  store.processes[recording.process] = std::move(process);
 }
 
-void add_up(Store& state) {
-  Totals& totals = state.totals;
-  totals.events_by_type.resize(state.names.types().size());
+void add_up(Store& store) {
+  Totals& totals = store.totals;
+  totals.events_by_type.resize(store.names.types().size());
+  store.late_damage.hand_over(store);
   totals.lost = totals.overwritten = totals.refused = 0;
-  bool tails = true;
-  for (const auto& held : state.recordings) {
-    const Recording& recording = *held;
-    Process& process = state.processes[recording.process];
-    bound(recording, process);
-    warn_about(recording, state.warnings);
+  for (ProcessId id = 0; id < store.processes.size(); ++id) {
+    Process& process = store.processes[id];
+    bound_process(*store.makeups[id].main, process);
+    process.events_by_type.clear();
     for (const Declaration& declared : process.declarations) {
-      if (declared.sort != Lack::skipped && declared.sort != Lack::unreached) continue;
-      count_up(totals.lost, declared.events);
-      state.warnings.add_line(Sort::incomplete,
-                              (recording.stands_in ? "" : recording.file + ": ") + declared.reason,
-                              {recording.process, true});
+      if (declared.sort == Lack::skipped) count_up(totals.lost, declared.events);
     }
-    count_up(totals.lost, recording.lost());
-    count_up(totals.refused, recording.close.refused);
-    // The ring's own count also knows streams that are gone, but includes events held as copies,
-    // which lie before a gap.
-    const std::uint64_t counted = recording.close.overwritten;
-    count_up(totals.overwritten,
-             std::max(recording.overwritten, counted - std::min(counted, recording.before_gaps)));
-    tails = tails && recording.ending != Ending::missing;
   }
-  bound_runs(state);
-  for (Gap& gap : state.gaps) {
-    const Process& process = state.processes[gap.process];
-    gap.from = std::clamp(gap.from, process.start, process.end);
-    gap.to = std::clamp(gap.to, process.start, process.end);
+  bool tails = true;
+  for (const auto& recording : store.recordings) {
+    Process& process = store.processes[recording->process];
+    for (const auto& [id, type] : recording->catalogue.types.items()) {
+      process.events_by_type.try_emplace(type);
+    }
+    for (const auto& [type, count] : recording->events_by_type)
+      process.events_by_type[type] += count;
+    warn_about(*recording, process, store.warnings);
+    count_up(totals.lost, recording->lost());
+    count_up(totals.refused, recording->close.refused);
+    count_up(totals.overwritten, recording->all_overwritten());
+    tails = tails && recording->ending != Ending::missing;
   }
-  totals.complete = tails && state.warnings.complete();
+  bound_runs(store);
+  for (Gap& gap : store.gaps) {
+    const Recording* recording =
+        gap.stream ? store.origins[*gap.stream].recording : store.makeups[gap.process].main;
+    const auto [start, end] = recording->bounds();
+    gap.from = std::clamp(gap.from, start, end);
+    gap.to = std::clamp(gap.to, start, end);
+  }
+  totals.complete = tails && store.warnings.complete();
+}
+
+void add_process_gaps(Store& store) {
+  const auto add = [&](ProcessId id, Gap::Cause cause, std::uint64_t events,
+                       Time from = earliest_time, Time to = latest_time) {
+    const Process& process = store.processes[id];
+    store.gaps.push_back({id, std::nullopt, std::clamp(from, process.start, process.end),
+                          std::clamp(to, process.start, process.end), events, cause});
+  };
+  for (const auto& recording : store.recordings) {
+    const ProcessId id = recording->process;
+    const format::CloseHead& close = recording->close;
+    if (close.dropped > recording->dropped) {
+      add(id, Gap::Cause::dropped, close.dropped - recording->dropped);
+    }
+    if (close.unwritten > recording->missing) {
+      add(id, Gap::Cause::missing, close.unwritten - recording->missing);
+    }
+    if (recording->all_overwritten() > recording->overwritten) {
+      add(id, Gap::Cause::overwritten, recording->all_overwritten() - recording->overwritten);
+    }
+    if (recording.get() != store.makeups[id].main) continue;
+    for (const auto& [from, to] : recording->uncovered) {
+      add(id, Gap::Cause::between_files, 0, recording->clock.from_monotonic(from),
+          recording->clock.from_monotonic(to));
+    }
+    for (const Declaration& declared : store.processes[id].declarations) {
+      if (declared.sort != Lack::skipped) continue;
+      add(id, Gap::Cause::skipped, declared.events, declared.from, declared.to);
+    }
+  }
 }
 
 }  // namespace telltale::trace

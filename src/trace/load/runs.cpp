@@ -9,6 +9,9 @@ namespace {
 /// From the end of a recording to the start of the one that `exec` begins.
 constexpr Time longest_exec = 100'000'000;
 
+/// A recording that was never closed may have gone on for so long after its last sync point.
+constexpr Time longest_silence = 2'000'000'000;
+
 Time namespace_offset(const Recording& recording) {
   return recording.catalogue.number("clock.offset").value_or(0);
 }
@@ -32,12 +35,79 @@ struct Life {
   Time to = 0;
 };
 
+/// How long a watcher's recording and a host's went on together. Nothing if it watched another.
+std::optional<Time> time_together(const Recording& watcher, const Recording& host) {
+  const std::string_view run = host.catalogue.property("run");
+  if (!run.empty() && run != watcher.catalogue.property("run")) return std::nullopt;
+  const Life watched(watcher);
+  const Life lived(host);
+  const Time watched_to = watcher.close.monotonic != 0 ? watched.to : latest_time;
+  const Time together = minus(std::min(watched_to, lived.to), std::max(watched.from, lived.from));
+  const Time least = host.close.monotonic != 0 ? 0 : -longest_silence;
+  return together >= least ? std::optional(together) : std::nullopt;
+}
+
+/// For each recording, by its index, the one to make a process with. After an `exec` one pid has
+/// several of each kind, so those that were together longest choose first.
+std::vector<Recording*> pair_with_watchers(const Store& store) {
+  std::map<std::pair<std::string_view, std::int64_t>, std::vector<Recording*>> single_by_pid;
+  for (const auto& recording : store.recordings) {
+    const format::ProcessEntry entry = recording->entry();
+    const bool single = !recording->shift || store.makeups[recording->process].watcher == nullptr;
+    if (single && !entry.boot.empty())
+      single_by_pid[{entry.boot, entry.pid}].push_back(recording.get());
+  }
+  std::multimap<Time, std::pair<Recording*, Recording*>, std::greater<>> pairs;
+  for (const auto& [pid, namesakes] : single_by_pid) {
+    for (Recording* watcher : namesakes) {
+      if (!watcher->is_observed()) continue;
+      for (Recording* host : namesakes) {
+        if (host->is_observed() || (host->shift && watcher->shift)) continue;
+        if (const auto time = time_together(*watcher, *host))
+          pairs.insert({*time, {watcher, host}});
+      }
+    }
+  }
+  std::vector<Recording*> partners(store.recordings.size());
+  for (const auto& [time, pair] : pairs) {
+    const auto [watcher, host] = pair;
+    if (partners[watcher->index] != nullptr || partners[host->index] != nullptr) continue;
+    partners[watcher->index] = host;
+    partners[host->index] = watcher;
+  }
+  return partners;
+}
+
+/// Hosts come first, so that their numbers do not depend on whether they were watched.
+void make_processes(Store& store) {
+  const std::vector<Recording*> partners = pair_with_watchers(store);
+  for (const bool observed : {false, true}) {
+    for (const auto& held : store.recordings) {
+      Recording& recording = *held;
+      if (recording.shift || recording.is_observed() != observed) continue;
+      Recording* partner = partners[recording.index];
+      if (partner != nullptr && (observed || partner->shift)) {
+        recording.process = partner->process;
+        store.makeups[recording.process] =
+            observed ? Makeup{partner, &recording} : Makeup{&recording, partner};
+      } else {
+        recording.process = static_cast<ProcessId>(store.makeups.size());
+        store.makeups.push_back({&recording});
+      }
+    }
+  }
+  store.processes.resize(store.makeups.size());
+}
+
 /// Joins recordings, by their places in the store, into runs.
 class RunFinder {
  public:
   explicit RunFinder(const Store& store) : store_(store), parent_(store.recordings.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
     if (store.options.one_run) std::ranges::fill(parent_, 0);
+    for (const auto [main, watcher] : store.makeups) {
+      if (watcher != nullptr) join(main->index, watcher->index);
+    }
     join_by_name();
     join_by_time();
     join_ranks();
@@ -123,17 +193,20 @@ class RunFinder {
 void find_runs(Store& store) {
   RunFinder finder(store);
   store.runs.clear();
+  std::map<std::size_t, RunId> run_by_first;
+  for (ProcessId id = 0; id < store.makeups.size(); ++id) {
+    const std::size_t first = finder.first_of(store.makeups[id].main->index);
+    const auto [found, is_new] =
+        run_by_first.try_emplace(first, static_cast<RunId>(store.runs.size()));
+    if (is_new) store.runs.emplace_back();
+    store.runs[found->second].processes.push_back(id);
+  }
   std::set<std::pair<RunId, std::string_view>> listed;
-  for (std::size_t i = 0; i < store.recordings.size(); ++i) {
-    Recording& recording = *store.recordings[i];
-    const std::size_t first = finder.first_of(i);
-    if (first == i) store.runs.emplace_back();
-    recording.run =
-        first == i ? static_cast<RunId>(store.runs.size() - 1) : store.recordings[first]->run;
-    Run& run = store.runs[recording.run];
-    run.processes.push_back(recording.process);
-    for (const Input& file : recording.files) {
-      if (listed.emplace(recording.run, file.path).second) run.files.push_back(file);
+  for (const auto& recording : store.recordings) {
+    recording->run = run_by_first.at(finder.first_of(recording->index));
+    for (const Input& file : recording->files) {
+      if (listed.emplace(recording->run, file.path).second)
+        store.runs[recording->run].files.push_back(file);
     }
   }
 }
@@ -167,6 +240,7 @@ void align(std::vector<Recording*>& recordings, Axis& axis) {
 
 void place_recordings(Store& store) {
   if (store.recordings.empty() || store.recordings.back()->shift) return;
+  make_processes(store);
   find_runs(store);
   std::map<RunId, std::vector<Recording*>> fresh;
   for (const auto& recording : store.recordings) {
@@ -186,6 +260,11 @@ void bound_runs(Store& store) {
       process.run = id;
       run.start = std::min(run.start, process.start);
       run.end = std::max(run.end, process.end);
+      if (const Recording* watcher = store.makeups[member].watcher) {
+        const auto [start, end] = watcher->bounds();
+        run.start = std::min(run.start, process.correction(start));
+        run.end = std::max(run.end, process.correction(end));
+      }
     }
     store.totals.start = id == 0 ? run.start : std::min(store.totals.start, run.start);
     store.totals.end = id == 0 ? run.end : std::max(store.totals.end, run.end);

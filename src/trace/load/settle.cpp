@@ -1,6 +1,7 @@
 #include "trace/load/settle.hpp"
 
 #include <bit>
+#include <cassert>
 
 #include "trace/load/runs.hpp"
 #include "trace/scan/block_decoder.hpp"
@@ -17,8 +18,8 @@ struct StampKinds {
 
 class TrackSettler {
  public:
-  TrackSettler(Store& state, Recording& recording, Track& track)
-      : state_(state), recording_(recording), clock_(recording.clock), track_(track) {}
+  TrackSettler(Store& store, Recording& recording, Track& track)
+      : store_(store), recording_(recording), clock_(recording.clock), track_(track) {}
 
   void settle(const Horizon& horizon) {
     std::vector<Head>& heads = track_.heads;
@@ -28,7 +29,7 @@ class TrackSettler {
     if (!std::is_sorted(heads.begin(), heads.end(), in_order)) {
       std::stable_sort(heads.begin(), heads.end(), in_order);
     }
-    const std::size_t first_block = state_.blocks.size();
+    const std::size_t first_block = store_.blocks.size();
     set_aside_unreadable(horizon);
     std::sort(track_.damaged.begin(), track_.damaged.end(),
               [](const SequenceRange& a, const SequenceRange& b) { return a.first < b.first; });
@@ -44,16 +45,17 @@ class TrackSettler {
     }
     place_untimed_start(first_block);
     publish(first_block);
+    assert(track_.absent <= track_.next && track_.found_before_gap <= track_.next - track_.absent);
   }
 
  private:
   /// Nothing if one of its types is not defined.
   [[nodiscard]] std::optional<StampKinds> stamp_kinds(const Head& head) const {
     StampKinds kinds;
-    for (const RunCount run : state_.runs_of(head)) {
+    for (const RunCount run : store_.runs_of(head)) {
       const TypeId* type = recording_.catalogue.types.find(run.tag & format::row_type_mask);
       if (type == nullptr) return std::nullopt;
-      const bool stamped = state_.names.layout(*type).has_stamp(run.tag);
+      const bool stamped = store_.names.layout(*type).has_stamp(run.tag);
       const bool given = (run.tag & format::row_given) != 0;
       kinds.given = kinds.given || given;
       kinds.ticks = kinds.ticks || (stamped && !given);
@@ -64,8 +66,7 @@ class TrackSettler {
 
   bool is_unreadable(const Head& head) {
     if (track_.labels || stamp_kinds(head)) return false;
-    state_.warnings.add(head.place.source->name(),
-                        {head.place.offset, "this events block has a type that is not defined"});
+    store_.warnings.add(head.place, "this events block has a type that is not defined");
     return true;
   }
 
@@ -100,7 +101,7 @@ class TrackSettler {
       recording_.label_blocks.push_back(head.place);
       recording_.labels_ready = false;
       recording_.has_labels = true;
-      note_absent(head.first_sequence, std::nullopt);
+      note_absent(head.first_sequence, std::nullopt, false);
       track_.next = std::max(track_.next, head.end_sequence());
     } else if (head.end_sequence() > track_.next) {
       add_block(head);
@@ -109,6 +110,7 @@ class TrackSettler {
   }
 
   void add_block(const Head& head) {
+    assert(!track_.labels);
     const StampKinds kinds = stamp_kinds(head).value_or(StampKinds{});
     Block block{head, latest_time, earliest_time, Block::lead_from_next};
     const auto cover = [&](Time time) {
@@ -138,12 +140,21 @@ class TrackSettler {
     }
     if (kinds.untimed && block.lead != Block::lead_from_next) cover(block.lead);
 
-    const bool has_time = block.from <= block.to;
-    note_absent(head.first_sequence, has_time ? std::optional(block.from) : std::nullopt);
-    note_dropped(head.first_sequence, has_time ? std::optional(block.from) : std::nullopt);
-    if (has_time) track_.last_time = block.to;
     block.stream = stream_id();
-    state_.blocks.push_back(block);
+    const bool has_time = block.from <= block.to;
+    const Source& source = *head.place.source;
+    const auto file = source.path().empty() ? std::nullopt : std::optional(source.identity());
+    const auto& drops = track_.dropped_before;
+    if (head.first_sequence > track_.next ||
+        (!drops.empty() && drops.begin()->first <= head.first_sequence)) {
+      // Not `block.from`: a long span in the block may have begun before the gap did.
+      const auto until = has_time ? std::optional(first_time(block)) : std::nullopt;
+      note_absent(head.first_sequence, until, file && track_.last_file && file != track_.last_file);
+      note_dropped(head.first_sequence, until);
+    }
+    if (has_time) track_.last_time = block.to;
+    track_.last_file = file;
+    store_.blocks.push_back(block);
   }
 
   void finish(const Horizon& horizon) {
@@ -157,7 +168,7 @@ class TrackSettler {
         !is_unreadable(*open)) {
       add_block(*open);
     }
-    note_absent(track_.end, std::nullopt);
+    note_absent(track_.end, std::nullopt, false);
     note_dropped(~std::uint64_t{0}, std::nullopt);
     track_.damaged = {};
   }
@@ -194,28 +205,38 @@ class TrackSettler {
     return not_before_first && not_after_last;
   }
 
-  /// Accounts for the events from `track_.next` to `end`, which are not there.
-  void note_absent(std::uint64_t end, std::optional<Time> until) {
+  /// A snapshot says that it covers the recording from its start, but holds only what the ring did.
+  /// A cut, which names no ring, holds all of its window.
+  [[nodiscard]] bool covers_less_than_it_says() const {
+    const format::ProcessEntry entry = recording_.entry();
+    return entry.covers_from <= entry.monotonic_start && !entry.ring_path.empty();
+  }
+
+  /// Accounts for the events from `track_.next` to `end`, which are not there. Each is lost, or
+  /// overwritten, or left out of an excerpt on purpose.
+  void note_absent(std::uint64_t end, std::optional<Time> until, bool between_files) {
     if (end <= track_.next) return;
     const std::uint64_t count = end - track_.next;
-    const bool expected =
-        recording_.ring_mode || (recording_.is_excerpt() && !in_missing_part(until));
+    const bool expected = recording_.ring_mode ||
+                          (recording_.is_excerpt() && !between_files && !in_missing_part(until));
     const std::uint64_t damaged = damaged_among(track_.next, end);
     const std::uint64_t lost = expected ? damaged : count;
+    assert(damaged <= count);
     const std::uint64_t found = track_.next - track_.absent;
     track_.absent += count;
     track_.next = end;
-    if (track_.labels) {
-      count_up(recording_.missing_labels, lost);
-      return;
-    }
-    recording_.before_gaps += found - std::exchange(track_.before_gap, found);
-    count_up(track_.missing, lost);
+    if (track_.labels) return count_up(recording_.missing_labels, lost);
+
+    recording_.found_before_gaps += found - std::exchange(track_.found_before_gap, found);
     count_up(recording_.missing, lost);
-    add_gap(lost, damaged != 0 ? Gap::Cause::damaged : Gap::Cause::missing, until, {end});
+    if (lost != 0)
+      add_loss(lost, damaged != 0 ? Gap::Cause::damaged : Gap::Cause::missing, until, end);
+    if (lost == count) return;
     if (recording_.ring_mode) {
       count_up(recording_.overwritten, count - lost);
-      add_gap(count - lost, Gap::Cause::overwritten, until, {end});
+      add_gap(count - lost, Gap::Cause::overwritten, until, end);
+    } else if (covers_less_than_it_says()) {
+      add_gap(0, Gap::Cause::between_files, until, end);
     }
   }
 
@@ -226,38 +247,48 @@ class TrackSettler {
     const std::uint64_t dropped = std::max(track_.dropped, std::prev(after)->second);
     counts.erase(counts.begin(), after);
     count_up(recording_.dropped, dropped - track_.dropped);
-    add_gap(dropped - track_.dropped, Gap::Cause::dropped, until,
-            {std::min(sequence, track_.next), true});
+    if (dropped != track_.dropped) {
+      add_loss(dropped - track_.dropped, Gap::Cause::dropped, until,
+               std::min(sequence, track_.next));
+    }
     track_.dropped = dropped;
   }
 
+  /// A stream that has nothing else is listed for its losses.
+  void add_loss(std::uint64_t events, Gap::Cause cause, std::optional<Time> until,
+                std::uint64_t sequence) {
+    const StreamId stream = stream_id();
+    count_up(store_.streams[stream].lost, events);
+    add_gap(events, cause, until, sequence);
+  }
+
   /// An unknown bound is left at the end of time, for `add_up` to bring in.
-  void add_gap(std::uint64_t events, Gap::Cause cause, std::optional<Time> until, GapPlace place) {
-    if (events == 0) return;
-    state_.gap_places.push_back(place);
+  void add_gap(std::uint64_t events, Gap::Cause cause, std::optional<Time> until,
+               std::uint64_t sequence) {
     const Time from = track_.last_time.value_or(earliest_time);
     const Time to = until.value_or(latest_time);
-    const bool overwritten = cause == Gap::Cause::overwritten;
-    state_.gaps.push_back({recording_.process, overwritten && !until ? track_.id : stream_id(),
-                           std::min(from, to), std::max(from, to), events, cause});
+    store_.gap_places.push_back({&recording_, sequence});
+    store_.gaps.push_back(
+        {recording_.process, track_.id, std::min(from, to), std::max(from, to), events, cause});
   }
 
   StreamId stream_id() {
     if (!track_.id) {
-      track_.id = static_cast<StreamId>(state_.streams.size());
-      state_.streams.push_back({.process = recording_.process,
+      track_.id = static_cast<StreamId>(store_.streams.size());
+      store_.streams.push_back({.process = recording_.process,
                                 .name = {},
                                 .key = std::rotl(recording_.id, 32) + track_.own_id,
                                 .start = latest_time,
-                                .end = earliest_time});
-      state_.own_stream_ids.push_back(track_.own_id);
+                                .end = earliest_time,
+                                .observed = recording_.is_observed()});
+      store_.origins.push_back({&recording_, &track_});
     }
     return *track_.id;
   }
 
   /// Blocks of untimed events with nothing before them take the time of the next that has one.
   void place_untimed_start(std::size_t first_block) {
-    const auto blocks = std::span(state_.blocks).subspan(first_block);
+    const auto blocks = std::span(store_.blocks).subspan(first_block);
     const auto timed = std::find_if(blocks.begin(), blocks.end(),
                                     [](const Block& block) { return block.from <= block.to; });
     if (timed == blocks.begin()) return;
@@ -267,9 +298,10 @@ class TrackSettler {
     }
   }
 
+  /// When its first event happened or, if that is a span, ended.
   Time first_time(const Block& block) {
     Rows rows;
-    BlockDecoder(state_).decode(block, Selection(state_, {.fields = 0}), rows);
+    BlockDecoder(store_).decode(block, Selection(store_, {.fields = 0}), rows);
     for (const Batch& batch : rows.batches) {
       const Event first{&batch, 0};
       if (first.sequence() == block.first_sequence + block.skip) {
@@ -280,46 +312,42 @@ class TrackSettler {
   }
 
   void count_events(const Block& block) {
-    std::vector<std::uint64_t>& by_type = state_.totals.events_by_type;
+    std::vector<std::uint64_t>& by_type = store_.totals.events_by_type;
     const auto add = [&](TypeId type, std::uint64_t count) {
       by_type[type] += count;
       recording_.events_by_type[type] += count;
-      track_.events += count;
-      state_.totals.events += count;
+      store_.streams[block.stream].events += count;
+      store_.totals.events += count;
     };
-    if (block.skip == 0 || block.run_count == 1) {
-      for (const RunCount run : state_.runs_of(block)) {
-        add(*recording_.catalogue.types.find(run.tag & format::row_type_mask),
-            run.count - block.skip);
-      }
-      return;
-    }
     Rows rows;
-    BlockDecoder(state_).decode(block, Selection(state_, {.fields = 0, .times = false}), rows);
+    if (block.skip != 0 && block.run_count != 1) {
+      BlockDecoder(store_).decode(block, Selection(store_, {.fields = 0, .times = false}), rows);
+    }
+    if (rows.batches.empty()) store_.count_by_head(block, add);
     for (const Batch& batch : rows.batches) add(batch.type, batch.size);
   }
 
   void publish(std::size_t first_block) {
-    state_.totals.events_by_type.resize(state_.names.types().size());
-    for (const Block& block : std::span(state_.blocks).subspan(first_block)) {
+    store_.totals.events_by_type.resize(store_.names.types().size());
+    for (const Block& block : std::span(store_.blocks).subspan(first_block)) {
       count_events(block);
-      Stream& stream = state_.streams[block.stream];
+      Stream& stream = store_.streams[block.stream];
       stream.start = std::min(stream.start, block.from);
       stream.end = std::max(stream.end, block.to);
       recording_.first_time = std::min(recording_.first_time, block.from);
       recording_.last_time = std::max(recording_.last_time, block.to);
     }
     if (!track_.id) return;
-    Stream& stream = state_.streams[*track_.id];
+    Stream& stream = store_.streams[*track_.id];
     if (stream.start > stream.end) stream.start = stream.end = recording_.covers_from();
     stream.name = track_.name;
     stream.thread = static_cast<std::int64_t>(track_.thread);
-    stream.events = track_.events;
-    stream.lost = track_.dropped;
-    count_up(stream.lost, track_.missing);
+    if (first_block == store_.blocks.size()) return;
+    track_.first_block = first_block;
+    track_.end_block = store_.blocks.size();
   }
 
-  Store& state_;
+  Store& store_;
   Recording& recording_;
   const Clock& clock_;
   Track& track_;
@@ -335,46 +363,27 @@ Horizon horizon_while_running(const Track& track) {
 
 }  // namespace
 
-void settle(Store& state, Recording& recording, Track& track, const Horizon& horizon) {
-  TrackSettler(state, recording, track).settle(horizon);
+void settle(Store& store, Recording& recording, Track& track, const Horizon& horizon) {
+  TrackSettler(store, recording, track).settle(horizon);
 }
 
-void settle_all(Store& state) {
+void settle_all(Store& store) {
   std::size_t head_count = 0;
-  for (const auto& recording : state.recordings) {
+  for (const auto& recording : store.recordings) {
     recording->catalogue.seal();
     for (const auto& [id, track] : recording->tracks) head_count += track.heads.size() + 1;
   }
-  state.blocks.reserve(head_count);
-  place_recordings(state);
-  for (const auto& recording : state.recordings) {
-    describe(state, *recording);
+  store.blocks.reserve(head_count);
+  place_recordings(store);
+  for (const auto& recording : store.recordings) {
+    describe(store, *recording);
     for (auto& [id, track] : recording->tracks) {
       const bool running = recording->ending == Ending::running;
-      settle(state, *recording, track, running ? horizon_while_running(track) : Horizon{});
+      settle(store, *recording, track, running ? horizon_while_running(track) : Horizon{});
     }
   }
-  add_up(state);
-  for (const auto& recording : state.recordings) {
-    // Losses that no stream accounts for may lie anywhere.
-    const Process& process = state.processes[recording->process];
-    const std::uint64_t unplaced = recording->lost() - recording->dropped - recording->missing;
-    if (unplaced != 0) {
-      state.gaps.push_back(
-          {recording->process, std::nullopt, process.start, process.end, unplaced});
-    }
-    for (const auto& [from, to] : recording->uncovered) {
-      state.gaps.push_back({recording->process, std::nullopt, recording->clock.from_monotonic(from),
-                            recording->clock.from_monotonic(to), 0, Gap::Cause::between_files});
-    }
-    for (const Declaration& declared : process.declarations) {
-      if (declared.sort != Lack::skipped) continue;
-      state.gaps.push_back({recording->process, std::nullopt,
-                            std::clamp(declared.from, process.start, process.end),
-                            std::clamp(declared.to, process.start, process.end), declared.events,
-                            Gap::Cause::skipped});
-    }
-  }
+  add_up(store);
+  add_process_gaps(store);
 }
 
 }  // namespace telltale::trace

@@ -6,7 +6,7 @@
 namespace telltale::trace {
 
 /// Brings a recording's clock and its Process up to date with its catalogue.
-void describe(Store& state, Recording& recording);
+void describe(Store& store, Recording& recording);
 
 struct Horizon {
   /// Events numbered below this have been found or never will be. After any other that is absent,
@@ -18,11 +18,13 @@ struct Horizon {
   bool waits = false;
 };
 
-/// Moves a track's heads to the end of `state.blocks`, and adds to the totals.
-void settle(Store& state, Recording& recording, Track& track, const Horizon& horizon);
+/// Moves a track's heads to the end of `store.blocks`, and adds to the totals.
+void settle(Store& store, Recording& recording, Track& track, const Horizon& horizon);
 /// Works out the totals that are not plain sums, and the warnings that follow from them.
-void add_up(Store& state);
-/// All of the above, for a state into which everything has been loaded.
-void settle_all(Store& state);
+void add_up(Store& store);
+/// Adds the gaps that no stream accounts for. Those with no known place span their process.
+void add_process_gaps(Store& store);
+/// All of the above, for a store into which everything has been loaded.
+void settle_all(Store& store);
 
 }  // namespace telltale::trace

@@ -105,6 +105,13 @@ std::uint64_t Source::size() const {
   return status ? static_cast<std::uint64_t>(status->st_size) : bytes_.size();
 }
 
+bool Source::is_locked() const {
+  const auto opened = file();
+  struct flock lock {};
+  lock.l_type = F_RDLCK;
+  return opened && ::fcntl(opened->descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 format::Bytes Source::read(std::uint64_t offset, format::Buffer into) const {
   std::size_t done = 0;
   if (offset < bytes_.size()) {

@@ -46,6 +46,8 @@ class Source {
   [[nodiscard]] const FileIdentity& identity() const { return identity_; }
   /// As of now.
   [[nodiscard]] std::uint64_t size() const;
+  /// Whether a `BlockFile`, in any process, has it open for writing.
+  [[nodiscard]] bool is_locked() const;
   /// Fills as much of `into` as there is; a read that fails ends early. From any thread.
   [[nodiscard]] format::Bytes read(std::uint64_t offset, format::Buffer into) const;
   /// Keeps the file open, because its writer may rename or remove it.

@@ -164,9 +164,9 @@ bool FileWalk::visit_intact(BlockVisitor& visitor, std::uint64_t offset, const F
                    block ? block->body() : Bytes{}, !block});
   }
   if (block && !readable) {
-    visitor.damage({offset, "a block has format version " + std::to_string(frame.version)}, 0);
+    visitor.damage({{offset, "a block has format version " + std::to_string(frame.version)}});
   } else if (block && !ends_in_zeros(*block)) {
-    visitor.damage({offset, "the padding of this " + block_noun(frame.kind) + " is damaged"}, 0);
+    visitor.damage({{offset, "the padding of this " + block_noun(frame.kind) + " is damaged"}});
   }
   return block.has_value();
 }
@@ -177,7 +177,7 @@ void FileWalk::scan(BlockVisitor& visitor, std::uint64_t from, std::uint64_t to)
   const std::uint64_t most_waste = 16 * size_ + (std::uint64_t{64} << 20);
   for (std::uint64_t offset = from; offset < to;) {
     if (wasted_ > most_waste) {
-      visitor.damage({offset, "too much damage to read on"}, to - offset);
+      visitor.damage({{offset, "too much damage to read on"}, to - offset, false, true});
       return;
     }
     const auto frame = frame_at(offset);
@@ -197,7 +197,7 @@ void FileWalk::scan(BlockVisitor& visitor, std::uint64_t from, std::uint64_t to)
       const bool cut = offset + frame->block_size() > size_ && next == to;
       what = "this " + block_noun(frame->kind) + (cut ? " is cut short" : " is damaged");
     }
-    visitor.damage({offset, std::move(what)}, next - offset);
+    visitor.damage({{offset, std::move(what)}, next - offset});
     offset = next;
   }
 }
@@ -214,7 +214,7 @@ std::vector<FileWalk::Segment> FileWalk::index_segments(BlockVisitor& visitor, s
                           : std::nullopt;
     if (!head || head->previous >= offset || head->from > head->to || head->to > covered_from ||
         head->to % format::block_alignment != 0 || (listed_ += frame->block_size()) > size_) {
-      visitor.damage({std::min(offset, size_), "this index block is damaged"}, 0);
+      visitor.damage({{std::min(offset, size_), "this index block is damaged"}});
       break;
     }
     segments.push_back({offset, *head});
@@ -231,13 +231,14 @@ void FileWalk::visit_listed(BlockVisitor& visitor, FoundBlock listed, bool verif
     const auto block = intact_block(view(offset, listed.place.size));
     listed.damaged = !block || block->frame.head_checksum != listed.frame.head_checksum;
     if (listed.damaged) {
-      visitor.damage({offset, "this " + block_noun(listed.frame.kind) + " is damaged"},
-                     listed.place.size);
+      visitor.damage({{offset, "this " + block_noun(listed.frame.kind) + " is damaged"},
+                      listed.place.size,
+                      listed.frame.kind == BlockKind::events});
     } else {
       listed.body = block->body();
       if (!ends_in_zeros(*block)) {
         visitor.damage(
-            {offset, "the padding of this " + block_noun(listed.frame.kind) + " is damaged"}, 0);
+            {{offset, "the padding of this " + block_noun(listed.frame.kind) + " is damaged"}});
       }
     }
   }
@@ -249,7 +250,7 @@ bool FileWalk::walk_segment(BlockVisitor& visitor, std::uint64_t offset, bool ve
   const auto segment = block_at(offset);
   if (!segment) return false;
   if (!ends_in_zeros(*segment)) {
-    visitor.damage({offset, "the padding of this index block is damaged"}, 0);
+    visitor.damage({{offset, "the padding of this index block is damaged"}});
   }
   // A copy, because reading a listed block moves the window.
   const std::vector<std::uint8_t> entries(segment->body().begin(), segment->body().end());
@@ -284,7 +285,7 @@ void FileWalk::verify_reserve(BlockVisitor& visitor) {
   const bool is_reserve =
       frame.kind == BlockKind::padding || frame.block_size() == format::close_block_size;
   if (is_reserve && !block_at(offset)) {
-    visitor.damage({offset, "this block is damaged"}, format::close_block_size);
+    visitor.damage({{offset, "this block is damaged"}, format::close_block_size});
   }
 }
 
@@ -294,7 +295,7 @@ void FileWalk::walk(BlockVisitor& visitor, bool verify) {
   for (const Segment& segment : index_segments(visitor, close ? close->index : 0)) {
     scan(visitor, done, segment.head.from);
     if (!walk_segment(visitor, segment.offset, verify)) {
-      visitor.damage({segment.offset, "this index block is damaged"}, 0);
+      visitor.damage({{segment.offset, "this index block is damaged"}});
       scan(visitor, segment.head.from, segment.head.to);
     }
     done = segment.head.to;

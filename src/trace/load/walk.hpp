@@ -38,12 +38,21 @@ struct FoundBlock {
   bool damaged = false;
 };
 
+constexpr const char* damaged_events_text = "this events block is damaged";
+
+/// Bytes that are not what they should be.
+struct Damage {
+  Fault fault;
+  std::uint64_t size = 0;  ///< 0 if reading went on as though they were.
+  bool in_gaps = false;    ///< It is known which events they held.
+  bool unread = false;     ///< They were not looked at, so they are no part of a damaged region.
+};
+
 class BlockVisitor {
  public:
   virtual ~BlockVisitor() = default;
   virtual void visit(const FoundBlock& block) = 0;
-  /// `size` bytes are not what they should be.
-  virtual void damage(Fault fault, std::uint64_t size) = 0;
+  virtual void damage(Damage damage) = 0;
 };
 
 /// Sees the file at the size that it has when the walk is made.

@@ -18,10 +18,6 @@ format::Values writable(std::span<const std::uint64_t> values) {
 
 }  // namespace
 
-void BlockDecoder::warn(const Place& place, const char* what) const {
-  state_.warnings.add(place.source->name(), {place.offset, what});
-}
-
 void BlockDecoder::decode(const Block& block, const Selection& selection, Rows& rows) {
   const bool in_window = selection.keeps_all_of(block);
   const bool whole = in_window && block.skip == 0;
@@ -34,7 +30,7 @@ void BlockDecoder::decode(const Block& block, const Selection& selection, Rows& 
 }
 
 std::optional<BlockDecoder::Stored> BlockDecoder::stored(const Block& block) {
-  Selection everything(state_, {});
+  Selection everything(store_, {});
   everything.stamps = true;
   if (!decode_whole(block, everything, {true, true}, whole_)) return std::nullopt;
   return Stored{head_.state, runs_, &whole_, stamps_.data(), lengths_.data()};
@@ -46,7 +42,7 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
   const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
   if (head) head_ = *head;
   if (!head || !read_runs(block, selection)) {
-    warn(block.place, "this events block is damaged");
+    store_.late_damage.note(store_, block, damaged_events_text);
     return false;
   }
   lay_out(block, selection, needs, rows);
@@ -59,11 +55,11 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
   decoder.ticks(ticks);
   read_columns(decoder, needs, rows);
   if (!decoder.finished()) {
-    warn(block.place, "this events block does not decode");
+    store_.late_damage.note(store_, block, "this events block does not decode");
     return false;
   }
 
-  const Clock& clock = state_.recording_of(block).clock;
+  const Clock& clock = store_.recording_of(block).clock;
   const bool all_ticked = ticked_count_ == block.count;
   clock.from_ticks(
       ticks, block.floor_ticks != 0 ? block.lead : earliest_time,
@@ -77,7 +73,7 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
     place_mixed(block, clock);
   }
   if (needs.times) finish_spans(block, clock, selection.stamps);
-  const Correction& correction = state_.processes[state_.streams[block.stream].process].correction;
+  const Correction& correction = store_.processes[store_.streams[block.stream].process].correction;
   if (needs.times && !correction.none()) correct_times(correction);
   return true;
 }
@@ -91,7 +87,7 @@ void BlockDecoder::correct_times(const Correction& correction) {
 }
 
 bool BlockDecoder::read_runs(const Block& block, const Selection& selection) {
-  const Catalogue& catalogue = state_.recording_of(block).catalogue;
+  const Catalogue& catalogue = store_.recording_of(block).catalogue;
   runs_.clear();
   ticked_count_ = 0;
   has_untimed_ = has_spans_ = false;
@@ -102,7 +98,7 @@ bool BlockDecoder::read_runs(const Block& block, const Selection& selection) {
     const auto tag = static_cast<std::uint16_t>(run.tag);
     const TypeId* type = catalogue.types.find(tag & format::row_type_mask);
     if (type == nullptr) return false;
-    const format::Layout& layout = state_.names.layout(*type);
+    const format::Layout& layout = store_.names.layout(*type);
     const Stamps untimed_or_ticks = layout.has_stamp(tag) ? Stamps::ticks : Stamps::none;
     const Stamps stamps = (tag & format::row_given) != 0 ? Stamps::given : untimed_or_ticks;
     const auto count = static_cast<std::uint32_t>(run.count);
@@ -142,7 +138,7 @@ void BlockDecoder::lay_out(const Block& block, const Selection& selection, Needs
     if (!run.wanted) continue;
     Batch batch;
     batch.type = run.type;
-    batch.process = state_.streams[block.stream].process;
+    batch.process = store_.streams[block.stream].process;
     batch.stream = block.stream;
     batch.size = run.count;
     batch.open = run.layout->is_span() && ((run.tag & format::row_open) != 0 ||
@@ -297,14 +293,14 @@ void BlockDecoder::select(const Block& block, const Selection& selection, Rows& 
     if (!selection.times) batch.times = batch.durations = {};
     if (!selection.sequences) batch.sequences = {};
   }
-  rows.gather(whole_, slots_, state_.names);
+  rows.gather(whole_, slots_, store_.names);
 }
 
 void BlockDecoder::decode_labels(const Place& place, Labels& labels) {
   constexpr format::Layout layout = format::label_layout();
   const auto stored = read_block(place, bytes_);
   const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
-  if (!head) return warn(place, "this events block is damaged");
+  if (!head) return store_.warnings.add(place, damaged_events_text);
   format::ByteReader runs(head->runs);
   const auto run = format::get_record<format::Run>(runs);
   const std::size_t count = run.count;
@@ -317,7 +313,7 @@ void BlockDecoder::decode_labels(const Place& place, Labels& labels) {
     decoder.field(layout.field_types[i], values.subspan(i * count, count));
   }
   if (head->extent.run_count != 1 || run.tag != format::label_type_id || !decoder.finished()) {
-    return warn(place, "this block of labels does not decode");
+    return store_.warnings.add(place, "this block of labels does not decode");
   }
   for (std::size_t row = 0; row < count; ++row) {
     const auto field = [&](std::size_t i) { return values[i * count + row]; };

@@ -11,7 +11,7 @@ namespace telltale::trace {
 /// A filter, ready for use.
 class Selection {
  public:
-  Selection(const Store& state, const Filter& filter);
+  Selection(const Store& store, const Filter& filter);
 
   [[nodiscard]] bool wants(TypeId type) const { return types_.empty() || types_[type]; }
   [[nodiscard]] bool keeps(Time start, Time duration) const {
@@ -20,8 +20,9 @@ class Selection {
   [[nodiscard]] bool keeps_all_of(const Block& block) const {
     return block.from >= from && (block.to < to || to == latest_time);
   }
-  /// The blocks that may hold wanted events, by stream and sequence.
-  [[nodiscard]] std::vector<const Block*> blocks(const Store& state) const;
+  /// The blocks that may hold wanted events, by stream and sequence. Streams that are not
+  /// wanted cost nothing.
+  [[nodiscard]] std::vector<const Block*> blocks(const Store& store) const;
 
   Time from;
   Time to;
@@ -31,8 +32,10 @@ class Selection {
   bool stamps = false;  ///< For `BlockDecoder::stored`.
 
  private:
+  [[nodiscard]] bool may_want(const Store& store, const Block& block) const;
+
   std::vector<bool> types_;  ///< Empty for all.
-  std::vector<bool> streams_;
+  std::optional<std::vector<StreamId>> streams_;
 };
 
 /// An event of a `Rows`, with something to sort it by.
@@ -58,7 +61,7 @@ struct Rows {
 /// For one thread.
 class BlockDecoder {
  public:
-  explicit BlockDecoder(const Store& state) : state_(state) {}
+  explicit BlockDecoder(const Store& store) : store_(store) {}
 
   /// A damaged block gives a warning and no batches.
   void decode(const Block& block, const Selection& selection, Rows& rows);
@@ -103,9 +106,8 @@ class BlockDecoder {
   void finish_spans(const Block& block, const Clock& clock, bool all_stamps);
   void correct_times(const Correction& correction);
   void select(const Block& block, const Selection& selection, Rows& rows);
-  void warn(const Place& place, const char* what) const;
 
-  const Store& state_;
+  const Store& store_;
   std::vector<std::uint8_t> bytes_;
   DecodeWorkspace workspace_;
   format::EventsHead head_;

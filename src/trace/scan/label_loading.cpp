@@ -7,10 +7,10 @@ namespace {
 
 class LabelLoader {
  public:
-  LabelLoader(const Store& state, const Recording& recording)
+  LabelLoader(const Store& store, const Recording& recording)
       : recording_(recording),
-        correction_(state.processes[recording.process].correction),
-        decoder_(state) {}
+        correction_(store.processes[recording.process].correction),
+        decoder_(store) {}
 
   Labels load() {
     Labels labels;

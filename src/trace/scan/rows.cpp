@@ -42,28 +42,41 @@ struct RowCopier {
 
 }  // namespace
 
-Selection::Selection(const Store& state, const Filter& filter)
+Selection::Selection(const Store& store, const Filter& filter)
     : from(filter.from),
       to(filter.to),
       fields(filter.fields),
       times(filter.times),
       sequences(filter.sequences),
-      types_(membership(filter.types, state.names.types().size())),
-      streams_(membership(filter.streams, state.streams.size())) {}
+      types_(membership(filter.types, store.names.types().size())),
+      streams_(filter.streams) {
+  if (!streams_) return;
+  std::erase_if(*streams_, [&](StreamId stream) { return stream >= store.streams.size(); });
+  std::ranges::sort(*streams_);
+  streams_->erase(std::unique(streams_->begin(), streams_->end()), streams_->end());
+}
 
-std::vector<const Block*> Selection::blocks(const Store& state) const {
+bool Selection::may_want(const Store& store, const Block& block) const {
+  if (!keeps_all_of(block) && (block.to < from || block.from >= to)) return false;
+  return types_.empty() || std::ranges::any_of(store.runs_of(block), [&](RunCount run) {
+           return wants(store.type_of(block, run));
+         });
+}
+
+std::vector<const Block*> Selection::blocks(const Store& store) const {
   std::vector<const Block*> chosen;
-  for (const Block& block : state.blocks) {
-    if (!keeps_all_of(block) && (block.to < from || block.from >= to)) continue;
-    if (!streams_.empty() && !streams_[block.stream]) continue;
-    const auto runs = state.runs_of(block);
-    const auto is_wanted = [&](RunCount run) {
-      return wants(
-          *state.recording_of(block).catalogue.types.find(run.tag & format::row_type_mask));
-    };
-    if (types_.empty() || std::any_of(runs.begin(), runs.end(), is_wanted)) {
-      chosen.push_back(&block);
+  const auto choose_among = [&](std::size_t first, std::size_t end) {
+    for (const Block& block : std::span(store.blocks).subspan(first, end - first)) {
+      if (may_want(store, block)) chosen.push_back(&block);
     }
+  };
+  if (!streams_) {
+    choose_among(0, store.blocks.size());
+    return chosen;
+  }
+  for (const StreamId stream : *streams_) {
+    const Track& track = *store.origins[stream].track;
+    choose_among(track.first_block, track.end_block);
   }
   return chosen;
 }

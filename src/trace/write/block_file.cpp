@@ -31,6 +31,10 @@ BlockFile::BlockFile(std::string path, Appears appears)
     descriptor_ = ::open(path_.c_str(), flags | O_TRUNC, private_to_user);
   }
   if (descriptor_ < 0) fail();
+  // Tells a follower that more may come. Where there are no locks, it goes by the file's growth.
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  ::fcntl(descriptor_, F_OFD_SETLK, &lock);
 }
 
 BlockFile::~BlockFile() {

@@ -1,11 +1,12 @@
 // Copies keep stamps, sync points and every process, so that times come out the same. Processes are
 // all introduced at the start and all closed at the end, so that a copy cut short misses none
 // without saying so.
-#include <numeric>
+#include <map>
 #include <unordered_set>
 
 #include "guest/format/catalogue_builder.hpp"
 #include "guest/format/checksum.hpp"
+#include "trace/declarations.hpp"
 #include "trace/write/block_file.hpp"
 #include "trace/write/recode.hpp"
 
@@ -32,33 +33,34 @@ class EncodingSink final : public format::BlockSink {
 
 class Copier {
  public:
-  Copier(const Store& state, const std::string& path, const CopyOptions& options)
-      : state_(state),
-        window_(state, {.from = options.from, .to = options.to}),
+  Copier(const Store& store, const std::string& path, const CopyOptions& options)
+      : store_(store),
+        window_(store, {.from = options.from, .to = options.to}),
         is_cut_(options.from != earliest_time || options.to != latest_time),
         file_(path, BlockFile::Appears::when_closed),
         sink_(file_, options.archive ? Encoding::archive : Encoding::plain),
         rows_(sink_),
-        decoder_(state),
+        decoder_(store),
         entries_(format::CatalogueBuilder::buffer_size),
-        copied_(state.recordings.size()),
-        kept_end_(state.streams.size()) {}
+        copied_(store.recordings.size()),
+        kept_end_(store.streams.size()) {}
 
   void copy_contents() {
-    for (const auto& recording : state_.recordings) copy_catalogue(*recording, false);
-    for (const Block* block : window_.blocks(state_)) copy_block(*block);
+    for (const auto& recording : store_.recordings) copy_catalogue(*recording, false);
+    for (const Block* block : window_.blocks(store_)) copy_block(*block);
     copy_losses();
-    for (const auto& recording : state_.recordings) {
+    for (const auto& recording : store_.recordings) {
       if (!is_cut_) copy_stream_ends(*recording);
       if (recording->has_labels) copy_labels(*recording);
       copy_catalogue(*recording, true);
+      carry_holes_and_run(*recording);
     }
   }
 
   void close() {
     carry_warnings();
-    for (const auto& recording : state_.recordings) {
-      if (recording == state_.recordings.back()) {
+    for (const auto& recording : store_.recordings) {
+      if (recording == store_.recordings.back()) {
         file_.close(recording->id, close_head(*recording));
       } else {
         file_.end_recording(recording->id, close_head(*recording));
@@ -67,21 +69,23 @@ class Copier {
   }
 
  private:
-  /// What went into the copy, of one process.
+  /// What went into the copy, of one recording.
   struct Copied {
     Time earliest = latest_time;
     std::uint64_t dropped = 0;
     std::uint64_t missing = 0;
-    std::uint64_t overwritten = 0;
+    /// By the monotonic clock: when events are absent that its blocks will not show to be.
+    std::multimap<std::int64_t, std::int64_t> holes;
   };
 
+  /// From a time as it was recorded to the monotonic clock.
   [[nodiscard]] std::int64_t within_window(const Recording& recording, Time time) const {
-    return recording.clock.to_monotonic(
-        recorded(recording, std::max(window_.from, std::min(time, window_.to))));
+    return recording.clock.to_monotonic(std::max(recorded(recording, window_.from),
+                                                 std::min(time, recorded(recording, window_.to))));
   }
 
   [[nodiscard]] Time recorded(const Recording& recording, Time time) const {
-    return as_recorded(state_.processes[recording.process].correction, time);
+    return as_recorded(store_.processes[recording.process].correction, time);
   }
 
   void put_process(const Recording& recording, format::CatalogueBuilder& out) const {
@@ -91,7 +95,8 @@ class Copier {
     entry.flags = recording.is_excerpt() || is_cut_ ? format::process_excerpt : 0;
     if (recording.ring_mode && !is_cut_) entry.flags |= format::process_ring_mode;
     if (is_cut_) {
-      entry.covers_from = within_window(recording, state_.processes[recording.process].start);
+      entry.covers_from =
+          within_window(recording, std::max(recording.bounds().first, recording.covers_from()));
     }
     out.add(entry);
   }
@@ -104,8 +109,7 @@ class Copier {
     for (const Place& place : recording.catalogue_blocks) {
       const auto block = read_block(place, bytes_);
       if (!block) {
-        state_.warnings.add(place.source->name(),
-                            {place.offset, "this catalogue block is damaged"});
+        store_.warnings.add(place, "this catalogue block is damaged");
         continue;
       }
       for_each_entry(block->body(), [&](EntryTag tag, format::Bytes payload) {
@@ -120,8 +124,7 @@ class Copier {
   }
 
   [[nodiscard]] const Track& track_of(StreamId stream) const {
-    return state_.recordings[state_.streams[stream].process]->tracks.at(
-        state_.own_stream_ids[stream]);
+    return *store_.origins[stream].track;
   }
 
   [[nodiscard]] static format::StreamState state_of(const Track& track, std::uint64_t sequence) {
@@ -155,22 +158,18 @@ class Copier {
   }
 
   [[nodiscard]] bool has_untimed(const Block& block) const {
-    const Catalogue& catalogue = state_.recording_of(block).catalogue;
-    const auto runs = state_.runs_of(block);
-    return std::any_of(runs.begin(), runs.end(), [&](RunCount run) {
-      const TypeId type = *catalogue.types.find(run.tag & format::row_type_mask);
-      return !state_.names.layout(type).has_stamp(run.tag);
+    return std::ranges::any_of(store_.runs_of(block), [&](RunCount run) {
+      return !store_.names.layout(store_.type_of(block, run)).has_stamp(run.tag);
     });
   }
 
   void lose(const Block& block) {
-    state_.warnings.add(block.place.source->name(),
-                        {block.place.offset, "this events block is damaged"});
-    count_up(copied_[state_.streams[block.stream].process].missing, block.count - block.skip);
+    store_.warnings.add(block.place, damaged_events_text);
+    count_up(copied_[store_.recording_of(block).index].missing, block.count - block.skip);
   }
 
   void note_kept(const Block& block, Time start, std::uint64_t end_sequence) {
-    Time& earliest = copied_[state_.streams[block.stream].process].earliest;
+    Time& earliest = copied_[store_.recording_of(block).index].earliest;
     earliest = std::min(earliest, start);
     kept_end_[block.stream] = end_sequence;
   }
@@ -179,7 +178,7 @@ class Copier {
   void copy_part(const Block& block) {
     const auto stored = decoder_.stored(block);
     if (!stored) return lose(block);
-    const Recording& recording = state_.recording_of(block);
+    const Recording& recording = store_.recording_of(block);
     const bool open_spans = (stored->state.flags & format::stream_open_spans) != 0;
     format::StreamState state = state_of(block, stored->state.flags);
     bool in_series = false;
@@ -229,21 +228,32 @@ class Copier {
 
   /// A cut keeps the losses that may have fallen in its window.
   void copy_losses() {
-    std::vector<std::uint64_t> dropped(state_.streams.size());
-    for (std::size_t i = 0; i < state_.gap_places.size(); ++i) {
-      const Gap& gap = state_.gaps[i];
-      if (is_cut_ && (gap.to < window_.from || gap.from >= window_.to)) continue;
-      Copied& copied = copied_[gap.process];
-      if (!state_.gap_places[i].dropped || !gap.stream) {
-        count_up(gap.overwritten() ? copied.overwritten : copied.missing, gap.events);
+    std::vector<std::uint64_t> dropped(store_.streams.size());
+    for (std::size_t i = 0; i < store_.gaps.size(); ++i) {
+      const Gap& gap = store_.gaps[i];
+      const bool outside = is_cut_ && (gap.to < window_.from || gap.from >= window_.to);
+      if (outside || gap.cause == Gap::Cause::skipped) continue;
+      const bool settled = i < store_.gap_places.size();
+      const Recording& recording =
+          settled ? *store_.gap_places[i].recording : *store_.makeups[gap.process].main;
+      Copied& copied = copied_[recording.index];
+      if (gap.cause != Gap::Cause::dropped) {
+        if (settled && !gap.overwritten()) count_up(copied.missing, gap.events);
+        // In an excerpt, absent sequence numbers mean nothing.
+        const bool silent = is_cut_ || (recording.is_excerpt() && !recording.ring_mode);
+        if (silent) {
+          copied.holes.emplace(within_window(recording, recorded(recording, gap.from)),
+                               within_window(recording, recorded(recording, gap.to)));
+        }
         continue;
       }
+      if (!settled || !gap.stream) continue;
       count_up(copied.dropped, gap.events);
       const Track& track = track_of(*gap.stream);
       format::StreamState state =
-          state_of(track, std::min(state_.gap_places[i].sequence, track.end));
+          state_of(track, std::min(store_.gap_places[i].sequence, track.end));
       state.dropped = dropped[*gap.stream] += gap.events;
-      put_state(*state_.recordings[gap.process], state);
+      put_state(recording, state);
     }
   }
 
@@ -265,14 +275,14 @@ class Copier {
     for (const Place& place : recording.label_blocks) {
       const auto block = read_block(place, bytes_);
       if (!block || !sink_.write(block->bytes)) {
-        state_.warnings.add(place.source->name(), {place.offset, "this events block is damaged"});
+        store_.warnings.add(place, damaged_events_text);
       }
     }
   }
 
   void copy_labels_in_window(const Recording& recording) {
     // A span that began before the window takes its labels from then.
-    const Time from = std::min(window_.from, copied_[recording.process].earliest);
+    const Time from = std::min(window_.from, copied_[recording.index].earliest);
     const auto needed_later = [&](const format::LabelChange& change) {
       const auto track = recording.tracks.find(change.stream);
       return track != recording.tracks.end() && track->second.id &&
@@ -281,7 +291,7 @@ class Copier {
     const auto track = std::find_if(recording.tracks.begin(), recording.tracks.end(),
                                     [](const auto& each) { return each.second.labels; });
     rows_.start(recording.id, state_of(track->second, 0));
-    const std::vector<Labels::Version>& versions = state_.labels_of(recording).versions();
+    const std::vector<Labels::Version>& versions = store_.labels_of(recording).versions();
     for (std::size_t i = 0; i < versions.size(); ++i) {
       if (Labels::is_over(versions, i, from)) continue;
       const Labels::Version& version = versions[i];
@@ -292,15 +302,36 @@ class Copier {
 
   /// The copy's bytes are sound, so it has to say in words that the inputs' were not.
   void carry_warnings() {
-    format::CatalogueBuilder out(entries_, state_.recordings.front()->id, file_);
-    for (const Warnings::Warning& warning : state_.warnings.all()) {
+    format::CatalogueBuilder out(entries_, store_.recordings.front()->id, file_);
+    for (const Warnings::Warning& warning : store_.warnings.all()) {
       if (warning.sort == Warnings::Sort::fault) out.add(format::WarningEntry{1, warning.line});
     }
-    const std::uint64_t overwritten = std::accumulate(
-        copied_.begin(), copied_.end(), std::uint64_t{0},
-        [](std::uint64_t sum, const Copied& copied) { return sum + copied.overwritten; });
-    if (is_cut_ && overwritten != 0) {
-      out.add(format::WarningEntry{0, "ring mode had overwritten some of this window's events"});
+    out.flush();
+  }
+
+  /// Likewise for what the reader could tell only from the inputs being several files.
+  void carry_holes_and_run(const Recording& recording) {
+    format::CatalogueBuilder out(entries_, recording.id, file_);
+    const auto& holes = copied_[recording.index].holes;
+    for (auto hole = holes.begin(); hole != holes.end();) {
+      Declaration declared{
+          .subject = recording.is_observed() ? "os" : "",
+          .reason = "Some events were already missing from the traces that this was made from",
+          .from = hole->first,
+          .to = hole->second};
+      for (; hole != holes.end() && hole->first <= declared.to; ++hole) {
+        declared.to = std::max(declared.to, hole->second);
+      }
+      const auto [key, value] =
+          as_property(declared, std::to_string(declared.from) + "-" + std::to_string(declared.to));
+      out.add(format::PropertyEntry{1, key, value});
+    }
+    if (store_.runs.size() > 1 && recording.catalogue.property("run").empty()) {
+      const Makeup& first = store_.makeups[store_.runs[recording.run].processes.front()];
+      const Recording* watcher = store_.makeups[recording.process].watcher;
+      const std::string run = watcher != nullptr ? std::string(watcher->catalogue.property("run"))
+                                                 : std::to_string(first.main->id);
+      out.add(format::PropertyEntry{1, "run", run});
     }
     out.flush();
   }
@@ -312,7 +343,7 @@ class Copier {
     const auto beyond = [](std::uint64_t count, std::uint64_t placed) {
       return count - std::min(count, placed);
     };
-    const Copied& copied = copied_[recording.process];
+    const Copied& copied = copied_[recording.index];
     format::CloseHead head = recording.close;
     head.ending = static_cast<std::uint64_t>(is_cut_ ? format::Ending::excerpt
                                                      : endings[static_cast<int>(recording.ending)]);
@@ -321,13 +352,16 @@ class Copier {
     head.unwritten = beyond(head.unwritten, recording.missing);
     count_up(head.unwritten, copied.missing);
     if (is_cut_) {
-      head.monotonic = within_window(recording, state_.processes[recording.process].end);
+      const bool cut_short = recording.ending == Ending::excerpt && head.monotonic != 0;
+      head.monotonic =
+          within_window(recording, cut_short ? recording.clock.from_monotonic(head.monotonic)
+                                             : recording.bounds().second);
       head.overwritten = 0;
     }
     return head;
   }
 
-  const Store& state_;
+  const Store& store_;
   const Selection window_;
   const bool is_cut_;
   BlockFile file_;
@@ -337,36 +371,36 @@ class Copier {
   std::vector<std::uint8_t> entries_;
   std::vector<std::uint8_t> bytes_;
   std::vector<std::uint8_t> resealed_;
-  std::vector<Copied> copied_;           ///< By process.
+  std::vector<Copied> copied_;           ///< By recording.
   std::vector<std::uint64_t> kept_end_;  ///< By stream: the number after its last kept event.
 };
 
 /// Why replacing an input with the copy would lose something; null if it would not.
-const char* reason_to_keep(const Store& state, const CopyOptions& options) {
+const char* reason_to_keep(const Store& store, const CopyOptions& options) {
   if (options.from != earliest_time || options.to != latest_time) {
     return "a cut would lose the rest of it";
   }
-  for (const auto& recording : state.recordings) {
+  for (const auto& recording : store.recordings) {
     if (recording->ending == Ending::running) return "it is still being recorded";
   }
-  return state.warnings.found_damage() ? "a copy would lose what is damaged" : nullptr;
+  return store.warnings.found_damage() ? "a copy would lose what is damaged" : nullptr;
 }
 
 }  // namespace
 
 void copy(const Reader& reader, const std::string& path, const CopyOptions& options) {
-  const Store& state = Store::of(reader);
-  if (state.recordings.empty()) throw Error(path + ": not written: the input has no intact block");
+  const Store& store = Store::of(reader);
+  if (store.recordings.empty()) throw Error(path + ": not written: the input has no intact block");
   const auto identity = FileIdentity::of(path);
   const bool is_input =
-      std::any_of(state.sources.begin(), state.sources.end(),
+      std::any_of(store.sources.begin(), store.sources.end(),
                   [&](const auto& source) { return source->identity() == identity; });
   const auto refuse_to_lose = [&] {
-    const char* reason = is_input ? reason_to_keep(state, options) : nullptr;
+    const char* reason = is_input ? reason_to_keep(store, options) : nullptr;
     if (reason != nullptr) throw Error(path + ": is also an input, and " + reason);
   };
   refuse_to_lose();
-  Copier copier(state, path, options);
+  Copier copier(store, path, options);
   copier.copy_contents();
   refuse_to_lose();  // A large input shows its damage only as it is read.
   copier.close();

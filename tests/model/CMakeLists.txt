@@ -1,0 +1,4 @@
+telltale_add_tests(model_tests telltale_test_text)
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+telltale_add_folders(${folders})
