@@ -36,6 +36,19 @@ inline Json as_object(const Json& rows) {
   return object;
 }
 
+/// The heap after the last collection, as `gc` reports it.
+inline Json last_heap_after(const Json& report, std::size_t process = 0) {
+  Json last;
+  for (const Json& each : report["processes"][process]["collections"]) {
+    if (last.is_null() ||
+        each["time_ns"].get<std::int64_t>() + each["duration_ns"].get<std::int64_t>() >=
+            last["time_ns"].get<std::int64_t>() + last["duration_ns"].get<std::int64_t>()) {
+      last = each;
+    }
+  }
+  return last["heap_after"]["used_bytes"];
+}
+
 inline Json whole_summary(const std::string& input) {
   Json summary = tool_json({"summary", "--json", input});
   EXPECT_EQ(summary["complete"], true);

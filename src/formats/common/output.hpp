@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
+#include <string_view>
 
 #include "domains/writer.hpp"
 #include "telltale/writer.hpp"
@@ -18,16 +19,30 @@ constexpr trace::Time max_time = (trace::Time{1} << 62) - 1;
 /// A running sum of sizes, which wraps below 0 if the source began in mid-run.
 constexpr std::uint64_t not_negative(std::uint64_t sum) { return sum > INT64_MAX ? 0 : sum; }
 
+/// As much of a name from a file as is kept.
+constexpr std::string_view clipped(std::string_view name) { return name.substr(0, 4096); }
+
 /// A source's times can run backwards; a span is then empty.
 struct Output {
   trace::Writer& writer;
   trace::Writer::Stream stream = {};
   mutable domains::Writer standard{writer};
 
+  /// Turns to another stream, for writers that have many.
+  const Output& on(trace::Writer::Stream other) {
+    stream = other;
+    return *this;
+  }
+
   /// Gives the trace these types, and so SQL their tables, even if no such event comes.
   template <class... Events>
   void declare() const {
     (standard.type<Events>(), ...);
+  }
+
+  /// 0 for no text.
+  [[nodiscard]] std::uint32_t symbol(std::string_view text) const {
+    return text.empty() ? 0 : writer.symbol(clipped(text));
   }
 
   template <class Event>
@@ -43,8 +58,9 @@ struct Output {
                std::initializer_list<trace::Value> values = {}) const {
     writer.emit(stream, type, time, values);
   }
-  void span(trace::Writer::Type type, trace::Time start, trace::Time end, bool open = false) const {
-    writer.emit_span(stream, type, start, length(start, end), {}, open);
+  void span(trace::Writer::Type type, trace::Time start, trace::Time end,
+            std::initializer_list<trace::Value> values = {}, bool open = false) const {
+    writer.emit_span(stream, type, start, length(start, end), values, open);
   }
 
   static trace::Time length(trace::Time start, trace::Time end) {

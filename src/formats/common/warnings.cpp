@@ -10,7 +10,13 @@ constexpr std::uint64_t damage_shown = 5;
 }  // namespace
 
 void Warnings::skipped(std::uint64_t count, std::string_view text) {
-  if (count != 0) missing(fmt::format("{} ({} in all)", text, count));
+  if (count != 0) declare({.reason = fmt::format("{} ({} in all)", text, count), .events = count});
+}
+
+void Warnings::other_lines(const Tally& tally) {
+  if (tally.count == 0) return;
+  remark(
+      fmt::format("{}: skipped a line that is not a record ({} in all)", tally.first, tally.count));
 }
 
 void Warnings::damage(std::string_view where, std::string_view what) {

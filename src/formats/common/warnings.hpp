@@ -39,6 +39,10 @@ class Warnings {
   /// trace is then incomplete too.
   void skipped(std::uint64_t count, std::string_view text);
   void skipped(const Tally& tally) { skipped(tally.count, tally.first); }
+  /// The program's own output, so no record is missing for it. `tally` has the first one's place.
+  void other_lines(const Tally& tally);
+  /// What the format itself cannot tell, or where records are known to be absent.
+  void declare(const trace::Declaration& declaration) { writer_.declare(process_, declaration); }
   /// As `missing`, for what can happen on every line: the first few are kept and the rest counted.
   void damage(std::string_view where, std::string_view what);
   /// Reports that count, and begins a new one.

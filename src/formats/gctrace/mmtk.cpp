@@ -77,10 +77,12 @@ class MmtkImport {
       : lines_(file), out_(file, "gctrace", "reported", writer) {}
 
   void run() {
+    bool has_records = false;
     while (lines_.next()) {
       const std::string_view line = trimmed(lines_.text());
       if (is_empty_line(line) || take_site(line)) continue;
       if (const auto record = parse_mmtk(line); record && suits_word_size(*record)) {
+        has_records = true;
         write(*record);
       } else if (has_part_of_record(line)) {
         out_.warnings().damage(lines_.where(), "a record is cut short or mixed with other output");
@@ -89,11 +91,12 @@ class MmtkImport {
       }
     }
     write_allocation(0);
-    // They are the program's own output, so no record is missing for them.
-    if (other_.count != 0) {
-      out_.warnings().remark(fmt::format("{}: skipped a line that is not a record ({} in all)",
-                                         other_.first, other_.count));
+    if (!has_records && other_.count != 0) {
+      throw trace::Error(lines_.source().name() +
+                         ": it has no record of MMTk's GCTrace, which is what the format 'gctrace' "
+                         "means; Go's GODEBUG=gctrace=1 is 'go-gctrace'");
     }
+    out_.warnings().other_lines(other_);
     out_.finish(lines_);
   }
 

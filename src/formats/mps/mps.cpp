@@ -17,6 +17,8 @@ namespace {
 /// A followed log has ended when its arenas are gone and it has not grown for this long.
 constexpr std::chrono::seconds quiet_ending{1};
 
+constexpr std::string_view rate_advice = "Give the time-stamp counter's rate with --clock-rate";
+
 class LogImport {
  public:
   LogImport(Form form, const File& file, const Options& options, trace::Writer& writer)
@@ -67,12 +69,20 @@ class LogImport {
                                   format_rate(survey_.rate->ticks_per_second),
                                   survey_.rate->method));
       }
+      warnings_.declare(
+          {.sort = trace::Lack::estimated,
+           .reason = fmt::format("Every time and duration rests on a clock rate of {}, {}",
+                                 format_rate(survey_.rate->ticks_per_second), survey_.rate->method),
+           .advice = std::string(rate_advice)});
       return *survey_.rate;
     }
     warnings_.remark(
         fmt::format("{}: too few clock syncs to estimate the clock rate, so a tick is shown as a "
                     "nanosecond; give the rate with --clock-rate",
                     file_.name));
+    warnings_.declare({.sort = trace::Lack::estimated,
+                       .reason = "Times and durations are in ticks of an unknown rate",
+                       .advice = std::string(rate_advice)});
     return {1e9, "assumed, for want of clock syncs"};
   }
 
@@ -120,6 +130,13 @@ class LogImport {
     warnings_.skipped(converter.unknown_records(),
                       fmt::format("{}: codes that event version {} lacks are kept as mps.Unknown",
                                   file_.name, identity_.table->version()));
+    if (converter.missed_pauses()) {
+      warnings_.declare(
+          {.sort = trace::Lack::lower_bound,
+           .subject = "gc.pause",
+           .reason = "Some collections were scanned outside every pause that the MPS logged",
+           .advice = "Record the kind Arena; mps_arena_park and mps_arena_step log no start"});
+    }
     if (log.broke_off()) return;
     if (!ends_with_sync_) {
       warnings_.missing(fmt::format(

@@ -66,7 +66,7 @@ void Timers::finish(trace::Writer::Stream feed, trace::Time end) {
   for (Timer& timer : timers_) {
     if (!timer.per_feedlet) pair_across_feedlets(timer, feed);
     for (const auto& span : timer.running.end_all()) {
-      Output{writer_, span.key}.span(timer.type, span.start, end, true);
+      Output{writer_, span.key}.span(timer.type, span.start, end, {}, true);
     }
   }
 }

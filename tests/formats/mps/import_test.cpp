@@ -217,6 +217,7 @@ TEST_F(Mps, WorkThatTheClientWaitsForIsAPause) {
                           "200+5 gc.pause scope=0 cause='requested (incremental)' estimated=0",
                           "210+10 gc.pause scope=0 cause='poll' estimated=0",
                           "250+10 gc.pause scope=0 cause='finishing' estimated=1"));
+  EXPECT_THAT(imported.declarations(), ElementsAre(HasSubstr("lower_bound gc.pause")));
   EXPECT_THAT(imported.events("gc.phase"), Not(Contains(HasSubstr("220+30"))));
 }
 
@@ -302,6 +303,7 @@ TEST_F(Mps, TheClockRateIgnoresASleep) {
   const Imported imported(folder_.write("log", log.binary()),
                           {.note = [&](std::string_view note) { notes.emplace_back(note); }});
   EXPECT_THAT(notes, ElementsAre(HasSubstr("2 GHz")));
+  EXPECT_THAT(imported.declarations(), ElementsAre(HasSubstr("estimated : Every time")));
   EXPECT_EQ(imported.totals.end, 450'000'000);
 }
 
