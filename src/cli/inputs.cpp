@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/par/alignment.hpp"
 #include "base/output.hpp"
 #include "control/record/parts.hpp"
+#include "model/clocks/alignment.hpp"
 #include "report/profile/clocks.hpp"
 #include "viewer/server/reading.hpp"
 
@@ -78,7 +78,7 @@ const trace::Reader& Inputs::open_run(trace::RunId run) {
 const trace::Reader& Inputs::aligned(trace::Reader& reader) const {
   if (!aligns()) return reader;
   Progress progress("Aligning clocks");
-  analysis::par::align(reader, [&](double fraction) { progress.update(fraction); });
+  model::align(reader, [&](double fraction) { progress.update(fraction); });
   progress.clear();
   if (const auto correction = report::describe_correction(reader)) note(*correction);
   return reader;

@@ -4,9 +4,9 @@
 #include <cassert>
 #include <stdexcept>
 
-#include "analysis/par/alignment.hpp"
 #include "base/drawing.hpp"
 #include "base/text.hpp"
+#include "model/clocks/alignment.hpp"
 #include "model/runs.hpp"
 
 namespace telltale::report {
@@ -101,7 +101,7 @@ Execution::Execution(const Definition& definition, const Report& report, const R
   }
   for (trace::RunId run = 0; run < runs; ++run) {
     trace::Reader& alone = run_readers_.emplace_back(reader_.only(run));
-    if (aligned && !definition.aligns_clocks) analysis::par::align(alone);
+    if (aligned && !definition.aligns_clocks) model::align(alone);
     const auto progress = [&](double fraction) {
       request.progress((run + fraction) / static_cast<double>(runs));
     };

@@ -1,10 +1,20 @@
 // Books each piece of a sweep to a profile: to its span, rank and bin, to the wait that it falls in
-// and to the critical path.
+// and to the critical path. Pieces come latest first.
 #pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "analysis/par/profile.hpp"
 
 namespace telltale::analysis::par {
+
+/// What is known of a stream beside its spans. Each list is in order of time.
+struct Circumstances {
+  std::span<const Period> holes;           ///< When events are missing.
+  std::span<const threads::Slice> slices;  ///< What a watcher saw of its thread.
+};
 
 class Accountant {
  public:
@@ -14,25 +24,25 @@ class Accountant {
     for (const Segment& segment : profile.path.segments) paths_[segment.stream].push_back(segment);
   }
 
-  void begin_stream(StreamId stream) {
+  void begin_stream(StreamId stream, const Circumstances& circumstances) {
     rank_ = &profile_.ranks[streams_[stream].process];
     waits_ = all_waits_[stream];
     path_ = paths_[stream];
+    holes_ = circumstances.holes;
+    slices_ = circumstances.slices;
+    busy_in_slice_ = 0;
+    spans_tell_all_ = holes_.empty() && slices_.empty();
     bin_ = profile_.timeline.size() - 1;
     bin_start_ = profile_.start + static_cast<Time>(bin_) * profile_.bin;
     next_span_.reset();
   }
 
   void piece(Time from, Time to, const Span* innermost, Activity activity) {
-    add_time(rank_->activities[activity], to - from);
-    if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
-    if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
-    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
-      if (to <= bin_start_) continue;
-      add_time(profile_.timeline[bin_][activity], to - bin_start_);
-      to = bin_start_;
+    if (spans_tell_all_ || (activity != Activity::busy && activity != Activity::other)) {
+      book(from, to, innermost, activity);
+    } else {
+      take_out_holes({from, to}, innermost, activity);
     }
-    add_time(profile_.timeline[bin_][activity], to - from);
   }
 
   void span(const Span& span, Time exclusive, std::uint32_t /*depth*/) {
@@ -46,14 +56,29 @@ class Accountant {
   }
 
  private:
+  void take_out_holes(Period piece, const Span* innermost, Activity activity);
+  void take_out_blocking(Period piece, const Span* innermost, Activity activity);
+
+  void book(Time from, Time to, const Span* innermost, Activity activity) {
+    add_time(rank_->activities[activity], to - from);
+    if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
+    if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
+    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
+      if (to <= bin_start_) continue;
+      add_time(profile_.timeline[bin_][activity], to - bin_start_);
+      to = bin_start_;
+    }
+    add_time(profile_.timeline[bin_][activity], to - from);
+  }
+
   /// Tells how much of the piece each interval covers, and drops those that no earlier piece meets.
   template <class Interval>
   static void overlap(std::span<const Interval>& intervals, Time Interval::*end, Time from, Time to,
-                      auto book) {
+                      auto found) {
     for (; !intervals.empty(); intervals = intervals.first(intervals.size() - 1)) {
       const Interval& last = intervals.back();
       const Time shared = std::min(to, last.*end) - std::max(from, last.from);
-      if (shared > 0) book(last, shared);
+      if (shared > 0) found(last, shared);
       if (last.from < from) break;
     }
   }
@@ -64,9 +89,10 @@ class Accountant {
       profile_.path.activities[activity] += time;
       if (innermost != nullptr) {
         profile_.spans[innermost->name].on_path += time;
+      } else if (next_span_) {
+        profile_.spans[*next_span_].on_path_before += time;
       } else {
-        (next_span_ ? profile_.spans[*next_span_].on_path_before : profile_.path.after_last_span) +=
-            time;
+        profile_.path.after_last_span += time;
       }
     });
   }
@@ -90,6 +116,10 @@ class Accountant {
   RankTotals* rank_ = nullptr;
   std::span<const Wait> waits_;
   std::span<const Segment> path_;
+  std::span<const Period> holes_;
+  std::span<const threads::Slice> slices_;
+  Time busy_in_slice_ = 0;  ///< So far, in the last of them.
+  bool spans_tell_all_ = true;
   std::size_t bin_ = 0;
   Time bin_start_ = 0;
   std::optional<std::uint32_t> next_span_;

@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "analysis/par/accountant.hpp"
-#include "analysis/par/alignment.hpp"
+#include "model/clocks/alignment.hpp"
+#include "model/coverage.hpp"
 
 namespace telltale::analysis::par {
 namespace {
@@ -15,26 +16,26 @@ double median_of(std::vector<double> values) {
 
 /// Compares the ranks or, if there are none, the processes.
 Imbalance find_imbalance(const Profile& profile) {
-  std::vector<double> busy;
+  std::vector<double> loads;
   for (const RankTotals& rank : profile.ranks) {
     if (rank.rank == nobody && profile.ranks.front().rank != nobody) break;
-    busy.push_back(static_cast<double>(rank.activities[Activity::busy]));
+    loads.push_back(static_cast<double>(rank.load()));
   }
   Imbalance imbalance;
-  imbalance.compared = busy.size();
-  if (busy.size() < 2) return imbalance;
-  imbalance.median = median_of(busy);
-  imbalance.busiest = static_cast<std::size_t>(std::ranges::max_element(busy) - busy.begin());
-  imbalance.least_busy = static_cast<std::size_t>(std::ranges::min_element(busy) - busy.begin());
+  imbalance.compared = loads.size();
+  if (loads.size() < 2) return imbalance;
+  imbalance.median = median_of(loads);
+  imbalance.busiest = static_cast<std::size_t>(std::ranges::max_element(loads) - loads.begin());
+  imbalance.least_busy = static_cast<std::size_t>(std::ranges::min_element(loads) - loads.begin());
   std::vector<double> deviations;
-  for (const double time : busy) {
-    imbalance.mean += time / static_cast<double>(busy.size());
+  for (const double time : loads) {
+    imbalance.mean += time / static_cast<double>(loads.size());
     deviations.push_back(std::abs(time - imbalance.median));
   }
   // Five median deviations are about 3.4 standard ones, and the outliers cannot inflate them.
   const double usual = std::max({5 * median_of(deviations), 0.1 * imbalance.median,
                                  0.01 * static_cast<double>(profile.end - profile.start)});
-  for (std::size_t i = 0; i < busy.size(); ++i) {
+  for (std::size_t i = 0; i < loads.size(); ++i) {
     if (deviations[i] > usual) imbalance.outliers.push_back(i);
   }
   std::ranges::stable_sort(imbalance.outliers, std::greater(),
@@ -48,12 +49,15 @@ class Profiler {
            MessageCounts messages)
       : reader_(reader),
         options_(options),
-        from_(bounded(options.from)),
-        to_(std::max(from_, bounded(options.to))),
+        from_(model::bounded(options.from)),
+        to_(std::max(from_, model::bounded(options.to))),
         traffic_(std::move(traffic)),
+        coverage_(model::Coverage(reader).about(activity_subjects())),
+        threads_(reader),
+        timelines_(reader, threads_, {from_, to_}),
         starts_(reader.streams().size(), time_limit) {
     profile_.messages = std::move(messages);
-    profile_.messages.early = count_early(traffic_);
+    profile_.messages.early = model::count_early(traffic_);
     profile_.contested_ranks = traffic_.contested_ranks;
     profile_.interrupted = traffic_.interrupted;
   }
@@ -63,10 +67,12 @@ class Profiler {
     const Waits waits = find_waits(traffic_);
     if (const auto [stream, end] = last_to_finish(); stream != no_stream) {
       profile_.path.segments = find_critical_path(waits, stream, profile_.start, end);
+      cut_path_to_window();
     }
     sweep_all(waits);
     trim_path();
     sum_up();
+    sum_up_threads();
     return std::move(profile_);
   }
 
@@ -82,8 +88,16 @@ class Profiler {
     profile_.timeline.resize(static_cast<std::size_t>((length + profile_.bin - 1) / profile_.bin));
     for (const trace::Process& process : reader_.processes()) {
       profile_.ranks.push_back(
-          {static_cast<ProcessId>(profile_.ranks.size()), as_rank(process.rank)});
+          {static_cast<ProcessId>(profile_.ranks.size()), model::as_rank(process.rank)});
     }
+  }
+
+  /// What holds the job up in a window is known only from what follows, so the path is traced from
+  /// the true end.
+  void cut_path_to_window() {
+    std::vector<Segment>& path = profile_.path.segments;
+    while (!path.empty() && path.back().from >= profile_.end) path.pop_back();
+    if (!path.empty()) path.back().to = std::min(path.back().to, profile_.end);
   }
 
   /// The stream whose work ends last, and when the path ends on it.
@@ -97,11 +111,11 @@ class Profiler {
       }
     }
     if (last == no_stream) return {stream_of_last_span(), profile_.end};
-    return {last, traffic_.streams[last].has_tasks ? within(end) : profile_.end};
+    return {last, traffic_.streams[last].has_tasks ? end : model::bounded(reader_.totals().end)};
   }
 
   [[nodiscard]] StreamId stream_of_last_span() const {
-    std::vector<trace::TypeId> types = Roles(reader_).span_types();
+    std::vector<trace::TypeId> types = model::Roles(reader_).span_types();
     std::erase_if(types,
                   [&](trace::TypeId type) { return reader_.types()[type].domain() == "telltale"; });
     trace::BatchCursor cursor = reader_.batches(
@@ -109,7 +123,7 @@ class Profiler {
     std::pair<Time, StreamId> last{-time_limit, no_stream};
     while (const trace::Batch* batch = cursor.next()) {
       for (std::size_t i = 0; i < batch->size; ++i) {
-        last = std::max(last, {end_of(batch->times[i], batch->durations[i]), batch->stream});
+        last = std::max(last, {model::end_of(batch->times[i], batch->durations[i]), batch->stream});
       }
     }
     return last.second;
@@ -117,8 +131,8 @@ class Profiler {
 
   void sweep_all(const Waits& waits) {
     Accountant accountant(reader_, waits, profile_);
-    Sweep sweep(accountant);
-    SpanSource source(reader_, from_, to_);
+    model::Sweep sweep(accountant);
+    model::SpanSource source(reader_, from_, to_);
     std::optional<std::span<const Span>> spans = source.next();
     for (StreamId id = 0; id < traffic_.streams.size(); ++id) {
       const auto has_spans = [&] { return spans && source.stream() == id; };
@@ -130,7 +144,8 @@ class Profiler {
       const Time end = std::max(takes_part ? within(stream.last) : from_,
                                 has_spans() ? spans->back().end : from_);
       const Activity inside = stream.has_tasks ? Activity::other : Activity::busy;
-      accountant.begin_stream(id);
+      const Periods holes = holes_in(id);
+      accountant.begin_stream(id, {holes.parts(), timelines_.of(threads_.of(id)).slices});
       sweep.begin(end, stream.takes_part() ? inside : Activity::other, inside);
       for (; has_spans(); spans = source.next()) {
         profile_.spans.resize(source.names().size());
@@ -141,6 +156,34 @@ class Profiler {
     }
     for (std::size_t i = 0; i < profile_.spans.size(); ++i)
       profile_.spans[i].name = source.names()[i];
+  }
+
+  /// A limit with no period says that something is missing, and not that everything is.
+  [[nodiscard]] Periods holes_in(StreamId stream) const {
+    if (coverage_.exact()) return {};
+    std::vector<Period> holes;
+    const model::Coverage own = coverage_.of_stream(stream);
+    for (const model::Limit* limit : own.limits()) {
+      const bool is_hole = limit->sort == model::Lack::skipped && limit->period != all_time;
+      if (is_hole || (limit->sort == model::Lack::unseen && limit->subject.starts_with("par"))) {
+        holes.push_back({within(limit->period.from), within(limit->period.to)});
+      }
+    }
+    return Periods(std::move(holes));
+  }
+
+  void sum_up_threads() {
+    if (!timelines_.any() || profile_.start >= profile_.end) return;
+    for (model::ThreadId id = 0; id < threads_.all().size(); ++id) {
+      const model::Thread& thread = threads_[id];
+      const threads::Times times = timelines_.divide(id, {profile_.start, profile_.end});
+      if (times.watched() > 0) {
+        profile_.threads.push_back({thread.process, thread.label, thread.tid, times});
+      }
+    }
+    std::ranges::stable_sort(profile_.threads, std::greater(), [](const ThreadTotals& thread) {
+      return thread.times[threads::State::running];
+    });
   }
 
   void note_extent(StreamId stream, Time start, Time end) {
@@ -181,6 +224,9 @@ class Profiler {
   Time from_;
   Time to_;
   Traffic traffic_;
+  const model::Coverage coverage_;
+  const model::Threads threads_;
+  const threads::Timelines timelines_;
   std::vector<Time> starts_;  ///< By stream.
   Profile profile_;
 };
@@ -188,7 +234,7 @@ class Profiler {
 std::pair<Traffic, MessageCounts> read_and_count(const trace::Reader& reader,
                                                  const ProfileOptions& options) {
   Tally tally(options.from, options.to, options.routes);
-  Traffic traffic = read_traffic(
+  Traffic traffic = model::read_traffic(
       reader, [&](std::span<const Message> messages) { tally.add(messages); },
       [&](double fraction) {
         if (options.progress) options.progress(fraction / 2);
@@ -198,6 +244,10 @@ std::pair<Traffic, MessageCounts> read_and_count(const trace::Reader& reader,
 
 }  // namespace
 
+std::vector<std::string> activity_subjects() {
+  return {"par.call", "par.collective", "par.task", "par.idle", "par.wait"};
+}
+
 Profile profile(const trace::Reader& reader, const ProfileOptions& options) {
   auto [traffic, messages] = read_and_count(reader, options);
   return Profiler(reader, options, std::move(traffic), std::move(messages)).run();
@@ -206,11 +256,11 @@ Profile profile(const trace::Reader& reader, const ProfileOptions& options) {
 Profile align_and_profile(trace::Reader& reader, const ProfileOptions& options) {
   // Which messages fall in a window is known only once the clocks are set.
   if (options.from > -time_limit || options.to < time_limit) {
-    align(reader);
+    model::align(reader);
     return profile(reader, options);
   }
   auto [traffic, messages] = read_and_count(reader, options);
-  align(reader, traffic);
+  model::align(reader, traffic);
   return Profiler(reader, options, std::move(traffic), std::move(messages)).run();
 }
 

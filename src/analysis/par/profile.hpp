@@ -1,9 +1,13 @@
 // Where a job's time went. docs/profile.md defines each figure.
 #pragma once
 
-#include "analysis/par/sweep.hpp"
+#include <array>
+#include <string>
+#include <vector>
+
 #include "analysis/par/tally.hpp"
 #include "analysis/par/waits.hpp"
+#include "analysis/threads/timelines.hpp"
 
 namespace telltale::analysis::par {
 
@@ -23,17 +27,18 @@ struct TimesBy {
     return sum;
   }
 };
-using Activities = TimesBy<Activity, activity_count>;
+using Activities = TimesBy<Activity, model::activity_count>;
 using Delays = TimesBy<Delay, delay_count>;
 
 struct SpanTotals {
-  SpanName name;
+  model::SpanName name;
   std::uint64_t count = 0;
   std::uint64_t open = 0;
   Time inclusive = 0;
   Time exclusive = 0;
   Time longest = 0;
   Time waiting = 0;         ///< The part of `exclusive` spent waiting for another stream.
+  Time blocked = 0;         ///< Of `exclusive`, the least that its thread was blocked for.
   Time on_path = 0;         ///< The part of `exclusive` on the critical path.
   Time on_path_before = 0;  ///< Time on it, outside any span, that led up to one of these.
 };
@@ -48,9 +53,25 @@ struct RankTotals {
   Delays waited = {};
   Time caused = 0;  ///< How long others waited for it.
   Time on_path = 0;
+  Time run_queue = 0;  ///< An estimate of the part of its busy time in which it had no processor.
+
+  /// What others may have to wait for, whether it computes or reads a file.
+  [[nodiscard]] Time load() const {
+    Time sum = activities[Activity::busy];
+    add_time(sum, activities[Activity::blocked]);
+    return sum;
+  }
 };
 
-/// Of busy time. Ranks are given by their places in `Profile::ranks`.
+/// A thread as a watcher saw it, whether or not it has spans.
+struct ThreadTotals {
+  ProcessId process = 0;
+  std::string label;
+  std::int64_t tid = 0;
+  threads::Times times;
+};
+
+/// Of loads. Ranks are given by their places in `Profile::ranks`.
 struct Imbalance {
   std::size_t compared = 0;  ///< The rest means nothing unless this is 2 or more.
   double mean = 0;
@@ -73,8 +94,9 @@ struct CriticalPath {
 struct Profile {
   Time start = 0;
   Time end = 0;
-  std::vector<SpanTotals> spans;  ///< The most exclusive time first.
-  std::vector<RankTotals> ranks;  ///< By rank, and then processes without one.
+  std::vector<SpanTotals> spans;      ///< The most exclusive time first.
+  std::vector<RankTotals> ranks;      ///< By rank, and then processes without one.
+  std::vector<ThreadTotals> threads;  ///< The most running time first. Empty if none was watched.
   Activities activities;
   Delays waited;
   Time bin = 1;
@@ -91,8 +113,11 @@ struct ProfileOptions {
   Time from = -time_limit;
   Time to = time_limit;
   std::size_t routes = Tally::default_max_routes;  ///< In the matrix, at most.
-  Progress progress = {};
+  model::Progress progress = {};
 };
+
+/// The types by which time is divided among the activities, as subjects of a Coverage.
+std::vector<std::string> activity_subjects();
 
 /// Takes the reader's times as they are.
 Profile profile(const trace::Reader& reader, const ProfileOptions& options = {});

@@ -8,7 +8,7 @@ namespace telltale::analysis::par {
                                                     const Volume& volume) {
   sender &= -counts_.ranks_per_route;
   receiver &= -counts_.ranks_per_route;
-  const std::uint32_t index = routes_[{pair_of(sender, receiver), 0}];
+  const std::uint32_t index = routes_[{model::pair_of(sender, receiver), 0}];
   if (index == counts_.matrix.size()) counts_.matrix.push_back({sender, receiver, {}});
   counts_.matrix[index].volume.add(volume);
 }

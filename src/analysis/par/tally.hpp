@@ -3,8 +3,9 @@
 
 #include <array>
 
-#include "analysis/par/key_index.hpp"
-#include "analysis/par/messages.hpp"
+#include "analysis/par/words.hpp"
+#include "model/key_index.hpp"
+#include "model/messages/messages.hpp"
 
 namespace telltale::analysis::par {
 
@@ -58,7 +59,7 @@ class Tally {
   Time from_;
   Time to_;
   std::size_t max_routes_;
-  KeyIndex routes_;
+  model::KeyIndex routes_;
   MessageCounts counts_;
 };
 

@@ -1,7 +1,8 @@
 // Where streams were held up by each other, and the chain of work that this leaves.
 #pragma once
 
-#include "analysis/par/traffic.hpp"
+#include "analysis/par/words.hpp"
+#include "model/messages/traffic.hpp"
 
 namespace telltale::analysis::par {
 

@@ -2,18 +2,20 @@
 // time.
 #include <fmt/core.h>
 
-#include "analysis/par/messages.hpp"
 #include "base/staging.hpp"
+#include "domains/par.hpp"
+#include "domains/reader.hpp"
 #include "formats/common/export.hpp"
 #include "formats/otf2/export_catalogue.hpp"
 #include "formats/otf2/export_records.hpp"
 #include "formats/otf2/operations.hpp"
+#include "model/messages/traffic.hpp"
+#include "model/spans/span_source.hpp"
 
 namespace telltale::exports {
 namespace otf2 {
 namespace {
 
-namespace par = analysis::par;
 using import::otf2::require;
 
 class ArchiveWriter {
@@ -24,12 +26,13 @@ class ArchiveWriter {
         options_(options),
         roles_(reader),
         catalogue_(reader, roles_, path),
-        start_(std::min<trace::Time>(par::bounded(reader.totals().start), 0)),
+        start_(std::min<trace::Time>(model::bounded(reader.totals().start), 0)),
         spawned_(reader.streams().size()) {}
 
   void write(const std::string& folder, const std::string& name) {
     open(folder, name);
     if (!roles_.types({Role::spawn}).empty()) gather_spawned();
+    find_cancelled_sends();
     write_streams();
     const std::size_t locations = catalogue_.complete();
     for (std::size_t id = reader_.streams().size(); id < locations; ++id) write_location(id, {});
@@ -62,7 +65,7 @@ class ArchiveWriter {
   }
 
   [[nodiscard]] OTF2_TimeStamp stamp(trace::Time time) const {
-    return static_cast<OTF2_TimeStamp>(std::max(par::bounded(time), start_) - start_);
+    return static_cast<OTF2_TimeStamp>(std::max(model::bounded(time), start_) - start_);
   }
   [[nodiscard]] Rank rank_at(trace::StreamId stream) const {
     return catalogue_.rank_of(reader_.streams()[stream].process);
@@ -72,11 +75,11 @@ class ArchiveWriter {
   void gather_spawned() {
     constexpr std::uint64_t spawns_communicator = ~std::uint64_t{0};
     std::set<std::pair<trace::StreamId, std::uint64_t>> spawns;
-    par::for_each_message(reader_, [&](const par::Message& message) {
+    model::for_each_message(reader_, [&](const model::Message& message) {
       if (!message.spawned || !message.matched()) return;
       const Rank sender = rank_at(message.sender_stream);
       const Rank receiver = rank_at(message.receiver_stream);
-      if (sender == par::nobody || receiver == par::nobody) return;
+      if (sender == model::nobody || receiver == model::nobody) return;
       const OTF2_CommRef communicator =
           catalogue_.communicator(spawns_communicator, sender, receiver);
       const auto tag = static_cast<std::uint32_t>(message.number & INT32_MAX);
@@ -110,13 +113,13 @@ class ArchiveWriter {
 
   void add_visits(const trace::Batch& batch, Records& records) {
     const Role role = roles_[batch.type];
-    const std::optional<par::NameField> name = par::NameField::of(reader_.types()[batch.type]);
+    const std::optional<model::NameField> name = model::NameField::of(reader_.types()[batch.type]);
     for (std::size_t row = 0; row < batch.size; ++row) {
       const trace::Event event{&batch, row};
-      const bool collective = role == Role::collective && rank_at(batch.stream) != par::nobody;
+      const bool collective = role == Role::collective && rank_at(batch.stream) != model::nobody;
       if (collective) records.collectives.push_back(collective_of(event));
       records.visits.push_back(
-          {stamp(event.time()), stamp(par::end_of(event.time(), event.duration())),
+          {stamp(event.time()), stamp(model::end_of(event.time(), event.duration())),
            event.sequence(),
            catalogue_.region(batch.type, role, name ? name->text(reader_, event) : ""),
            collective ? static_cast<std::uint32_t>(records.collectives.size()) : 0});
@@ -125,34 +128,49 @@ class ArchiveWriter {
   }
 
   Collective collective_of(const trace::Event& event) {
-    namespace at = par::field::collective;
+    const domains::par::Collective part = collectives_(event);
     const auto& operations = import::otf2::operations;
-    const auto known = std::ranges::find(operations, event.signed_at(at::operation),
-                                         &import::otf2::Operation::ours);
+    const auto known =
+        std::ranges::find(operations, part.operation, &import::otf2::Operation::ours);
     const Rank own = rank_at(event.stream());
-    const Rank root = par::as_rank(event.signed_at(at::root));
+    const Rank root = model::as_rank(part.root);
     return {(known != operations.end() ? *known : operations.front()).theirs,
-            catalogue_.communicator(event.unsigned_at(at::communicator), own,
-                                    root == par::nobody ? own : root),
-            root == par::nobody ? OTF2_UNDEFINED_UINT32 : static_cast<std::uint32_t>(root),
-            event.unsigned_at(at::sent), event.unsigned_at(at::received)};
+            catalogue_.communicator(part.communicator, own, root == model::nobody ? own : root),
+            root == model::nobody ? OTF2_UNDEFINED_UINT32 : static_cast<std::uint32_t>(root),
+            part.sent, part.received};
   }
 
   void add_transfers(const trace::Batch& batch, Records& records) {
-    namespace at = par::field::transfer;
     const bool is_send = roles_[batch.type] == Role::send;
     const Rank own = rank_at(batch.stream);
-    for (std::size_t row = 0; own != par::nobody && row < batch.size; ++row) {
-      const trace::Event event{&batch, row};
-      const Rank peer = par::as_rank(event.signed_at(at::peer));
-      if (peer == par::nobody) continue;
-      records.transfers.push_back(
-          {stamp(event.time()), event.sequence(), event.unsigned_at(at::size),
-           is_send ? 0 : event.unsigned_at(at::posted), static_cast<std::uint32_t>(peer),
-           catalogue_.communicator(event.unsigned_at(at::communicator), own, peer),
-           static_cast<std::uint32_t>(event.unsigned_at(at::tag)), is_send});
-      ++written_;
+    for (trace::Event event{&batch, 0}; own != model::nobody && event.row < batch.size;
+         ++event.row) {
+      const auto add = [&](const auto& end, Rank peer, std::uint64_t posted) {
+        if (peer < 0) return;
+        records.transfers.push_back({stamp(event.time()), event.sequence(), end.size, posted,
+                                     static_cast<std::uint32_t>(peer),
+                                     catalogue_.communicator(end.communicator, own, peer),
+                                     static_cast<std::uint32_t>(end.tag), is_send});
+        ++written_;
+      };
+      if (!is_send) {
+        const domains::par::Receive receive = receives_(event);
+        add(receive, receive.sender, receive.posted);
+      } else if (cancelled_.erase({batch.stream, event.time()}) == 0) {
+        const domains::par::Send send = sends_(event);
+        add(send, send.receiver, 0);
+      }
     }
+  }
+
+  /// Written as sends, they would put later messages one place out.
+  void find_cancelled_sends() {
+    bool any = false;
+    domains::Reader<domains::par::Sent>(reader_).each(
+        [&](const trace::Event&, const domains::par::Sent& sent) { any = any || sent.cancelled; });
+    if (!any) return;
+    const model::Traffic traffic = model::read_traffic(reader_);
+    cancelled_.insert(traffic.cancelled_sends.begin(), traffic.cancelled_sends.end());
   }
 
   std::uint64_t write_location(OTF2_LocationRef id, Records records) {
@@ -184,7 +202,11 @@ class ArchiveWriter {
   const trace::Reader& reader_;
   const std::string& path_;
   const Options& options_;
-  par::Roles roles_;
+  const domains::Reader<domains::par::Send> sends_{reader_};
+  const domains::Reader<domains::par::Receive> receives_{reader_};
+  const domains::Reader<domains::par::Collective> collectives_{reader_};
+  std::set<std::pair<trace::StreamId, trace::Time>> cancelled_;
+  model::Roles roles_;
   Catalogue catalogue_;
   trace::Time start_;                           ///< What becomes time 0.
   std::vector<std::vector<Transfer>> spawned_;  ///< By stream.

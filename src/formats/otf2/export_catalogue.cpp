@@ -5,7 +5,7 @@
 namespace telltale::exports::otf2 {
 namespace {
 
-using analysis::par::nobody;
+using model::nobody;
 
 /// Each costs two files.
 constexpr std::size_t max_absent_ranks = 100'000;
@@ -19,10 +19,9 @@ OTF2_RegionRole region_role(Role role) {
 
 }  // namespace
 
-Catalogue::Catalogue(const trace::Reader& reader, const analysis::par::Roles& roles,
-                     std::string path)
+Catalogue::Catalogue(const trace::Reader& reader, const model::Roles& roles, std::string path)
     : reader_(reader), path_(std::move(path)) {
-  const analysis::par::Ranks ranks(reader, roles);
+  const model::Ranks ranks(reader, roles);
   std::optional<std::uint32_t> job;
   for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
     if (ranks.addressable(id) && !job) job = ranks.job(id);
@@ -89,8 +88,7 @@ OTF2_StringRef Catalogue::string(std::string_view text) {
 
 void Catalogue::write(OTF2_GlobalDefWriter* writer, trace::Time start) {
   writer_ = writer;
-  const auto length =
-      static_cast<std::uint64_t>(analysis::par::bounded(reader_.totals().end) - start);
+  const auto length = static_cast<std::uint64_t>(model::bounded(reader_.totals().end) - start);
   check(OTF2_GlobalDefWriter_WriteClockProperties(writer, 1'000'000'000, 0, length,
                                                   OTF2_UNDEFINED_TIMESTAMP));
   string("");

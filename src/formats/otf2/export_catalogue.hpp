@@ -4,19 +4,19 @@
 #include <map>
 #include <set>
 
-#include "analysis/par/ranks.hpp"
 #include "formats/otf2/library.hpp"
+#include "model/messages/ranks.hpp"
 
 namespace telltale::exports::otf2 {
 
-using analysis::par::Rank;
-using analysis::par::Role;
+using model::Rank;
+using model::Role;
 
 /// A stream's location has its id. After those come empty ones, for processes with no stream and
 /// for ranks that the trace mentions and does not hold, since OTF2 wants every rank to have one.
 class Catalogue {
  public:
-  Catalogue(const trace::Reader& reader, const analysis::par::Roles& roles, std::string path);
+  Catalogue(const trace::Reader& reader, const model::Roles& roles, std::string path);
 
   /// `nobody` for a process outside the first job, or one whose rank is unknown or in dispute.
   [[nodiscard]] Rank rank_of(trace::ProcessId process) const { return ranks_[process]; }

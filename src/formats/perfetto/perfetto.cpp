@@ -1,10 +1,10 @@
 // Perfetto's native format. docs/exports.md says what becomes of each sort of event.
 #include <map>
 
-#include "analysis/par/messages.hpp"
 #include "formats/common/export.hpp"
 #include "formats/perfetto/arguments.hpp"
 #include "formats/perfetto/tracks.hpp"
+#include "model/messages/messages.hpp"
 
 namespace telltale::exports {
 namespace perfetto {
@@ -137,7 +137,7 @@ class Exporter {
     const Marker received = marker("message received", "bytes");
     std::uint64_t flow = 0;
     std::uint64_t backwards = 0;
-    analysis::par::for_each_message(reader_, [&](const analysis::par::Message& message) {
+    model::for_each_message(reader_, [&](const model::Message& message) {
       if (!message.matched() || message.sent < options_.from || message.received >= options_.to)
         return;
       backwards += message.received < message.sent ? 1 : 0;

@@ -1,4 +1,4 @@
-#include "analysis/par/messages.hpp"
+#include "model/messages/messages.hpp"
 
 #include "report/profile/tables.hpp"
 
@@ -9,12 +9,11 @@ void fill_messages(const Request& request, Rows& rows) {
   const trace::Reader& reader = request.reader;
   const auto when = [](bool known, Cell cell) { return known ? cell : Cell(std::nullopt); };
   const auto process_of = [&](trace::StreamId stream) {
-    return stream == analysis::par::no_stream ? Cell(std::nullopt)
-                                              : Cell(reader.streams()[stream].process);
+    return stream == model::no_stream ? Cell(std::nullopt) : Cell(reader.streams()[stream].process);
   };
-  analysis::par::for_each_message(reader, [&](const analysis::par::Message& message) {
-    rows.add({when(message.sender != analysis::par::nobody, message.sender),
-              when(message.receiver != analysis::par::nobody, message.receiver), message.bytes,
+  model::for_each_message(reader, [&](const model::Message& message) {
+    rows.add({when(message.sender != model::nobody, message.sender),
+              when(message.receiver != model::nobody, message.receiver), message.bytes,
               when(message.has_send(), message.sent), when(message.has_receive(), message.received),
               when(!message.spawned, message.communicator), message.tag,
               when(message.numbered, message.number), when(message.matched(), message.certain),

@@ -6,8 +6,8 @@
 namespace telltale::report {
 
 struct PathItem {
-  const analysis::par::SpanName* span = nullptr;  ///< Null for the time after the last one.
-  bool before = false;  ///< The time is outside any span, and led up to this one.
+  const model::SpanName* span = nullptr;  ///< Null for the time after the last one.
+  bool before = false;                    ///< The time is outside any span, and led up to this one.
   trace::Time time = 0;
 };
 

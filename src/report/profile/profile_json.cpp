@@ -6,7 +6,7 @@ namespace telltale::report {
 namespace {
 
 class ProfileWriter {
-  using Activity = analysis::par::Activity;
+  using Activity = model::Activity;
   using Delay = analysis::par::Delay;
   using RankTotals = analysis::par::RankTotals;
 
@@ -20,6 +20,8 @@ class ProfileWriter {
     activities(profile_.activities);
     list("spans", profile_.spans, [&](const auto& totals) { span(totals); });
     list("ranks", profile_.ranks, [&](const auto& totals) { rank(totals); });
+    json_.member("watched", !profile_.threads.empty());
+    list("threads", profile_.threads, [&](const auto& totals) { thread(totals); });
     json_.object("timeline", [&] { timeline(); });
     imbalance();
     json_.object("messages", [&] { messages(); });
@@ -30,11 +32,13 @@ class ProfileWriter {
 
  private:
   static constexpr std::size_t max_segments = 1000;
-  static constexpr std::array<std::pair<Activity, const char*>, 4> activity_keys{
-      {{Activity::busy, "busy_ns"},
-       {Activity::idle, "idle_ns"},
-       {Activity::communicating, "communicating_ns"},
-       {Activity::other, "other_ns"}}};
+  static constexpr std::array<std::pair<Activity, const char*>, model::activity_count>
+      activity_keys{{{Activity::busy, "busy_ns"},
+                     {Activity::idle, "idle_ns"},
+                     {Activity::communicating, "communicating_ns"},
+                     {Activity::other, "other_ns"},
+                     {Activity::blocked, "blocked_ns"},
+                     {Activity::unseen, "unseen_ns"}}};
 
   void list(std::string_view key, const auto& items, auto members) {
     json_.array(key, [&] {
@@ -71,6 +75,18 @@ class ProfileWriter {
     json_.member("exclusive_ns", totals.exclusive);
     json_.member("max_ns", totals.longest);
     json_.member("waiting_ns", totals.waiting);
+    json_.member("blocked_ns", totals.blocked);
+  }
+
+  void thread(const analysis::par::ThreadTotals& totals) {
+    using analysis::threads::State;
+    identify(totals.process);
+    json_.member("name", totals.label);
+    json_.member("tid", totals.tid);
+    json_.member("running_ns", totals.times[State::running]);
+    json_.member("run_queue_ns", totals.times[State::run_queue]);
+    json_.member("throttled_ns", totals.times[State::throttled]);
+    json_.member("blocked_ns", totals.times.blocked());
   }
 
   void rank(const RankTotals& totals) {
@@ -80,6 +96,7 @@ class ProfileWriter {
     json_.member("end_ns", totals.end);
     activities(totals.activities);
     delays(totals.waited);
+    json_.member("run_queue_ns", totals.run_queue);
     json_.member("caused_ns", totals.caused);
     json_.member("critical_path_ns", totals.on_path);
   }
@@ -96,17 +113,15 @@ class ProfileWriter {
   void imbalance() {
     const analysis::par::Imbalance& found = profile_.imbalance;
     if (found.compared < 2) return json_.member("imbalance", nullptr);
-    const auto busy = [&](std::size_t place) {
-      return profile_.ranks[place].activities[Activity::busy];
-    };
+    const auto load = [&](std::size_t place) { return profile_.ranks[place].load(); };
     const auto one = [&](std::size_t place) {
       identify(profile_.ranks[place].process);
-      json_.member("busy_ns", busy(place));
+      json_.member("busy_ns", load(place));
     };
     json_.object("imbalance", [&] {
       json_.member("mean_busy_ns", found.mean);
       json_.member("median_busy_ns", found.median);
-      json_.member("max_over_mean", static_cast<double>(busy(found.busiest)) / found.mean);
+      json_.member("max_over_mean", static_cast<double>(load(found.busiest)) / found.mean);
       json_.object("busiest", [&] { one(found.busiest); });
       json_.object("least_busy", [&] { one(found.least_busy); });
       list("outliers", found.outliers, one);

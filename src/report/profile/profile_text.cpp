@@ -13,7 +13,7 @@ namespace telltale::report {
 namespace {
 
 class ProfilePrinter {
-  using Activity = analysis::par::Activity;
+  using Activity = model::Activity;
   using Delay = analysis::par::Delay;
   using RankTotals = analysis::par::RankTotals;
   using Time = trace::Time;
@@ -24,9 +24,11 @@ class ProfilePrinter {
       : out_(out), reader_(reader), profile_(profile), top_(top) {}
 
   void print_all() const {
+    if (profile_.ranks.empty()) return threads();
     overview();
     spans();
     ranks();
+    threads();
     timeline();
     messages();
     waiting();
@@ -37,7 +39,7 @@ class ProfilePrinter {
  private:
   static constexpr std::size_t indent = 2;
   static constexpr std::size_t bar_width = 20;
-  static constexpr analysis::par::Rank max_grid_ranks = 8;
+  static constexpr model::Rank max_grid_ranks = 8;
 
   static double fraction(Time part, Time whole) {
     return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
@@ -45,7 +47,7 @@ class ProfilePrinter {
   static std::string share(Time part, Time whole) { return format_share(fraction(part, whole)); }
   static std::string time_or_dash(Time time) { return time == 0 ? "-" : format_duration(time); }
   static Table::Column right(const char* heading) { return {heading, Align::right}; }
-  static Time busy(const RankTotals& rank) { return rank.activities[Activity::busy]; }
+  static Time load(const RankTotals& rank) { return rank.load(); }
 
   [[nodiscard]] std::string name_of(trace::ProcessId process) const {
     const std::optional<std::int64_t>& rank = reader_.processes()[process].rank;
@@ -63,16 +65,27 @@ class ProfilePrinter {
     if (total > shown) out_.print("  and {} more; --top shows them\n", format_count(total - shown));
   }
 
-  static std::string shares(const analysis::par::Activities& times) {
-    const Time all = times.total();
-    return fmt::format("{} busy, {} idle, {} communicating, {} other",
-                       share(times[Activity::busy], all), share(times[Activity::idle], all),
-                       share(times[Activity::communicating], all),
-                       share(times[Activity::other], all));
+  /// Blocked time needs a watcher, and unseen time a hole.
+  [[nodiscard]] std::vector<std::pair<Activity, const char*>> activities() const {
+    std::vector<std::pair<Activity, const char*>> all{{Activity::busy, "busy"}};
+    if (!profile_.threads.empty()) all.emplace_back(Activity::blocked, "blocked");
+    all.emplace_back(Activity::idle, "idle");
+    all.emplace_back(Activity::communicating, "communicating");
+    all.emplace_back(Activity::other, "other");
+    if (profile_.activities[Activity::unseen] != 0) all.emplace_back(Activity::unseen, "unseen");
+    return all;
+  }
+
+  [[nodiscard]] std::string shares(const analysis::par::Activities& times) const {
+    std::vector<std::string> parts;
+    for (const auto& [activity, label] : activities()) {
+      parts.push_back(share(times[activity], times.total()) + ' ' + label);
+    }
+    return fmt::to_string(fmt::join(parts, ", "));
   }
 
   void overview() const {
-    const bool ranked = profile_.ranks.front().rank != analysis::par::nobody;
+    const bool ranked = profile_.ranks.front().rank != model::nobody;
     const std::size_t count = profile_.imbalance.compared;
     out_.print("{} {} over {}: {}\n", format_count(count),
                ranked ? (count == 1 ? "rank" : "ranks") : (count == 1 ? "process" : "processes"),
@@ -88,15 +101,15 @@ class ProfilePrinter {
         out_, "",
         fmt::format(
             "The busiest is {}, at {:.2f} times the mean; it holds {} of the critical path.",
-            name_of(busiest.process), static_cast<double>(busy(busiest)) / found.mean,
+            name_of(busiest.process), static_cast<double>(load(busiest)) / found.mean,
             share(busiest.on_path, profile_.path.length())));
     for (const std::size_t place : first_of(found.outliers)) {
       const RankTotals& rank = profile_.ranks[place];
-      const bool slow = static_cast<double>(busy(rank)) > found.median;
+      const bool slow = static_cast<double>(load(rank)) > found.median;
       print_paragraph(out_, "",
-                      fmt::format("Outlier: {} is {}, busy for {} against a median of {}.",
+                      fmt::format("Outlier: {} is {}, working for {} against a median of {}.",
                                   name_of(rank.process), slow ? "slow" : "underused",
-                                  format_duration(busy(rank)), format_duration(found.median)));
+                                  format_duration(load(rank)), format_duration(found.median)));
     }
     if (found.outliers.size() > top_)
       out_.print("There are {} outliers in all.\n", format_count(found.outliers.size()));
@@ -105,20 +118,23 @@ class ProfilePrinter {
   void spans() const {
     if (profile_.spans.empty()) return;
     print_heading(out_, "Spans and tasks");
-    Table table({right("exclusive"),
-                 right("share"),
-                 right("inclusive"),
-                 right("count"),
-                 right("longest"),
-                 {"name"},
-                 {"type"}},
-                indent);
+    const bool watched = !profile_.threads.empty();
+    std::vector<Table::Column> columns{
+        right("exclusive"), right("share"), right("inclusive"), right("count"), right("longest"),
+        {"name"},           {"type"}};
+    if (watched) columns.insert(columns.begin() + 2, right("blocked"));
+    Table table(std::move(columns), indent);
     for (const analysis::par::SpanTotals& span : first_of(profile_.spans)) {
       const std::string open = span.open == 0 ? "" : fmt::format(" ({} open)", span.open);
-      table.add(
-          {format_duration(span.exclusive), share(span.exclusive, profile_.activities.total()),
-           format_duration(span.inclusive), format_count(span.count), format_duration(span.longest),
-           span.name.name + open, span.name.type == span.name.name ? "" : span.name.type});
+      std::vector<std::string> row{format_duration(span.exclusive),
+                                   share(span.exclusive, profile_.activities.total()),
+                                   format_duration(span.inclusive),
+                                   format_count(span.count),
+                                   format_duration(span.longest),
+                                   span.name.name + open,
+                                   span.name.type == span.name.name ? "" : span.name.type};
+      if (watched) row.insert(row.begin() + 2, time_or_dash(span.blocked));
+      table.add(std::move(row));
     }
     finish(table, profile_.spans.size());
   }
@@ -126,29 +142,50 @@ class ProfilePrinter {
   void ranks() const {
     if (profile_.ranks.size() < 2) return;
     std::vector<RankTotals> shown = profile_.ranks;
-    if (shown.size() > top_) std::ranges::stable_sort(shown, std::greater(), busy);
+    if (shown.size() > top_) std::ranges::stable_sort(shown, std::greater(), load);
     print_heading(out_, shown.size() > top_ ? "Ranks, the busiest first" : "Ranks");
-    Table table({{""}, right("busy"), right("idle"), right("communicating"), right("other"), {""}},
-                indent);
-    const Time most = busy(*std::ranges::max_element(shown, {}, busy));
+    std::vector<Table::Column> columns{{""}};
+    for (const auto& [activity, label] : activities()) columns.push_back(right(label));
+    columns.push_back({""});
+    Table table(std::move(columns), indent);
+    const Time most = load(*std::ranges::max_element(shown, {}, load));
     for (const RankTotals& rank : first_of(shown)) {
-      table.add({name_of(rank.process), time_or_dash(busy(rank)),
-                 time_or_dash(rank.activities[Activity::idle]),
-                 time_or_dash(rank.activities[Activity::communicating]),
-                 time_or_dash(rank.activities[Activity::other]),
-                 draw_bar(fraction(busy(rank), most), bar_width)});
+      std::vector<std::string> row{name_of(rank.process)};
+      for (const auto& [activity, label] : activities()) {
+        row.push_back(time_or_dash(rank.activities[activity]));
+      }
+      row.push_back(draw_bar(fraction(load(rank), most), bar_width));
+      table.add(std::move(row));
     }
     finish(table, shown.size());
+  }
+
+  void threads() const {
+    using analysis::threads::State;
+    if (profile_.threads.empty()) return;
+    print_heading(out_, "Threads, as the kernel saw them");
+    Table table({right("running"), right("no processor"), right("blocked"), {"mostly on"}, {""}},
+                indent);
+    for (const auto& [process, label, tid, times] : first_of(profile_.threads)) {
+      const auto waits =
+          std::span(times.by_state).subspan(static_cast<std::size_t>(State::blocked));
+      const auto longest =
+          static_cast<State>(&*std::ranges::max_element(waits) - times.by_state.data());
+      table.add({time_or_dash(times[State::running]),
+                 time_or_dash(times[State::run_queue] + times[State::throttled]),
+                 time_or_dash(times.blocked()),
+                 std::string(longest == State::blocked ? "" : analysis::threads::name_of(longest)),
+                 reader_.processes().size() == 1 ? label : name_of(process) + ", " + label});
+    }
+    finish(table, profile_.threads.size());
   }
 
   void timeline() const {
     print_heading(out_, fmt::format("Over time, {} a column", format_duration(profile_.bin)));
     Time full = 0;
     for (const auto& bin : profile_.timeline) full = std::max(full, bin.total());
-    for (const auto& [activity, label] :
-         {std::pair(Activity::busy, "busy"), std::pair(Activity::idle, "idle"),
-          std::pair(Activity::communicating, "communicating")}) {
-      if (profile_.activities[activity] == 0) continue;
+    for (const auto& [activity, label] : activities()) {
+      if (activity == Activity::other || profile_.activities[activity] == 0) continue;
       constexpr std::array levels{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
       std::string line;
       for (const auto& bin : profile_.timeline) {
@@ -193,11 +230,11 @@ class ProfilePrinter {
 
   void matrix() const {
     std::vector<analysis::par::Route> routes = profile_.messages.matrix;
-    analysis::par::Rank last = 0;
+    model::Rank last = 0;
     for (const auto& route : routes) last = std::max({last, route.sender, route.receiver});
     out_.print("\n");
     if (last < max_grid_ranks) return grid(static_cast<std::size_t>(last) + 1);
-    const auto group = [size = profile_.messages.ranks_per_route](analysis::par::Rank first) {
+    const auto group = [size = profile_.messages.ranks_per_route](model::Rank first) {
       return size == 1 ? fmt::to_string(first) : fmt::format("{}-{}", first, first + (size - 1));
     };
     std::ranges::stable_sort(routes, std::greater(),
@@ -301,7 +338,7 @@ class ProfilePrinter {
 
 void print_profile(Sink& out, const trace::Reader& reader, const analysis::par::Profile& profile,
                    std::size_t top) {
-  if (profile.ranks.empty()) return out.print("There are no spans or messages to profile.\n");
+  if (profile.ranks.empty()) out.print("There are no spans or messages to profile.\n");
   ProfilePrinter(out, reader, profile, top).print_all();
 }
 

@@ -1,32 +1,32 @@
-#include "analysis/par/sweep.hpp"
+#include "model/spans/sweep.hpp"
 #include "report/profile/tables.hpp"
 
 namespace telltale::report {
 namespace {
 
 struct SpanRows {
-  using Span = analysis::par::Span;
+  using Span = model::Span;
 
-  void piece(trace::Time, trace::Time, const Span*, analysis::par::Activity) {}
+  void piece(trace::Time, trace::Time, const Span*, model::Activity) {}
   void span(const Span& span, trace::Time exclusive, std::uint32_t depth) const {
     const trace::ProcessId process = reader.streams()[stream].process;
-    const analysis::par::SpanName& name = source.names()[span.name];
+    const model::SpanName& name = source.names()[span.name];
     rows.add({span.start, span.end - span.start, process, stream, reader.processes()[process].rank,
               name.type, name.name, exclusive, depth, span.open});
   }
 
   const trace::Reader& reader;
-  const analysis::par::SpanSource& source;
+  const model::SpanSource& source;
   Rows& rows;
   trace::StreamId stream = 0;
 };
 
 void fill_spans(const Request& request, Rows& rows) {
   const trace::Reader& reader = request.reader;
-  using analysis::par::time_limit;
-  analysis::par::SpanSource source(reader);
+  using model::time_limit;
+  model::SpanSource source(reader);
   SpanRows sink{reader, source, rows};
-  analysis::par::Sweep sweep(sink);
+  model::Sweep sweep(sink);
   for (auto spans = source.next(); spans;) {
     sink.stream = source.stream();
     sweep.begin(time_limit, {}, {});

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "analysis/par/alignment.hpp"
 #include "base/output.hpp"
 #include "base/scratch.hpp"
+#include "model/clocks/alignment.hpp"
 #include "report/profile/clocks.hpp"
 #include "viewer/server/query.hpp"
 
@@ -99,7 +99,7 @@ Reading& Opening::reading(trace::RunId run) {
   if (const auto known = readings_.find(run); known != readings_.end()) return known->second;
   if (run >= runs()) throw std::runtime_error("there is no such run");
   trace::Reader& alone = runs() == 1 ? reader_ : run_readers_.emplace_back(reader_.only(run));
-  if (subject_.aligned) analysis::par::align(alone);
+  if (subject_.aligned) model::align(alone);
   if (const auto correction = report::describe_correction(alone)) note(*correction);
   return readings_.try_emplace(run, alone, subject_.window, summaries_).first->second;
 }

@@ -1,6 +1,6 @@
 #include "viewer/timeline/overlays.hpp"
 
-#include "analysis/par/messages.hpp"
+#include "model/messages/messages.hpp"
 
 namespace telltale::view {
 
@@ -32,7 +32,7 @@ Pauses::Marks Pauses::draw(Window window, unsigned shift,
 Arrows::Arrows(const trace::Reader& reader) {
   std::vector<Arrow> arrows;
   std::uint64_t seen = 0;
-  analysis::par::for_each_message(reader, [&](const analysis::par::Message& message) {
+  model::for_each_message(reader, [&](const model::Message& message) {
     if (!message.matched() || seen++ % sample_every_ != 0) return;
     if (arrows.size() == most_held) {
       for (std::size_t i = 0; i < most_held / 2; ++i) arrows[i] = arrows[2 * i];

@@ -3,21 +3,21 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/par/alignment.hpp"
 #include "analysis/par/job.hpp"
 #include "analysis/par/profile.hpp"
+#include "model/clocks/alignment.hpp"
 
 namespace telltale::test {
 namespace {
 
 namespace par = analysis::par;
-using par::Activity;
+using model::Activity;
 using par::Delay;
 
-std::vector<par::Message> messages_of(const trace::Reader& reader) {
-  std::vector<par::Message> all;
-  par::for_each_message(reader, [&](const par::Message& message) { all.push_back(message); });
-  std::ranges::stable_sort(all, {}, &par::Message::bytes);
+std::vector<model::Message> messages_of(const trace::Reader& reader) {
+  std::vector<model::Message> all;
+  model::for_each_message(reader, [&](const model::Message& message) { all.push_back(message); });
+  std::ranges::stable_sort(all, {}, &model::Message::bytes);
   return all;
 }
 
@@ -154,6 +154,13 @@ TEST(Profile, AWindowCutsSpansWaitsAndThePath) {
   EXPECT_EQ(legs_of(profile), (Legs{{1, 2000, 3000}, {2, 3000, 3200}}));
 }
 
+TEST(Profile, ThePathInAWindowIsAPartOfTheWholePath) {
+  Job job(3);
+  play_relay(job);
+  EXPECT_EQ(legs_of(par::profile(job.read(), {.from = 500, .to = 2000})),
+            (Legs{{0, 500, 1000}, {1, 1000, 2000}}));
+}
+
 TEST(Profile, AWaitForSeveralCountsOnceAndIncludesTheProbeBeforeIt) {
   Job job(3);
   job.send(1, 0, 400'000, 400'010);
@@ -217,7 +224,7 @@ TEST(Messages, AreCountedOffByTagAndInTheOrderOfPosting) {
   job.receive(1, 0, 60, 61, 1, 5, 2);
   job.receive(1, 0, 70, 71, 2, 6, 1);
   job.receive(1, 0, 80, 81, 5, 7, 4);
-  const std::vector<par::Message> all = messages_of(job.read());
+  const std::vector<model::Message> all = messages_of(job.read());
   ASSERT_EQ(all.size(), 5U);
   EXPECT_EQ((std::array{all[0].received, all[1].received, all[2].received}),
             (std::array<Time, 3>{61, 71, 51}));
@@ -251,18 +258,18 @@ TEST(Messages, StayWithinTheirJobAndIgnoreSilentHoldersOfARank) {
       job.instant(first + 1, telltale_par_receive_type, 20, {0, 0, 0, first, 0});
     }
     job.work(4, 0, 5);
-    return par::profile(job.read());
+    return par::profile(trace::Reader(job.close(), {.one_run = true}));
   };
   EXPECT_EQ(profile_with("second").messages.matched, 2U);
   EXPECT_EQ(profile_with("second").messages.uncertain, 0U);
   EXPECT_EQ(profile_with("first").messages.matched, 0U);
-  EXPECT_EQ(profile_with("first").contested_ranks, (std::vector<par::Rank>{0, 1}));
+  EXPECT_EQ(profile_with("first").contested_ranks, (std::vector<model::Rank>{0, 1}));
 }
 
 TEST(Messages, ATooLargeMatrixIsCoarsenedAndKeepsItsSum) {
   par::Tally tally(0, 1, 20);
   for (int route = 0; route < 256; ++route) {
-    const par::Message message{
+    const model::Message message{
         .bytes = 3, .sender_stream = 0, .sender = route / 16, .receiver = route % 16};
     tally.add({&message, 1});
   }
@@ -275,12 +282,12 @@ TEST(Messages, ATooLargeMatrixIsCoarsenedAndKeepsItsSum) {
 /// The greatest error of any time, apart from a shift that all share. Fails if any receive is
 /// early.
 Time error_after_aligning(trace::Reader& reader, const std::vector<TrueMessage>& truth) {
-  par::align(reader);
-  const std::vector<par::Message> all = messages_of(reader);
+  model::align(reader);
+  const std::vector<model::Message> all = messages_of(reader);
   EXPECT_EQ(all.size(), truth.size());
   Time error = 0;
   const Time shift = reader.processes()[0].correction.offset;
-  for (const par::Message& message : all) {
+  for (const model::Message& message : all) {
     EXPECT_TRUE(message.matched() && message.sent <= message.received) << message.bytes;
     error = std::max({error, std::abs(message.sent - shift - truth[message.bytes].sent),
                       std::abs(message.received - shift - truth[message.bytes].received)});
@@ -365,7 +372,7 @@ TEST(Alignment, MovesWindowsAndLabelsWithTheEvents) {
   play_ring(job, {1}, 100);
   job.label(1, 1'000'000'000, 64, "late");
   trace::Reader reader = job.read();
-  par::align(reader);
+  model::align(reader);
   EXPECT_EQ(reader.label(1, 64, 999'000'000), std::nullopt);
   EXPECT_EQ(reader.label(1, 64, 1'001'000'000), "late");
   const TempFolder folder;

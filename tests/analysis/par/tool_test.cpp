@@ -78,9 +78,6 @@ TEST(Samples, CharmLogsGiveTheExpectedMessagesAndTimes) {
   expect_charm_figures("tracecore/relay/relay.ptc");
 }
 
-constexpr const char* all_messages =
-    "SELECT sender, receiver, bytes, sent, received FROM messages ORDER BY ALL";
-
 TEST(Timeline, EveryCommandAlignsAndSaysSoUnlessToldNotTo) {
   Job job(3, skewed);
   play_ring(job, {1, 2}, 100);

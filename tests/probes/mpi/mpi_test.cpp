@@ -82,6 +82,8 @@ TEST_P(Mpi, TheSlowRankIsNamedAndHoldsTheCriticalPath) {
   EXPECT_EQ(found["imbalance"]["outliers"][0]["rank"], 3);
   EXPECT_EQ(found["critical_path"]["ranks"][0]["rank"], 3);
   EXPECT_EQ(found["messages"]["matched"], 40 * 6);
+  EXPECT_EQ(found["findings"][0]["kind"], "imbalance");
+  EXPECT_EQ(found["findings"][0]["evidence"]["rank"], 3);
   EXPECT_EQ(found["clocks"]["corrected"], false);
 }
 
@@ -124,6 +126,38 @@ TEST_P(Mpi, MessagesAreThoseThatTheProgramSaysItGot) {
       "SELECT sender, receiver, bytes, sent, received FROM messages ORDER BY ALL";
   tool_output({"export", "--to", "otf2", "-o", folder_ / "otf2", traces});
   EXPECT_EQ(query(folder_ / "otf2/traces.otf2", all), query(traces, all));
+}
+
+TEST_P(Mpi, EveryWayOfWaitingIsBlamedOnTheLateRank) {
+  const Outcome outcome = record(launcher(3) + Words{program("waits"), folder_ / "data"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  // A round lasts from rank 0's leaving one barrier to its entering the next.
+  const Json rounds = query(trace_,
+                            "SELECT _time + _duration AS start, lead(_time) OVER (ORDER BY _time) "
+                            "AS stop FROM spans WHERE rank = 0 AND name = 'MPI_Barrier' "
+                            "QUALIFY stop IS NOT NULL ORDER BY start");
+  ASSERT_EQ(rounds.size(), 12U);
+  std::size_t checked = 0;
+  std::istringstream lines(outcome.out);
+  for (std::string line; std::getline(lines, line);) {
+    std::size_t round = 0;
+    std::string name;
+    std::int64_t late_by = 0;
+    if (!(std::istringstream(line) >> round >> name >> late_by)) continue;
+    SCOPED_TRACE(name);
+    ++checked;
+    const Json found = profile({"--from", rounds.at(round)["start"].dump() + "ns", "--to",
+                                rounds.at(round)["stop"].dump() + "ns"});
+    const Json& waiter = found["ranks"][0];
+    const auto time = [&](const char* key) { return waiter[key].get<std::int64_t>(); };
+    // Whatever time a busy machine took from it outside MPI, it did not spend waiting.
+    const std::int64_t outside = time("end_ns") - time("start_ns") - time("communicating_ns");
+    EXPECT_GE(time("late_receiver_ns") + time("collective_wait_ns"), late_by * 9 / 10 - outside);
+    EXPECT_LT(outside, time("communicating_ns"));
+    EXPECT_GT(found["ranks"][1]["caused_ns"], 0);
+    EXPECT_GT(found["ranks"][1]["critical_path_ns"], 0);
+  }
+  EXPECT_EQ(checked, rounds.size());
 }
 
 TEST_P(Mpi, EachCallOfFortransThreeBindingsAndOfCIsRecordedOnce) {

@@ -1,7 +1,13 @@
 // What the pages use of `telltale profile --json`.
 import type { Result } from "./report";
 
-export type Activity = "busy_ns" | "communicating_ns" | "other_ns" | "idle_ns";
+export type Activity =
+  | "busy_ns"
+  | "blocked_ns"
+  | "communicating_ns"
+  | "other_ns"
+  | "unseen_ns"
+  | "idle_ns";
 
 export interface Rank extends Record<Activity, number> {
   rank: number | null;

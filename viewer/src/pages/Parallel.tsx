@@ -25,6 +25,8 @@ const activities: [Activity, string][] = [
   ["busy_ns", "Busy"],
   ["communicating_ns", "Communicating"],
   ["other_ns", "Other"],
+  ["blocked_ns", "Blocked"],
+  ["unseen_ns", "Unseen"],
   ["idle_ns", "Idle"],
 ];
 

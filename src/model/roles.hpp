@@ -1,4 +1,4 @@
-// What each of a trace's event types means to a profile.
+// What each of a trace's event types means to the division of time and to messages.
 #pragma once
 
 #include <algorithm>
@@ -8,13 +8,13 @@
 #include <optional>
 #include <vector>
 
+#include "base/periods.hpp"
 #include "telltale/reader.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 using trace::ProcessId;
 using trace::StreamId;
-using trace::Time;
 
 using Rank = std::int32_t;
 constexpr Rank nobody = -1;
@@ -30,7 +30,7 @@ constexpr void add_time(Time& sum, Time more) {
   sum = static_cast<Time>(static_cast<std::uint64_t>(sum) + static_cast<std::uint64_t>(more));
 }
 
-/// Those after `span` are the types of par.h.
+/// Those after `span` are the types of par.h. Spans come first, up to `collective`.
 enum class Role : std::uint8_t {
   none,
   span,
@@ -38,40 +38,17 @@ enum class Role : std::uint8_t {
   untraced,
   task,
   idle,
+  wait,
   call,
   collective,
   spawn,
   send,
+  request,
+  sent,
+  post,
   receive,
-};
-
-// The places of their fields. A later version of a type may have more after these.
-namespace field {
-namespace task {
-enum : std::uint8_t { name, tag, sender, message, size };
-}
-namespace spawn {
-enum : std::uint8_t { receiver, tag, message, size };
-}
-namespace transfer {
-enum : std::uint8_t { peer, communicator, tag, size, posted };
-}
-namespace collective {
-enum : std::uint8_t { name, operation, communicator, number, root, sent, received };
-}
-}  // namespace field
-
-/// Where a span keeps its name.
-struct NameField {
-  std::size_t place = 0;
-  bool is_symbol = false;
-
-  static std::optional<NameField> of(const trace::EventType& type);
-  [[nodiscard]] std::string_view text(const trace::Reader& reader,
-                                      const trace::Event& event) const {
-    return is_symbol ? reader.symbol(event.process(), event.unsigned_at(place)).value_or("")
-                     : event.bytes_at(place);
-  }
+  join,
+  await,
 };
 
 class Roles {
@@ -81,17 +58,21 @@ class Roles {
   Role operator[](trace::TypeId type) const { return roles_[type]; }
   /// The types with one of these roles that have events.
   [[nodiscard]] std::vector<trace::TypeId> types(std::initializer_list<Role> wanted) const;
+  /// The program's own: a watcher's spans say how a thread fared, and not what it was doing.
   [[nodiscard]] std::vector<trace::TypeId> span_types() const {
-    return types({Role::span, Role::overhead, Role::untraced, Role::task, Role::idle, Role::call,
-                  Role::collective});
+    return types({Role::span, Role::overhead, Role::untraced, Role::task, Role::idle, Role::wait,
+                  Role::call, Role::collective});
   }
   /// Those that make a stream a part of the parallel job.
   [[nodiscard]] std::vector<trace::TypeId> par_types() const {
     return types({Role::task, Role::idle, Role::call, Role::collective, Role::spawn, Role::send,
-                  Role::receive});
+                  Role::request, Role::sent, Role::post, Role::receive, Role::join, Role::await});
   }
 
  private:
+  template <class Fields>
+  void assign(Role role);
+
   const trace::Reader& reader_;
   std::vector<Role> roles_;
 };
@@ -102,4 +83,4 @@ constexpr Rank as_rank(std::optional<std::int64_t> rank) {
                                                                          : nobody;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -1,24 +1,24 @@
-#include "analysis/par/offsets.hpp"
+#include "model/clocks/offsets.hpp"
 
 #include <cmath>
 #include <deque>
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 namespace {
 
 /// The value at `to` is at least that at this edge's start, less `slack`.
 struct Bound {
-  ProcessId to;
+  ClockId to;
   double slack;
 };
 using Bounds = std::vector<std::vector<Bound>>;
 
-constexpr ProcessId no_cause = ~ProcessId{0};
+constexpr ClockId no_cause = ~ClockId{0};
 
-bool has_cycle(const std::vector<ProcessId>& causes) {
-  std::vector<ProcessId> walked_from(causes.size(), no_cause);
-  for (ProcessId start = 0; start < causes.size(); ++start) {
-    ProcessId at = start;
+bool has_cycle(const std::vector<ClockId>& causes) {
+  std::vector<ClockId> walked_from(causes.size(), no_cause);
+  for (ClockId start = 0; start < causes.size(); ++start) {
+    ClockId at = start;
     for (; at != no_cause && walked_from[at] == no_cause; at = causes[at]) walked_from[at] = start;
     if (at != no_cause && walked_from[at] == start) return true;
   }
@@ -28,12 +28,12 @@ bool has_cycle(const std::vector<ProcessId>& causes) {
 /// Raises values as little as will meet every bound (Bellman-Ford). False if they would rise for
 /// ever, which shows as a cycle among the causes of each one's last rise.
 bool raise_to_bounds(const Bounds& bounds, std::vector<double>& values) {
-  std::deque<ProcessId> queue;
+  std::deque<ClockId> queue;
   std::vector<bool> queued(values.size(), true);
-  std::vector<ProcessId> causes(values.size(), no_cause);
-  for (ProcessId process = 0; process < values.size(); ++process) queue.push_back(process);
+  std::vector<ClockId> causes(values.size(), no_cause);
+  for (ClockId clock = 0; clock < values.size(); ++clock) queue.push_back(clock);
   for (std::size_t rises = 0; !queue.empty(); queue.pop_front()) {
-    const ProcessId from = queue.front();
+    const ClockId from = queue.front();
     queued[from] = false;
     for (const auto [to, slack] : bounds[from]) {
       if (values[from] - slack <= values[to]) continue;
@@ -49,8 +49,8 @@ bool raise_to_bounds(const Bounds& bounds, std::vector<double>& values) {
 
 /// In whole nanoseconds, so that sums are exact.
 double least_delay(const Link& link, std::span<const trace::Correction> corrections) {
-  const auto drifted = [&](ProcessId process, Time time) {
-    const trace::Correction& correction = corrections[process];
+  const auto drifted = [&](ClockId clock, Time time) {
+    const trace::Correction& correction = corrections[clock];
     return correction.drift * static_cast<double>(time - correction.origin);
   };
   double least = HUGE_VAL;
@@ -63,7 +63,7 @@ double least_delay(const Link& link, std::span<const trace::Correction> correcti
 
 }  // namespace
 
-bool find_offsets(std::span<const Link> links, std::span<const ProcessId> roots, double tolerance,
+bool find_offsets(std::span<const Link> links, std::span<const ClockId> roots, double tolerance,
                   std::span<trace::Correction> corrections) {
   const std::size_t count = corrections.size();
   Bounds forwards(count);
@@ -74,7 +74,7 @@ bool find_offsets(std::span<const Link> links, std::span<const ProcessId> roots,
     backwards[link.to].push_back({link.from, slack});
   }
   std::vector<double> least(count, -HUGE_VAL);
-  for (const ProcessId root : roots) least[root] = 0;
+  for (const ClockId root : roots) least[root] = 0;
   std::vector<double> negated_greatest = least;
   if (!raise_to_bounds(forwards, least) || !raise_to_bounds(backwards, negated_greatest))
     return false;
@@ -95,4 +95,4 @@ bool find_offsets(std::span<const Link> links, std::span<const ProcessId> roots,
   return true;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -1,8 +1,8 @@
-#include "analysis/par/ranks.hpp"
+#include "model/messages/ranks.hpp"
 
 #include <map>
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 namespace {
 
 using Claims = std::vector<std::vector<ProcessId>>;
@@ -31,12 +31,13 @@ void drop_silent_rivals(const trace::Reader& reader, const Roles& roles, Claims&
 }  // namespace
 
 Ranks::Ranks(const trace::Reader& reader, const Roles& roles) {
-  std::map<std::string, std::uint32_t> jobs;
+  std::map<std::pair<trace::RunId, std::string>, std::uint32_t> jobs;
   Claims claims;
   for (const trace::Process& process : reader.processes()) {
     const auto named = process.properties.find("job");
     const std::string name = named == process.properties.end() ? "" : named->second;
-    const Member member{as_rank(process.rank), jobs.try_emplace(name, jobs.size()).first->second};
+    const std::uint32_t job = jobs.try_emplace({process.run, name}, jobs.size()).first->second;
+    const Member member{as_rank(process.rank), job};
     if (member.rank != nobody) {
       const std::uint32_t index = index_[{member.job, static_cast<std::uint32_t>(member.rank)}];
       claims.resize(index_.size());
@@ -53,4 +54,4 @@ Ranks::Ranks(const trace::Reader& reader, const Roles& roles) {
   std::ranges::sort(contested_);
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

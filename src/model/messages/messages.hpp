@@ -4,9 +4,9 @@
 #include <functional>
 #include <span>
 
-#include "analysis/par/roles.hpp"
+#include "model/roles.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 /// A send and its receive, or either alone. A spawn gives one for each task that it caused.
 struct Message {
@@ -37,4 +37,4 @@ using MessageVisitor = std::function<void(std::span<const Message>)>;
 void for_each_message(const trace::Reader& reader,
                       const std::function<void(const Message&)>& visit);
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

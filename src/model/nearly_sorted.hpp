@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 /// A stable sort, in linear time if no item is far from its place.
 template <class Item, class Projection>
@@ -26,4 +26,4 @@ void sort_nearly_sorted(std::span<Item> items, Projection key) {
   }
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -2,19 +2,40 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
-#include "analysis/par/key_index.hpp"
-#include "analysis/par/roles.hpp"
+#include "model/key_index.hpp"
+#include "model/roles.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 /// A span's name is its field `name`, if it has one with text in it, and otherwise its type's.
 struct SpanName {
   std::string type;
   std::string name;
+  trace::TypeId type_id = 0;  ///< One of the trace's types that are called `type`.
 
-  auto operator<=>(const SpanName&) const = default;
+  bool operator<(const SpanName& other) const {
+    return std::tie(type, name) < std::tie(other.type, other.name);
+  }
+};
+
+/// Where a span keeps its name.
+struct NameField {
+  std::size_t place = 0;
+  bool is_symbol = false;
+
+  static std::optional<NameField> of(const trace::EventType& type);
+  [[nodiscard]] std::string_view text(const trace::Reader& reader,
+                                      const trace::Event& event) const {
+    return is_symbol ? reader.symbol(event.process(), event.unsigned_at(place)).value_or("")
+                     : event.bytes_at(place);
+  }
 };
 
 struct Span {
@@ -27,8 +48,9 @@ struct Span {
 
 class SpanSource {
  public:
-  /// Spans are cut to the window.
-  explicit SpanSource(const trace::Reader& reader, Time from = -time_limit, Time to = time_limit);
+  /// Spans are cut to the window. The types are by default `Roles::span_types`.
+  explicit SpanSource(const trace::Reader& reader, Time from = -time_limit, Time to = time_limit,
+                      const std::optional<std::vector<trace::TypeId>>& types = {});
 
   /// Some spans of `stream()`, by rising end; the stream's next ones end no later. May be empty.
   std::optional<std::span<const Span>> next();
@@ -64,4 +86,4 @@ class SpanSource {
   std::vector<Span> held_;  ///< Those that spans yet to come may end after.
 };
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -1,13 +1,14 @@
-#include "analysis/par/span_source.hpp"
+#include "model/spans/span_source.hpp"
 
-#include "analysis/par/grow.hpp"
-#include "analysis/par/nearly_sorted.hpp"
+#include "model/grow.hpp"
+#include "model/nearly_sorted.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 namespace {
 
-trace::Filter span_filter(const trace::Reader& reader, const Roles& roles, Time from, Time to) {
-  trace::Filter filter{.types = roles.span_types(), .fields = 0, .backwards = true};
+trace::Filter span_filter(const trace::Reader& reader, std::vector<trace::TypeId> types, Time from,
+                          Time to) {
+  trace::Filter filter{.types = std::move(types), .fields = 0, .backwards = true};
   if (from > -time_limit) filter.from = from;
   if (to < time_limit) filter.to = to;
   for (const trace::EventType& type : reader.types()) {
@@ -18,12 +19,21 @@ trace::Filter span_filter(const trace::Reader& reader, const Roles& roles, Time 
 
 }  // namespace
 
-SpanSource::SpanSource(const trace::Reader& reader, Time from, Time to)
+std::optional<NameField> NameField::of(const trace::EventType& type) {
+  const std::optional<std::size_t> place = type.find_field("name");
+  if (!place || type.shape != trace::Shape::span) return std::nullopt;
+  const trace::FieldType held = type.fields[*place].type;
+  if (held != trace::FieldType::symbol && held != trace::FieldType::string) return std::nullopt;
+  return NameField{*place, held == trace::FieldType::symbol};
+}
+
+SpanSource::SpanSource(const trace::Reader& reader, Time from, Time to,
+                       const std::optional<std::vector<trace::TypeId>>& types)
     : reader_(reader),
       roles_(reader),
       from_(from),
       to_(to),
-      cursor_(reader.batches(span_filter(reader, roles_, from, to))),
+      cursor_(reader.batches(span_filter(reader, types.value_or(roles_.span_types()), from, to))),
       batch_(cursor_.next()) {}
 
 std::optional<std::span<const Span>> SpanSource::next() {
@@ -107,9 +117,9 @@ void SpanSource::put_in_order() {
 std::uint32_t SpanSource::name_of(trace::TypeId type, std::string_view text) {
   const std::string& type_name = reader_.types()[type].name;
   const auto [entry, is_new] = name_ids_.try_emplace(
-      {type_name, text.empty() ? type_name : std::string(text)}, names_.size());
+      {type_name, text.empty() ? type_name : std::string(text), type}, names_.size());
   if (is_new) names_.push_back(entry->first);
   return entry->second;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

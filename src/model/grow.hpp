@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 /// Adds `count` items, and returns the first.
 template <class Item>
@@ -11,4 +11,4 @@ Item* grow(std::vector<Item>& items, std::size_t count) {
   return items.data() + items.size() - count;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -7,12 +7,13 @@
 
 #include <array>
 
-#include "analysis/par/span_source.hpp"
+#include "model/spans/span_source.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
-enum class Activity : std::uint8_t { busy, idle, communicating, other };
-constexpr std::size_t activity_count = 4;
+/// Spans tell only the first four. A profile takes the others out of those, by other evidence.
+enum class Activity : std::uint8_t { busy, idle, communicating, other, blocked, unseen };
+constexpr std::size_t activity_count = 6;
 
 /// Tells a `Sink` of:
 ///   piece(from, to, const Span* innermost or null, activity)   for all time, latest first;
@@ -20,14 +21,16 @@ constexpr std::size_t activity_count = 4;
 template <class Sink>
 class Sweep {
  public:
-  explicit Sweep(Sink& sink) : sink_(sink) {}
+  explicit Sweep(Sink& sink) : sink_(sink) { activities_.fill(Activity::unseen); }
 
   /// `outside` is the activity outside any span, and `inside` that in one with no bearing of its
   /// own.
   void begin(Time end, Activity outside, Activity inside) {
     now_ = end;
-    for (unsigned roles = 0; roles < activities_.size(); ++roles)
+    if (activities_[0] == outside && activities_[bit(Role::span)] == inside) return;
+    for (unsigned roles = 0; roles < activities_.size(); ++roles) {
       activities_[roles] = activity_in(roles, outside, inside);
+    }
   }
 
   [[gnu::flatten]] void add(std::span<const Span> by_rising_end) {
@@ -37,7 +40,11 @@ class Sweep {
       const bool is_innermost = open_.empty() || open_.back().span.start <= span.start;
       const bool is_leaf =
           span.start == span.end || (i > 0 && by_rising_end[i - 1].end < span.start);
-      is_leaf&& is_innermost ? pass_over(span) : open(span);
+      if (is_leaf && is_innermost) {
+        pass_over(span);
+      } else {
+        open(span);
+      }
     }
   }
 
@@ -81,13 +88,18 @@ class Sweep {
     open_[place].exclusive = 0;
     open_[place].depth = place == 0 ? 0 : open_[place - 1].depth + 1;
     ++count(span.role);
-    roles_ |= bit(span.role);
+    if (span.role != Role::wait) roles_ |= bit(span.role);
   }
 
   void go_back_to(Time time) {
     if (time >= now_) return;
-    if (!open_.empty()) open_.back().exclusive += now_ - time;
-    sink_.piece(time, now_, open_.empty() ? nullptr : &open_.back().span, activities_[roles_]);
+    if (open_.empty()) {
+      sink_.piece(time, now_, nullptr, activities_[0]);
+    } else {
+      Open& innermost = open_.back();
+      innermost.exclusive += now_ - time;
+      sink_.piece(time, now_, &innermost.span, activities_[roles_ | bit(innermost.span.role)]);
+    }
     now_ = time;
   }
 
@@ -105,7 +117,7 @@ class Sweep {
   static Activity activity_in(unsigned roles, Activity outside, Activity inside) {
     if ((roles & bit(Role::untraced)) != 0) return Activity::other;
     if ((roles & (bit(Role::call) | bit(Role::collective))) != 0) return Activity::communicating;
-    if ((roles & bit(Role::idle)) != 0) return Activity::idle;
+    if ((roles & (bit(Role::idle) | bit(Role::wait))) != 0) return Activity::idle;
     if ((roles & bit(Role::task)) != 0) return Activity::busy;
     if ((roles & bit(Role::overhead)) != 0) return Activity::other;
     return roles != 0 ? inside : outside;
@@ -116,9 +128,10 @@ class Sweep {
   Sink& sink_;
   std::vector<Open> open_;  ///< By start.
   std::array<std::uint32_t, span_roles> counts_ = {};
-  unsigned roles_ = 0;  ///< A bit for each whose count is not 0.
+  /// A bit for each whose count is not 0, but for `wait`, which counts only while it is innermost.
+  unsigned roles_ = 0;
   std::array<Activity, 1U << span_roles> activities_ = {};  ///< For each value of `roles_`.
   Time now_ = 0;
 };
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -1,11 +1,11 @@
-#include "analysis/par/links.hpp"
+#include "model/clocks/links.hpp"
 
 #include <cmath>
 #include <queue>
 
-#include "analysis/par/key_index.hpp"
+#include "model/key_index.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 namespace {
 
 /// Crystals are good to 100 ppm and NTP slews by up to 500; a steeper trend is a growing queue.
@@ -32,31 +32,31 @@ void keep_lower_hull(std::vector<Crossing>& points) {
 
 class LinkFinder {
  public:
-  explicit LinkFinder(const trace::Reader& reader)
-      : streams_(reader.streams()),
-        incoming_(reader.processes().size()),
+  explicit LinkFinder(const Clocks& clocks)
+      : clocks_(clocks),
+        incoming_(clocks.size()),
         incoming_limit_(std::max(min_links_each, max_links / incoming_.size())) {}
 
   void add_arrivals(StreamId stream, std::span<const Arrival> arrivals) {
-    const ProcessId to = streams_[stream].process;
+    const ClockId to = clocks_.of_stream(stream);
     for (const Arrival& arrival : arrivals) {
       if (arrival.trusted == 0) continue;
-      add(streams_[arrival.sender].process, to, arrival.sent, arrival.time,
+      add(clocks_.of_stream(arrival.sender), to, arrival.sent, arrival.time,
           incoming_[to] < incoming_limit_);
     }
   }
 
   /// Each member is compared with the first, both ways.
   void add_collectives(const Traffic& traffic) {
-    std::vector<std::pair<ProcessId, const Attendance*>> firsts(traffic.collectives);
-    for (StreamId stream = 0; stream < streams_.size(); ++stream) {
-      const ProcessId process = streams_[stream].process;
+    std::vector<std::pair<ClockId, const Attendance*>> firsts(traffic.collectives);
+    for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
+      const ClockId clock = clocks_.of_stream(stream);
       for (const Attendance& attendance : traffic.streams[stream].attendances) {
         if (!attendance.strict) continue;
         auto& [hub, first] = firsts[attendance.collective];
-        if (first == nullptr) std::tie(hub, first) = std::pair(process, &attendance);
-        add(hub, process, first->begin, attendance.end, true);
-        add(process, hub, attendance.begin, first->end, true);
+        if (first == nullptr) std::tie(hub, first) = std::pair(clock, &attendance);
+        add(hub, clock, first->begin, attendance.end, true);
+        add(clock, hub, attendance.begin, first->end, true);
       }
     }
   }
@@ -67,7 +67,7 @@ class LinkFinder {
   }
 
  private:
-  void add(ProcessId from, ProcessId to, Time sent, Time arrived, bool may_be_new) {
+  void add(ClockId from, ClockId to, Time sent, Time arrived, bool may_be_new) {
     const Key key{from, to};
     if (from == to || (!may_be_new && !index_.contains(key))) return;
     const std::uint32_t index = index_[key];
@@ -83,7 +83,7 @@ class LinkFinder {
     points.push_back({sent, arrived - sent});
   }
 
-  const std::vector<trace::Stream>& streams_;
+  const Clocks& clocks_;
   std::vector<std::size_t> incoming_;
   std::size_t incoming_limit_;
   KeyIndex index_;
@@ -148,8 +148,8 @@ Gain gain_along(const Link& link) {
 
 }  // namespace
 
-std::vector<Link> find_links(const trace::Reader& reader, const Traffic& traffic) {
-  LinkFinder finder(reader);
+std::vector<Link> find_links(const Clocks& clocks, const Traffic& traffic) {
+  LinkFinder finder(clocks);
   for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
     finder.add_arrivals(stream, traffic.streams[stream].arrivals);
   }
@@ -157,14 +157,14 @@ std::vector<Link> find_links(const trace::Reader& reader, const Traffic& traffic
   return finder.finish();
 }
 
-std::vector<double> find_drifts(std::size_t processes, std::span<const Link> links,
-                                std::span<const ProcessId> roots) {
+std::vector<double> find_drifts(std::size_t clocks, std::span<const Link> links,
+                                std::span<const ClockId> roots) {
   struct Neighbour {
-    ProcessId process;
+    ClockId clock;
     double pace;  ///< Its nanoseconds for one of ours.
     double variance;
   };
-  std::vector<std::vector<Neighbour>> neighbours(processes);
+  std::vector<std::vector<Neighbour>> neighbours(clocks);
   KeyIndex index;
   for (const Link& link : links) index[{link.from, link.to}];
   for (const Link& link : links) {
@@ -176,23 +176,22 @@ std::vector<double> find_drifts(std::size_t processes, std::span<const Link> lin
   }
 
   // Each clock takes its pace along the least doubtful chain of links from its root.
-  std::vector<double> drifts(processes);
-  std::vector<double> variances(processes, HUGE_VAL);
-  using Reached = std::pair<double, ProcessId>;
+  std::vector<double> drifts(clocks);
+  std::vector<double> variances(clocks, HUGE_VAL);
+  using Reached = std::pair<double, ClockId>;
   std::priority_queue<Reached, std::vector<Reached>, std::greater<>> queue;
-  for (const ProcessId root : roots) queue.emplace(variances[root] = 0, root);
+  for (const ClockId root : roots) queue.emplace(variances[root] = 0, root);
   while (!queue.empty()) {
-    const auto [variance, process] = queue.top();
+    const auto [variance, clock] = queue.top();
     queue.pop();
-    if (variance > variances[process]) continue;
-    for (const Neighbour& next : neighbours[process]) {
-      if (variance + next.variance >= variances[next.process]) continue;
-      drifts[next.process] =
-          std::clamp((1 + drifts[process]) / next.pace - 1, -max_drift, max_drift);
-      queue.emplace(variances[next.process] = variance + next.variance, next.process);
+    if (variance > variances[clock]) continue;
+    for (const Neighbour& next : neighbours[clock]) {
+      if (variance + next.variance >= variances[next.clock]) continue;
+      drifts[next.clock] = std::clamp((1 + drifts[clock]) / next.pace - 1, -max_drift, max_drift);
+      queue.emplace(variances[next.clock] = variance + next.variance, next.clock);
     }
   }
   return drifts;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

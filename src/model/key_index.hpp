@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 struct Key {
   std::uint64_t first = 0;
@@ -71,4 +71,4 @@ class KeyIndex {
   std::vector<Key> keys_;
 };
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

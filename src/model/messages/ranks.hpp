@@ -1,13 +1,13 @@
-// Which process a rank stands for. Ranks count within a job: the processes that have the same
-// property `job`, or that have none.
+// Which process a rank stands for. Ranks count within a job: the processes of one run that
+// have the same property `job`, or that have none.
 #pragma once
 
 #include <string>
 
-#include "analysis/par/key_index.hpp"
-#include "analysis/par/roles.hpp"
+#include "model/key_index.hpp"
+#include "model/roles.hpp"
 
-namespace telltale::analysis::par {
+namespace telltale::model {
 
 class Ranks {
  public:
@@ -44,4 +44,4 @@ inline ProcessId Ranks::peer(ProcessId from, Rank rank) const {
   return index < holders_.size() ? holders_[index] : absent;
 }
 
-}  // namespace telltale::analysis::par
+}  // namespace telltale::model

@@ -1,0 +1,108 @@
+// Pairs the two ends of each message.
+//
+// Processes are given one after another, by rising id. An end whose peer is yet to come is left in
+// that peer's mail, and matched when the peer is given. So an end is kept only between the reading
+// of its two processes, and each channel's sends meet its receives in a single call of `match`.
+//
+// Invariants:
+//   - Only a process that is yet to come has sends, receives or tasks in its mail.
+//   - In a mail box the ends of one channel are in order, as they all come from one process.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/messages/ends.hpp"
+#include "model/messages/ranks.hpp"
+#include "model/messages/traffic.hpp"
+
+namespace telltale::model {
+
+class Matcher {
+ public:
+  /// Each match is written to its arrival and hold in `traffic`, and told to `visit`, if any.
+  Matcher(const trace::Reader& reader, const Ranks& ranks, Traffic& traffic,
+          const MessageVisitor& visit);
+
+  /// A small number for it.
+  std::uint32_t communicator(std::uint64_t id) {
+    if (id != latest_communicator_.id) [[unlikely]] {
+      latest_communicator_ = {id, communicators_[{id, 0}]};
+    }
+    return latest_communicator_.number;
+  }
+  /// Sends are in order of time and receives of turn. After `sound_until` some may be missing, so
+  /// later ones cannot be counted off. Leaves `ends` empty.
+  void add(ProcessId process, Ends& ends, Time sound_until);
+  /// Reports the ends whose peers never came.
+  void finish();
+
+ private:
+  /// One sort of end, for each process that is yet to come.
+  template <class End>
+  class Mail {
+   public:
+    explicit Mail(std::size_t processes) : boxes_(processes) {}
+    std::vector<End>& box(ProcessId process);
+    [[nodiscard]] const std::vector<End>& operator[](ProcessId process) const {
+      return boxes_[process];
+    }
+    void discard(ProcessId process);
+
+   private:
+    std::vector<std::vector<End>> boxes_;
+    std::vector<std::vector<End>> spare_;  ///< Memory that has been touched is cheaper than fresh.
+  };
+
+  /// The sends of one channel that await a receive: a list, linked through `next_in_queue_`.
+  struct Queue {
+    std::uint32_t head = 0;
+    std::uint32_t tail = 0;
+    std::uint32_t waiting = 0;
+    std::uint32_t numbered = 0;  ///< How many of the channel's messages have been reported.
+  };
+
+  void set_aside_unsound(Ends& ends, Time sound_until);
+  template <class End>
+  void forward(ProcessId process, std::vector<End>& ends, Rank Channel::*peer,
+               ProcessId first_to_come, Mail<End>& mail) const;
+  void match(const std::vector<SendEnd>& sends, const std::vector<ReceiveEnd>& receives);
+  Queue& queue_of(const Channel& channel);
+  void report(const SendEnd* send, const ReceiveEnd* receive, std::optional<std::uint64_t> number);
+  void match_tasks(ProcessId process, Ends& ends);
+  void match_task(const TaskEnd& task, ProcessId sender);
+  void report(const SpawnEnd* spawn, const TaskEnd* task);
+  Arrival& arrival_of(const auto& end) {
+    return traffic_.streams[end.stream].arrivals[end.arrival];
+  }
+  Message& next_message();
+  [[nodiscard]] Rank rank_of(StreamId stream) const;
+
+  const trace::Reader& reader_;
+  const Ranks& ranks_;
+  Traffic& traffic_;
+  const MessageVisitor& visit_;
+  ProcessId first_not_given_ = 0;
+
+  KeyIndex communicators_;
+  struct {
+    std::uint64_t id = 0;
+    std::uint32_t number = 0;
+  } latest_communicator_;
+
+  Mail<SendEnd> sends_to_;
+  Mail<ReceiveEnd> receives_from_;
+  Mail<TaskEnd> tasks_from_;
+  /// By process, and then by id and time. They stay to the end, as one may start tasks anywhere.
+  std::vector<std::vector<SpawnEnd>> spawns_;
+
+  // Of the current call of `match`.
+  KeyIndex channels_;
+  std::vector<Queue> queues_;                 ///< By channel.
+  std::vector<std::uint32_t> next_in_queue_;  ///< By send.
+
+  std::vector<Message> messages_;
+  std::size_t unvisited_ = 0;  ///< So many of them await the visitor.
+};
+
+}  // namespace telltale::model
