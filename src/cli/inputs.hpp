@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/foreign.hpp"
+#include "formats/foreign_files.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::view {
@@ -59,7 +59,7 @@ class Inputs {
   const trace::Reader& aligned(trace::Reader& reader) const;
 
   std::vector<std::string> paths_;
-  ForeignFiles foreign_;
+  import::ForeignFiles foreign_;
   trace::ReaderOptions reading_;
   bool no_align_ = false;
   std::deque<trace::Reader> readers_;

@@ -6,6 +6,7 @@
 
 #include "base/drawing.hpp"
 #include "base/text.hpp"
+#include "domains/standard.hpp"
 #include "model/clocks/alignment.hpp"
 #include "model/runs.hpp"
 
@@ -158,7 +159,7 @@ void Execution::json_of_runs(Json& json) const {
 }
 
 std::vector<std::string> Execution::warnings() const {
-  std::vector<std::string> all;
+  std::vector<std::string> all = domains::warnings(reader_);
   for (const Part& part : parts_) {
     std::vector<std::string> own = part.result->warnings();
     if (part.result->layout == Result::Layout::data) {

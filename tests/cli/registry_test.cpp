@@ -35,7 +35,7 @@ class EveryReport : public testing::Test {
 
   void write(const std::string& name, bool skips) const {
     SampleTrace sample(folder_ / name, 2);
-    sample.add_events(2000);
+    sample.add_events(40'000);
     sample.add_other_domains();
     for (const trace::Writer::Process process : sample.processes()) {
       if (skips) sample.writer().declare(process, {.reason = "A page was torn out", .events = 7});
@@ -68,6 +68,23 @@ TEST_F(EveryReport, GivesItsFindingsAndThenWhatTheTraceLacks) {
   EXPECT_EQ(limits[0]["events"], 7);
 }
 
+TEST_F(EveryReport, KeepsToItsWindow) {
+  const std::string path = folder_ / "whole.tell";
+  for (const std::string& name : names_) {
+    SCOPED_TRACE(name);
+    const auto figures = [&](Lines arguments) {
+      arguments.insert(arguments.begin(), {name, "--json", path});
+      Json json = tool_json(arguments);
+      for (const char* key : {"complete", "lost", "coverage"}) json.erase(key);
+      return json;
+    };
+    const Json whole = figures({});
+    EXPECT_EQ(figures({"--from", "0", "--to", "1s"}), whole);
+    EXPECT_NE(figures({"--from", "9ms"}), whole);
+    EXPECT_NE(figures({"--to", "3ms"}), whole);
+  }
+}
+
 TEST_F(EveryReport, AQueryIsWarnedOfWhatTheTablesThatItReadsLack) {
   SampleTrace sample(folder_ / "some.tell", 1);
   sample.add_events(100);
@@ -92,11 +109,13 @@ TEST_F(EveryReport, NamesTheRunsOfAFolderByTheirFiles) {
     ASSERT_EQ(runs.size(), 2U);
     EXPECT_EQ(runs[0]["files"], Json::array({folder_ / "other.tell"}));
     EXPECT_EQ(runs[1]["files"], Json::array({folder_ / "whole.tell"}));
-    if (!runs[1].contains("result")) continue;
-    EXPECT_EQ(runs[1]["result"], tool_json({name, "--json", folder_ / "whole.tell"}));
-    const std::string text = tool_output({name, folder_.path()});
-    EXPECT_TRUE(contains(text, "other.tell"));
-    EXPECT_TRUE(contains(text, "whole.tell"));
+    if (runs[1].contains("result")) {
+      EXPECT_EQ(runs[1]["result"], tool_json({name, "--json", folder_ / "whole.tell"}));
+    }
+    // One that describes a single process says on standard error which it chose.
+    const Outcome text = run_tool({name, folder_.path()});
+    EXPECT_TRUE(contains(text.err + text.out, "other.tell"));
+    EXPECT_TRUE(contains(text.out, "whole.tell") || contains(text.err, "Choose another"));
   }
   EXPECT_EQ(query(folder_.path(), "SELECT count(DISTINCT _run) AS n FROM processes")[0]["n"], 2);
 }

@@ -69,6 +69,9 @@ class SampleTrace {
       if (step % 3 != 0) writer_.emit(ranks[0], free, time + length - 1, {4096 * step});
     }
     add_meter_and_generation();
+    // For a finding, if the trace lasts 10 ms.
+    const auto finalizers = writer_.define(trace::event_type(telltale_gc_finalizers_type));
+    writer_.emit_span(threads_.back(), finalizers, 0, now_, {0});
     writer_.add_lost(threads_.back(), 12);
     now_ += now_ / 50;
     run_task(threads_.back());

@@ -116,6 +116,7 @@ async function faultsIn(input) {
     for (const name of [...trace.analyses, "meters", "tables"]) await ask(name, { process });
     const whole = { from: trace.start, to: trace.end + 1 };
     const rows = [...trace.streams.keys()].map((id) => `s${id}`).join(",");
+    await ask("compare", { with: 0 });
     await ask("charts", { process: 0 });
     await ask("picture", { ...whole, cells: 100, rows: `${rows},c0` });
     await ask("tally", whole, rows);

@@ -285,6 +285,8 @@ await step("shows one run of a folder at a time, by its file's name", () =>
   inViewerAndReport(twoRuns(), async () => {
     await visitEveryPage();
     await open("Runs");
+    const allocated = card("Side by side").getByRole("row", { name: /^allocated/ });
+    assert.match(await allocated.innerText(), /5(\.\d+)? MiB\s+3(\.\d+)? MiB\s+-(39|40)/);
     await card("Runs").getByRole("link", { name: "before.tell" }).click();
     await card("Event types").waitFor();
     await open("Heap");

@@ -3,8 +3,8 @@
 
 #include "base/output.hpp"
 #include "cli/command.hpp"
-#include "cli/foreign.hpp"
 #include "domains/standard.hpp"
+#include "formats/foreign_files.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/compare/measures.hpp"
 
@@ -90,7 +90,7 @@ class CompareCommand final : public Command {
 
   std::string a_;
   std::string b_;
-  ForeignFiles foreign_;
+  import::ForeignFiles foreign_;
   std::vector<report::Gate> gates_;
   Period window_ = all_time;
   double confidence_ = 0.95;

@@ -105,6 +105,12 @@ class RunAnswers {
     }
     for (const auto& [address, failure] : failures_) key(address).literal(failure);
     for (const auto& [address, execution] : results_) execution.json(key(address));
+    // There is no room for every pair.
+    for (trace::RunId other = 0; other < std::min(opening_.runs(), most_runs); ++other) {
+      if ((run_ == 0) == (other == 0)) continue;
+      write_comparison(key(fmt::format("compare?with={}", other)),
+                       reading_.compared_with(opening_.reading(other)));
+    }
   }
 
  private:

@@ -95,6 +95,13 @@ std::string answer_tally(Reading& reading, const Parameters& parameters, const s
   return tallies_json(reading, tallies);
 }
 
+std::string comparison_json(const Reading& reading, const Reading& other) {
+  std::string text;
+  Json json(text);
+  write_comparison(json, reading.compared_with(other));
+  return text;
+}
+
 std::string tables_json(const Reading& reading) {
   std::string text;
   Json json(text);
@@ -143,6 +150,9 @@ std::optional<std::string> answer_question(Opening& opening, trace::RunId run,
   if (question == "meters") return meters_json(reading, {});
   if (question == "tables") return tables_json(reading);
   if (question == "sql") return opening.query(run, body, stop);
+  if (question == "compare") {
+    return comparison_json(reading, opening.reading(parameters.index("with", opening.runs())));
+  }
   if (question == "charts") {
     if (parameters.text("from").empty()) return charts_json(reading, process());
     return charts_json(reading, process(), window_in(reading, parameters));

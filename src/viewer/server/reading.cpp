@@ -5,6 +5,7 @@
 #include "base/output.hpp"
 #include "base/scratch.hpp"
 #include "model/clocks/alignment.hpp"
+#include "report/compare/measures.hpp"
 #include "report/profile/clocks.hpp"
 #include "viewer/server/query.hpp"
 
@@ -27,7 +28,10 @@ Reading::Reading(const trace::Reader& reader, Period window, Summaries& summarie
     : reader_(reader),
       window_(window),
       names_(summaries.names),
-      timeline_(reader_, summaries.names, summaries.store) {}
+      timeline_(reader_, summaries.names, summaries.store),
+      measures_(std::async(std::launch::deferred, [this] {
+        return report::measure_run({reader_, window_});
+      })) {}
 
 Period Reading::extent() const {
   const trace::Totals& totals = reader_.totals();
@@ -72,6 +76,13 @@ std::string Reading::result_of(const Analysis& analysis) {
   const std::shared_future<std::string> result = known;
   lock.unlock();
   return result.get();
+}
+
+report::Comparison Reading::compared_with(const Reading& other) const {
+  return {
+      .a_runs = 1,
+      .b_runs = 1,
+      .metrics = analysis::compare::tabulate({&measures_.get(), 1}, {&other.measures_.get(), 1})};
 }
 
 Opening::Files::~Files() {

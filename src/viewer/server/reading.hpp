@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "model/symbols/symbolizer.hpp"
+#include "report/compare/comparison.hpp"
 #include "report/execution.hpp"
 #include "viewer/timeline/timeline.hpp"
 
@@ -68,6 +69,8 @@ class Reading {
   [[nodiscard]] report::Execution execute(const Analysis& analysis) const;
   /// As JSON. It runs once, however many ask.
   std::string result_of(const Analysis& analysis);
+  /// What `compare` would say of this run and `other`.
+  [[nodiscard]] report::Comparison compared_with(const Reading& other) const;
 
  private:
   const trace::Reader& reader_;
@@ -77,6 +80,7 @@ class Reading {
   Timeline timeline_;
   std::mutex results_mutex_;
   std::map<std::string, std::shared_future<std::string>> results_;
+  std::shared_future<analysis::compare::MeasuredRun> measures_;
 };
 
 /// Any thread may use it.

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
+#include "domains/standard.hpp"
 #include "model/fields.hpp"
 #include "model/runs.hpp"
 #include "viewer/server/answers.hpp"
@@ -149,6 +150,7 @@ std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json:
     json.member("streamCount", reader.streams().size());
     json.array("warnings", [&] {
       for (const std::string& warning : reader.warnings()) json.value(warning);
+      for (const std::string& warning : domains::warnings(reader)) json.value(warning);
     });
     json.array("analyses", [&] {
       for (const Reading::Analysis& analysis : reading.analyses())

@@ -1,5 +1,6 @@
 // Every question that the page asks, with the type of its answer. test/answers.mjs holds each of
 // these types against what the tool really sends.
+import type { Comparison } from "./compare";
 import type { Gc } from "./gc";
 import type { HeapReport, Lifetimes, Stacks } from "./heap";
 import type { Profile } from "./profile";
@@ -18,6 +19,7 @@ export interface Analyses {
 
 export interface Answers extends Analyses {
   charts: own.Charts;
+  compare: Comparison;
   event: own.TraceEvent | null;
   meters: own.Meter[];
   pick: own.TraceEvent | null;

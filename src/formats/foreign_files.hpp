@@ -6,19 +6,17 @@
 #include <thread>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "base/options.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::import {
-struct Job;
-}
 
-namespace telltale::cli {
+struct Job;
 
 class ForeignFiles {
  public:
   /// Adds the importers' options to a reading command.
-  void declare(Options& options);
+  void declare(base::Options& options);
 
   /// Gives the reader's inputs for the user's INPUT operands. Traces and folders of traces pass
   /// through; foreign files, compressed files and standard input (`-`) become scratch traces. With
@@ -37,11 +35,11 @@ class ForeignFiles {
   [[nodiscard]] Operands classify(const std::vector<std::string>& paths) const;
   std::vector<trace::Input> resolve(Operands operands, bool follow);
   /// Returns once the trace at `path` holds all that the file holds so far.
-  void start_following(const import::Job& job, const std::string& path);
+  void start_following(const Job& job, const std::string& path);
 
   std::string format_;
   std::optional<double> clock_rate_;
   std::vector<std::jthread> followers_;
 };
 
-}  // namespace telltale::cli
+}  // namespace telltale::import

@@ -1,4 +1,4 @@
-#include "cli/foreign.hpp"
+#include "formats/foreign_files.hpp"
 
 #include <chrono>
 #include <filesystem>
@@ -11,7 +11,7 @@
 #include "formats/common/import.hpp"
 #include "formats/mps/clock.hpp"
 
-namespace telltale::cli {
+namespace telltale::import {
 namespace {
 
 constexpr std::chrono::milliseconds follow_interval{50};
@@ -26,7 +26,7 @@ bool is_for_reader(const std::string& path) {
 }
 
 /// The reader needs a plain file that stays where it is.
-std::string unwrapped_copy(import::Source& source) {
+std::string unwrapped_copy(Source& source) {
   std::string path = scratch_path(".tell");
   std::ofstream copy(path, std::ios::binary);
   for (std::string_view bytes; !(bytes = source.peek(1)).empty(); source.consume(bytes.size())) {
@@ -37,8 +37,7 @@ std::string unwrapped_copy(import::Source& source) {
   return path;
 }
 
-void convert_to_trace(const import::Job& job, const import::Options& options,
-                      const std::string& path) {
+void convert_to_trace(const Job& job, const Options& options, const std::string& path) {
   try {
     trace::Writer writer(path);
     job.run(options, writer);
@@ -52,31 +51,31 @@ void convert_to_trace(const import::Job& job, const import::Options& options,
 
 }  // namespace
 
-void ForeignFiles::declare(Options& options) {
+void ForeignFiles::declare(base::Options& options) {
   std::vector<std::string> names;
-  for (const import::Format& format : import::formats()) names.emplace_back(format.name);
+  for (const Format& format : formats()) names.emplace_back(format.name);
   options.choice("--format", format_, names, "Read foreign files as this, whatever they look like");
   options.custom("--clock-rate", "RATE",
                  "Ticks a second in an MPS log, such as 2.6GHz; estimated if not given",
-                 [this](const std::string& text) { clock_rate_ = import::mps::parse_rate(text); });
+                 [this](const std::string& text) { clock_rate_ = mps::parse_rate(text); });
 }
 
 struct ForeignFiles::Operands {
   std::vector<trace::Input> traces;
-  std::vector<import::Job> jobs;
+  std::vector<Job> jobs;
 };
 
 ForeignFiles::Operands ForeignFiles::classify(const std::vector<std::string>& paths) const {
   std::vector<trace::Input> inputs;
-  std::vector<import::File> foreign;
+  std::vector<File> foreign;
   for (const std::string& path : paths) {
     if (is_for_reader(path)) {
       inputs.push_back({path});
       continue;
     }
-    import::File file = import::open_file(path);
-    import::Source source(file);
-    if (!trace::looks_like_trace(source.peek(import::head_size))) {
+    File file = open_file(path);
+    Source source(file);
+    if (!trace::looks_like_trace(source.peek(head_size))) {
       foreign.push_back(std::move(file));
     } else if (file.temporary || source.wrapped()) {
       inputs.push_back({unwrapped_copy(source), file.name});
@@ -84,7 +83,7 @@ ForeignFiles::Operands ForeignFiles::classify(const std::vector<std::string>& pa
       inputs.push_back({path});
     }
   }
-  return {std::move(inputs), import::plan(foreign, format_)};
+  return {std::move(inputs), plan(foreign, format_)};
 }
 
 std::vector<trace::Input> ForeignFiles::resolve(const std::vector<std::string>& paths,
@@ -97,7 +96,7 @@ std::optional<std::vector<trace::Input>> ForeignFiles::write_or_resolve(
   Operands operands = classify(paths);
   if (!operands.traces.empty()) return resolve(std::move(operands), false);
   trace::Writer writer(output, {.archive = archive, .whole = true});
-  for (const import::Job& job : operands.jobs) {
+  for (const Job& job : operands.jobs) {
     job.run({.clock_rate = clock_rate_, .note = note}, writer);
   }
   writer.close();
@@ -106,7 +105,7 @@ std::optional<std::vector<trace::Input>> ForeignFiles::write_or_resolve(
 
 std::vector<trace::Input> ForeignFiles::resolve(Operands operands, bool follow) {
   std::vector<trace::Input> inputs = std::move(operands.traces);
-  for (const import::Job& job : operands.jobs) {
+  for (const Job& job : operands.jobs) {
     const std::string path = scratch_path(".tell");
     if (follow && job.format->can_follow && !job.file.temporary) {
       start_following(job, path);
@@ -119,7 +118,7 @@ std::vector<trace::Input> ForeignFiles::resolve(Operands operands, bool follow) 
   return inputs;
 }
 
-void ForeignFiles::start_following(const import::Job& job, const std::string& path) {
+void ForeignFiles::start_following(const Job& job, const std::string& path) {
   std::promise<void> promise;
   std::future<void> caught_up = promise.get_future();
   followers_.emplace_back([job, path, rate = clock_rate_,
@@ -144,4 +143,4 @@ void ForeignFiles::start_following(const import::Job& job, const std::string& pa
   caught_up.get();
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::import
