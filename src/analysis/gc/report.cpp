@@ -55,15 +55,17 @@ void read_other_delays(const Source& source, Report& report) {
   }
 }
 
+bool bears_on_all_pauses(const model::Limit& limit) {
+  return limit.subject.empty() || limit.subject == "gc" || limit.subject == "gc.pause";
+}
+
 /// A share of pauses means nothing where only some were kept, or none was looked for.
 Periods whole_periods(const model::Coverage& coverage, Period bounds) {
   std::vector<Period> thinned;
   for (const model::Limit* limit : coverage.limits()) {
     const bool chosen = limit->sort == model::Lack::sampled || limit->sort == model::Lack::unseen;
-    const bool of_pauses =
-        limit->subject.empty() || limit->subject == "gc" || limit->subject == "gc.pause";
     if (chosen && limit->threshold == 0 &&
-        (of_pauses || limit->cause == model::Limit::Cause::setting)) {
+        (bears_on_all_pauses(*limit) || limit->cause == model::Limit::Cause::setting)) {
       thinned.push_back(overlap(limit->period, bounds));
     }
   }
@@ -127,6 +129,11 @@ Report analyse(const trace::Reader& reader, const Request& request) {
   for (ProcessReport& process : report.processes) measure_time(coverage.of(process.id), process);
 
   report.pauses = summarise_pauses(report.processes);
+  const bool declared_unseen =
+      std::ranges::any_of(coverage.limits(), [](const model::Limit* limit) {
+        return limit->sort == model::Lack::unseen && bears_on_all_pauses(*limit);
+      });
+  report.pauses_unseen = report.pauses.count == 0 && declared_unseen;
   report.longest = choose_longest(report.processes, request.longest);
   read_memory(source, report.processes);
   read_safepoints(source, report.processes, report.longest);

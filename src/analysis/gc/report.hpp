@@ -219,6 +219,7 @@ struct Report : Rates {
   std::map<std::string_view, SpanTotal> causes;  ///< Of collections.
   std::map<std::string_view, SpanTotal> phases;
   PauseStatistics pauses;
+  bool pauses_unseen = false;  ///< There are none, but they were not looked for.
   std::vector<ExplainedPause> longest;
   std::vector<Utilization> mmu;
 

@@ -28,22 +28,31 @@ class WorldWindows {
 
   /// Where it begins; `starts.from` if none begins in `starts`.
   [[nodiscard]] Time fullest_start(Period starts) const {
-    Periods::Window fullest{starts.from};
-    for (std::size_t from = leaf(starts.from), to = leaf(starts.to); from < to;
-         from /= 2, to /= 2) {
-      if (from % 2 != 0) fullest = fuller(fullest, tree_[from++]);
-      if (to % 2 != 0) fullest = fuller(fullest, tree_[--to]);
-    }
-    return fullest.from;
+    return fullest_among(number_at(starts.from), number_at(starts.to), {starts.from}).from;
+  }
+
+  /// No window that begins in `starts` is fuller: any can slide to the pause before or after.
+  [[nodiscard]] Time most_covered(Period starts) const {
+    return fullest_among(std::max<std::size_t>(number_at(starts.from), 1) - 1,
+                         std::min(number_at(starts.to) + 1, parts_.size()), {})
+        .covered;
   }
 
  private:
   static Periods::Window fuller(Periods::Window a, Periods::Window b) {
     return b.covered > a.covered ? b : a;
   }
-  [[nodiscard]] std::size_t leaf(Time start) const {
-    return parts_.size() +
-           (std::ranges::lower_bound(parts_, start, {}, &Period::from) - parts_.begin());
+  /// Of the first pause that begins then or later.
+  [[nodiscard]] std::size_t number_at(Time start) const {
+    return std::ranges::lower_bound(parts_, start, {}, &Period::from) - parts_.begin();
+  }
+  [[nodiscard]] Periods::Window fullest_among(std::size_t first, std::size_t end,
+                                              Periods::Window fullest) const {
+    for (first += parts_.size(), end += parts_.size(); first < end; first /= 2, end /= 2) {
+      if (first % 2 != 0) fullest = fuller(fullest, tree_[first++]);
+      if (end % 2 != 0) fullest = fuller(fullest, tree_[--end]);
+    }
+    return fullest;
   }
 
   const std::vector<Period>& parts_;
@@ -84,6 +93,10 @@ class BriefThread {
     return fullest;
   }
 
+  /// Where a window must begin to hold any of its pauses. It must have one.
+  [[nodiscard]] Period reach(Time length) const {
+    return {own_.parts().front().from - length, own_.parts().back().to};
+  }
   /// To what the world's pauses hold.
   [[nodiscard]] Time added() const { return added_before_.back(); }
 
@@ -137,6 +150,8 @@ std::vector<Periods::Window> worst_windows(const ProcessReport& process,
     const WorldWindows windows(world, lengths[i]);
     for (const BriefThread& thread : brief) {
       if (std::min(of_world[i].covered + thread.added(), lengths[i]) <= worst[i].covered) continue;
+      if (windows.most_covered(thread.reach(lengths[i])) + thread.added() <= worst[i].covered)
+        continue;
       consider(i, thread.fullest_window(lengths[i], process.bounds, windows));
     }
   }

@@ -81,7 +81,7 @@ struct Profile {
 
 struct Request {
   Period window = all_time;
-  std::optional<trace::ProcessId> process = {};  ///< All, if not given.
+  std::optional<std::uint64_t> process = {};  ///< All, if not given.
   std::function<void(double fraction)> progress = {};
 };
 

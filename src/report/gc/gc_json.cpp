@@ -87,6 +87,7 @@ class GcJson {
     json_.member("p99_ns", statistics.p99);
     json_.member("p999_ns", statistics.p999);
     json_.member("estimated", statistics.estimated);
+    json_.member("unseen", report_.pauses_unseen);
     list("histogram", statistics.histogram, [&](const gc::PauseStatistics::Bucket& bucket) {
       json_.member("from_ns", bucket.from);
       json_.member("to_ns", bucket.to);

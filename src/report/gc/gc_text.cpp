@@ -137,7 +137,7 @@ class GcText {
                             (causes.empty() ? "" : " (" + causes + ")")});
     table.add(
         {"Pauses", pauses.count == 0
-                       ? "0"
+                       ? report_.pauses_unseen ? "not recorded" : "0"
                        : fmt::format("{}, {} in all{}", format_count(pauses.count),
                                      format_duration(pauses.total), share(report_.paused_share))});
     if (pauses.count != 0) {

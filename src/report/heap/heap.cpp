@@ -26,19 +26,21 @@ class HeapResult final : public Result {
   HeapResult(const Request& request, HeapOptions options)
       : reader_(request.reader),
         options_(std::move(options)),
-        symbolizer_(reader_, options_.sites) {
+        symbolizer_(reader_, options_.sites),
+        for_page_(request.purpose == Purpose::page) {
     std::map<trace::ProcessId, heap::Profile> mapped =
         heap::profile_mappings(reader_, request.window);
     for (heap::Profile& profile :
-         heap::profile(reader_, {.window = request.window, .progress = request.progress})) {
+         heap::profile(reader_, {request.window, options_.process, request.progress})) {
       const trace::ProcessId id = profile.process;
       if (options_.pid && std::cmp_not_equal(reader_.processes()[id].pid, *options_.pid)) continue;
       ProcessHeap& one = heaps_.emplace_back(ProcessHeap{std::move(profile)});
       if (mapped.contains(id)) one.mapped = std::move(mapped.at(id));
       if (options_.folded.empty()) judge_growth(one);
     }
-    if (options_.pid && heaps_.empty()) {
-      throw std::runtime_error(fmt::format("no process {} with heap events", *options_.pid));
+    if ((options_.pid || options_.process) && heaps_.empty()) {
+      throw std::runtime_error(fmt::format("no process {} with heap events",
+                                           options_.pid ? *options_.pid : *options_.process));
     }
     coverage = model::Coverage(reader_)
                    .about({"heap", "names"})
@@ -73,7 +75,7 @@ class HeapResult final : public Result {
   }
 
   [[nodiscard]] std::map<std::string, std::uint64_t> stacks() const {
-    const auto weigh = [&](const analysis::heap::Usage& usage) -> std::uint64_t {
+    const auto weigh = [&](const heap::Usage& usage) -> std::uint64_t {
       if (options_.folded == "objects") return std::llround(usage.allocated.objects);
       if (options_.folded == "peak") return usage.at_peak.bytes;
       return options_.folded == "end" ? usage.at_end.bytes : usage.allocated.bytes;
@@ -100,11 +102,11 @@ class HeapReport final : public Report {
                    "Print folded stacks for a flame graph, weighted by this");
     options.count("--top", options_.top, "How many sites and types in each ranking (5)");
     options.count("--pid", options_.pid, "Only this process");
+    options.count("--process", options_.process, "The same, by its _process number");
     options.text("--skip", "GLOB", options_.sites.skip,
                  "A function, file or module that is never a site");
     options.text("--keep", "GLOB", options_.sites.keep,
                  "One that is never passed over as a wrapper");
-    options.count("--process", options_.process, "The same, by its _process number");
   }
   [[nodiscard]] std::unique_ptr<Result> run(const Request& request) const override {
     return std::make_unique<HeapResult>(request, options_);

@@ -191,6 +191,16 @@ TEST(Rates, AreGivenForEachRunOfAFolder) {
   EXPECT_THAT(runs[1]["name"].get<std::string>(), HasSubstr("2.tell"));
 }
 
+TEST(Rates, AreUnknownWherePausesWereNotLookedFor) {
+  Script script(1000 * ms);
+  script.span(ms, ms, telltale_gc_collection_type, {0, TELLTALE_GC_FULL, 0, 0, 0});
+  script.writer.declare(script.process, {trace::Lack::unseen, "gc.pause", "The log has none"});
+  const Json report = script.report("gc");
+  EXPECT_EQ(report["paused_share"], nullptr);
+  EXPECT_EQ(report["pauses"]["unseen"], true);
+  EXPECT_THAT(tool_output({"gc", script.finish()}), HasSubstr("not recorded"));
+}
+
 TEST(Rates, AreOfTheWindow) {
   Script script(1000 * ms);
   script.pause(100 * ms, 5 * ms);
