@@ -186,7 +186,7 @@ Diagnosis diagnose(const Profile& profile, const model::Coverage& coverage) {
   if (!divides_time_soundly(coverage)) {
     diagnosis.unseen.push_back(
         {.kind = "imbalance",
-         .text = "Some of the ranks' calls or tasks are not in the trace, so the ranks cannot be "
+         .text = "Some of the ranks' calls or tasks may be missing, so the ranks cannot be "
                  "compared.",
          .advice =
              "Choose a whole period with --from and --to, or record without loss or sampling.",

@@ -30,6 +30,15 @@ bool holds_all_until_all_have_come(const domains::par::Collective& part) {
           (part.operation == TELLTALE_PAR_ALLREDUCE || part.operation == TELLTALE_PAR_ALLGATHER));
 }
 
+/// Whether sends or receives may be missing from among those that are there.
+bool breaks_counting(const Limit& limit) {
+  using Cause = Limit::Cause;
+  // A warning says neither what is missing nor when. If it is messages, sizes will mostly disagree.
+  if (limit.cause == Cause::warning) return false;
+  if (limit.cause == Cause::after_end || limit.cause == Cause::tail_missing) return false;
+  return limit.sort == Lack::skipped || limit.sort == Lack::sampled || limit.sort == Lack::unseen;
+}
+
 /// Reads block after block, stream after stream and process after process. The end of each settles
 /// what could not be known before it.
 class TrafficReader {
@@ -324,14 +333,8 @@ class TrafficReader {
     const Coverage own = coverage_.of(process_);
     Time until = time_limit;
     for (const Limit* limit : own.limits()) {
-      const bool omits = limit->sort == Lack::skipped || limit->sort == Lack::sampled ||
-                         limit->sort == Lack::unseen;
-      // A warning may be about any process. If it is this one, the sizes will mostly disagree.
-      if (!omits || (limit->cause == Limit::Cause::warning && !limit->process)) continue;
+      if (!breaks_counting(*limit)) continue;
       if (limit->stream && !std::ranges::binary_search(transferring_, *limit->stream)) continue;
-      if (limit->cause == Limit::Cause::after_end || limit->cause == Limit::Cause::tail_missing) {
-        continue;
-      }
       const bool from_start = limit->period.from <= reader_.processes()[process_].start;
       until = std::min(until, from_start ? -time_limit : limit->period.from);
     }

@@ -1,0 +1,1 @@
+telltale_add_tests(messages_tests telltale_test_text telltale_analysis)
