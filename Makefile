@@ -37,10 +37,10 @@ demo:
 	$(call build,OFF,OFF)
 	@rm -f '$(BUILD)/demo.tell'
 	$(BUILD)/bin/telltale record -o $(BUILD)/demo.tell --probe boehm -- guile-3.0 --no-auto-compile examples/guile/trees.scm
-	$(BUILD)/bin/telltale gc $(BUILD)/demo.tell
 	$(BUILD)/bin/telltale report -o $(BUILD)/demo.html $(BUILD)/demo.tell
-	@printf '\nThe charts are in %s. To explore the timeline:\n  %s\n' \
+	@printf '\nThe charts are in %s. To explore the timeline:\n  %s\n\n' \
 	  '$(BUILD)/demo.html' '$(BUILD)/bin/telltale view $(BUILD)/demo.tell'
+	$(BUILD)/bin/telltale explain $(BUILD)/demo.tell
 
 test:
 	$(call setup,test)
