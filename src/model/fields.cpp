@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace telltale::sql {
+namespace telltale::model {
 
 std::string_view name_of(trace::Shape shape) {
   constexpr std::array names{"instant", "span", "counter", "untimed"};
@@ -14,4 +14,4 @@ std::string_view name_of(trace::Ending ending) {
   return names.at(static_cast<std::size_t>(ending));
 }
 
-}  // namespace telltale::sql
+}  // namespace telltale::model

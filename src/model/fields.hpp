@@ -11,7 +11,7 @@
 
 #include "telltale/reader.hpp"
 
-namespace telltale::sql {
+namespace telltale::model {
 
 class EnumNames {
  public:
@@ -61,4 +61,4 @@ constexpr bool overlaps(trace::Time start, trace::Time duration, trace::Time fro
 std::string_view name_of(trace::Shape shape);
 std::string_view name_of(trace::Ending ending);
 
-}  // namespace telltale::sql
+}  // namespace telltale::model

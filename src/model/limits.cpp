@@ -36,6 +36,9 @@ void add_gap_limits(const trace::Reader& reader, std::vector<Limit>& limits) {
                       .subject = observed ? "os" : "",
                       .period = anywhere ? all_time : period_between(gap.from, gap.to),
                       .events = gap.events});
+    // Only a recorder gives its process a boot; an importer's losses were another tool's.
+    if (gap.cause == trace::Gap::Cause::dropped && !process.boot.empty())
+      limits.back().advice = "Record with a larger --buffer";
   }
 }
 
@@ -115,8 +118,7 @@ Unseen describe_alike(const std::vector<const Limit*>& alike, Period bounds) {
   };
   switch (first.cause) {
     case Cause::dropped:
-      return say(events + " lost for lack of room in the ring" + over,
-                 "Record with a larger --buffer");
+      return say(events + " lost while recording" + over, first.advice);
     case Cause::missing:
       return say(events + " lost, unwritten or in a file that is not here" + over);
     case Cause::damaged:

@@ -1,4 +1,5 @@
 // What a trace says about itself.
+#include "model/census.hpp"
 #include "model/fields.hpp"
 #include "model/runs.hpp"
 #include "report/report.hpp"
@@ -24,7 +25,7 @@ void fill_processes(const Request& request, Rows& rows) {
   for (trace::ProcessId id = 0; const trace::Process& process : request.reader.processes()) {
     const Cell wall_start = process.wall_start != 0 ? Cell(process.wall_start) : std::nullopt;
     rows.add({id++, process.pid, process.rank, process.command, process.host, process.start,
-              process.end, wall_start, name_of(process.ending), process.file, process.run});
+              process.end, wall_start, model::name_of(process.ending), process.file, process.run});
   }
 }
 
@@ -37,18 +38,23 @@ void fill_properties(const Request& request, Rows& rows) {
 }
 
 void fill_streams(const Request& request, Rows& rows) {
-  for (trace::StreamId id = 0; const trace::Stream& stream : request.reader.streams()) {
-    rows.add({id++, stream.process, stream.name, stream.thread, stream.events, stream.lost});
+  model::verify(request.reader, request.progress);
+  for (trace::StreamId id = 0;
+       const trace::Stream& stream : model::streams_as_read(request.reader)) {
+    rows.add({id++, stream.process, stream.name, stream.thread, stream.events, stream.lost,
+              stream.observed});
   }
 }
 
 void fill_gaps(const Request& request, Rows& rows) {
+  model::verify(request.reader, request.progress);
   for (const trace::Gap& gap : request.reader.gaps()) {
     rows.add({gap.from, gap.process, gap.stream, gap.to - gap.from, gap.events, gap.overwritten()});
   }
 }
 
 void fill_coverage(const Request& request, Rows& rows) {
+  model::verify(request.reader, request.progress);
   const model::Coverage coverage = model::Coverage(request.reader).during(request.window);
   const auto bound = [](Time time) {
     return time == all_time.from || time == all_time.to ? Cell(std::nullopt) : Cell(time);
@@ -95,7 +101,8 @@ const std::vector<report::TableDefinition>& catalogue_tables() {
         {"name", text},
         {"thread", i64},
         {"events", u64},
-        {"lost", u64}},
+        {"lost", u64},
+        {"observed", boolean}},
        fill_streams},
       {"gaps",
        "One row for each period in which events were lost or overwritten",

@@ -59,9 +59,9 @@ void write_numbers(const Slice& slice, const trace::Column& values, FieldType ty
 
 void write_array(FieldType type, std::string_view bytes, std::size_t row, Vector& out) {
   std::size_t count = 0;
-  for_each_element(type, bytes, [&](auto) { ++count; });
+  model::for_each_element(type, bytes, [&](auto) { ++count; });
   auto list = out.add_list(row, count);
-  for_each_element(type, bytes, [&]<class Element>(Element element) {
+  model::for_each_element(type, bytes, [&]<class Element>(Element element) {
     using Stored = std::conditional_t<std::is_integral_v<Element>, std::int64_t, Element>;
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number.
     list.first.data<Stored>()[list.second++] = static_cast<Stored>(element);
@@ -95,7 +95,7 @@ class EventTable final : public Table {
   mutable model::Symbolizer symbolizer_{source_.reader};
   std::optional<std::vector<trace::TypeId>> versions_;  ///< Ascending.
   std::vector<EventColumn> plan_;
-  std::vector<std::vector<EnumNames>> enum_names_;  ///< By version and field.
+  std::vector<std::vector<model::EnumNames>> enum_names_;  ///< By version and field.
 };
 
 class EventWorker final : public ScanWorker {

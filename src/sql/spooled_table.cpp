@@ -133,8 +133,8 @@ class SpoolWriter final : public report::Rows {
   [[nodiscard]] bool in_range(std::span<const Cell> cells) const {
     if (time_ == cells.size() || cells[time_].null) return true;
     const std::uint64_t duration = duration_ == cells.size() ? 0 : cells[duration_].bits;
-    return overlaps(static_cast<trace::Time>(cells[time_].bits), static_cast<trace::Time>(duration),
-                    source_.from, source_.to);
+    return model::overlaps(static_cast<trace::Time>(cells[time_].bits),
+                           static_cast<trace::Time>(duration), source_.from, source_.to);
   }
 
   const Source& source_;

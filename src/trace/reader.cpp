@@ -150,7 +150,7 @@ std::vector<Fault> check(const std::string& path) {
   // What is missing or unsound with no damaged byte to blame is put at the file's end.
   if (faults.empty()) {
     for (const Warnings::Warning& warning : store.warnings.all()) {
-      if (warning.sort == Warnings::Sort::remark) continue;
+      if (warning.sort < Warnings::Sort::incomplete) continue;
       const std::size_t prefix = warning.line.starts_with(path + ": ") ? path.size() + 2 : 0;
       faults.push_back({store.totals.bytes, warning.line.substr(prefix)});
     }

@@ -39,9 +39,11 @@ TEST_F(Summary, CountsEventsAndLosses) {
   const Json summary = tool_json({"summary", "--json", input()});
   EXPECT_EQ(summary["events"], 7);
   EXPECT_EQ(summary["lost"], 5);
-  EXPECT_EQ(summary["complete"], true);
+  EXPECT_EQ(summary["complete"], false);
+  EXPECT_EQ(summary["intact"], true);
+  EXPECT_EQ(tool_json({"check", "--json", input()})[0]["complete"], false);
   EXPECT_EQ(summary["types"], Json({{"vm.alloc", 3}, {"vm.note", 2}, {"heap.collect", 2}}));
-  EXPECT_TRUE(contains(run_tool({"print", input()}).err, "5 events lost"));
+  EXPECT_TRUE(contains(run_tool({"print", input()}).err, "5 events were lost"));
   EXPECT_EQ(summary["processes"][0]["command"], "vm main.js");
   EXPECT_TRUE(contains(tool_output({"summary", input()}), "vm.alloc           3  42.9%"));
 }

@@ -5,6 +5,7 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "model/coverage.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {
@@ -13,6 +14,7 @@ namespace {
 struct Verdict {
   std::string file;
   std::vector<trace::Fault> faults;
+  bool complete = false;  ///< A sound file may still lack events.
 };
 
 std::vector<std::string> traces_at(const std::string& path) {
@@ -28,7 +30,10 @@ std::vector<std::string> traces_at(const std::string& path) {
 
 void show_verdict(const Verdict& verdict) {
   const std::string file = printable(verdict.file);
-  if (verdict.faults.empty()) print("{}: {}\n", file, styled("ok", Style::green));
+  if (verdict.faults.empty()) {
+    print("{}: {}{}\n", file, styled("ok", Style::green),
+          verdict.complete ? "" : ", but not complete: `telltale summary` says what it lacks");
+  }
   for (const trace::Fault& fault : verdict.faults) {
     print("{}: offset {}: {}\n", file, fault.offset, styled(printable(fault.what), Style::red));
   }
@@ -36,6 +41,7 @@ void show_verdict(const Verdict& verdict) {
 
 void describe_verdict(Json& json, const Verdict& verdict) {
   json.member("file", verdict.file);
+  json.member("complete", verdict.complete);
   json.array("faults", [&] {
     for (const trace::Fault& fault : verdict.faults) {
       json.object([&] {
@@ -67,9 +73,11 @@ class CheckCommand final : public Command {
 
   void check_file(const std::string& file) {
     try {
-      verdicts_.push_back({file, trace::check(file)});
-      failed_ = failed_ || !verdicts_.back().faults.empty();
-      if (!json_) show_verdict(verdicts_.back());
+      Verdict verdict{file, trace::check(file)};
+      verdict.complete = verdict.faults.empty() && model::Coverage(trace::Reader(file)).complete();
+      failed_ = failed_ || !verdict.faults.empty();
+      if (!json_) show_verdict(verdict);
+      verdicts_.push_back(std::move(verdict));
     } catch (const trace::Error& error) {
       report_error(error.what());
       failed_ = true;

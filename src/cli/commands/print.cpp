@@ -2,13 +2,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <limits>
 #include <queue>
 
 #include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
-#include "cli/losses.hpp"
+#include "model/coverage.hpp"
 #include "report/print/event_printer.hpp"
 #include "report/print/selection.hpp"
 
@@ -56,6 +58,28 @@ bool nobody_reads_output() {
   return poll(&output, 1, 0) > 0;
 }
 
+/// Tells of the events that a follower has missed: as they mount up, since it may never end.
+class MissedEvents {
+ public:
+  void tell_now_and_then(const trace::Reader& reader) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= next_ && tell(reader)) next_ = now + std::chrono::seconds(5);
+  }
+
+  bool tell(const trace::Reader& reader) {
+    const trace::Totals& totals = reader.totals();
+    const std::pair counts(totals.lost, totals.overwritten);
+    if (std::exchange(told_, counts) == counts) return false;
+    warn(fmt::format("not shown so far: {} lost and {} overwritten",
+                     format_count(totals.lost, "event"), format_count(totals.overwritten)));
+    return true;
+  }
+
+ private:
+  std::pair<std::uint64_t, std::uint64_t> told_;
+  std::chrono::steady_clock::time_point next_;
+};
+
 class PrintCommand final : public Command {
   void declare(Options& options) override {
     options.flag("--json", json_, "Print JSON Lines");
@@ -81,22 +105,44 @@ class PrintCommand final : public Command {
       trace::Filter filter{.from = range_.from, .to = range_.to};
       selection_.apply(reader, filter);
       selection_.warn_of_unmatched();
-      warn_of_losses(reader);
+      warn_of_absent_events(reader, filter);
       last_ ? print_last(reader, filter, printer) : print_all(reader, filter, printer);
+      printer.flush();
+      warn_of_absent_events(reader, filter);  // A large trace shows its damage as it is read.
     }
-    printer.flush();
     return 0;
   }
 
-  void print_all(const trace::Reader& reader, const trace::Filter& filter, EventPrinter& printer) {
+  /// All but what the reader has warned of, and what lies beyond the ends of an excerpt.
+  void warn_of_absent_events(const trace::Reader& reader, const trace::Filter& filter) {
+    constexpr std::array told{"dropped",     "missing",       "damaged",
+                              "overwritten", "between_files", "setting"};
+    std::vector<std::string> subjects;
+    for (const trace::TypeId type : filter.types.value())
+      subjects.push_back(reader.types()[type].name);
+    const auto coverage = model::Coverage(reader).about(subjects).during({filter.from, filter.to});
+    for (const model::Unseen& unseen : coverage.unseen()) {
+      if (std::ranges::count(told, unseen.kind) != 0) inputs_.warn_once(unseen.text);
+    }
+  }
+
+  /// One run after another, since each has its own time axis.
+  void print_all(const trace::Reader& reader, trace::Filter filter, EventPrinter& printer) {
+    std::vector<std::vector<trace::StreamId>> streams_by_run(reader.runs().size());
+    for (const trace::StreamId stream : filter.streams.value()) {
+      streams_by_run[reader.processes()[reader.streams()[stream].process].run].push_back(stream);
+    }
     Progress progress("Printing");
     const bool shows_progress =
         isatty(STDOUT_FILENO) == 0 && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
-    trace::EventCursor cursor =
-        reader.events(filter, order_ == "stream" ? trace::Order::stream : trace::Order::time);
-    for (std::uint16_t count = 0; const trace::Event* event = cursor.next();) {
-      printer.print(reader, *event);
-      if (++count == 0 && shows_progress) progress.update(cursor.progress());
+    for (std::vector<trace::StreamId>& streams : streams_by_run) {
+      filter.streams = std::move(streams);
+      trace::EventCursor cursor =
+          reader.events(filter, order_ == "stream" ? trace::Order::stream : trace::Order::time);
+      for (std::uint16_t count = 0; const trace::Event* event = cursor.next();) {
+        printer.print(reader, *event);
+        if (++count == 0 && shows_progress) progress.update(cursor.progress());
+      }
     }
   }
 
@@ -125,8 +171,10 @@ class PrintCommand final : public Command {
   void print_live(EventPrinter& printer) {
     using namespace std::chrono_literals;
     trace::Follower follower = inputs_.follow();
-    while (!follower.finished()) {
+    MissedEvents missed;
+    for (std::uint16_t count = 0; !follower.finished(); ++count) {
       const trace::Event* event = follower.next(0ms);
+      if (event == nullptr || count == 0) missed.tell_now_and_then(follower.reader());
       if (event == nullptr) {
         printer.flush();
         inputs_.show_warnings(follower.reader());
@@ -136,11 +184,13 @@ class PrintCommand final : public Command {
       const trace::Reader& reader = follower.reader();
       if (event != nullptr && selection_.has_type(reader, event->type()) &&
           selection_.has_stream(reader, event->stream()) &&
-          sql::overlaps(event->time(), event->duration(), range_.from, range_.to)) {
+          model::overlaps(event->time(), event->duration(), range_.from, range_.to)) {
         printer.print(reader, *event);
       }
     }
+    printer.flush();
     inputs_.show_warnings(follower.reader());
+    missed.tell(follower.reader());
   }
 
   bool json_ = false;

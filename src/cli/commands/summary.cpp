@@ -4,48 +4,35 @@
 #include <map>
 #include <numeric>
 
+#include "base/drawing.hpp"
 #include "base/json.hpp"
 #include "base/output.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "model/census.hpp"
+#include "model/coverage.hpp"
 #include "model/fields.hpp"
+#include "model/runs.hpp"
 
 namespace telltale::cli {
 namespace {
 
-// Up to this size, reading every block takes too little time to notice.
-constexpr std::uint64_t largest_verified_by_default = std::uint64_t{64} << 20;
 constexpr std::size_t most_rows_by_default = 20;
 
-/// What the index says, or what a scan finds to be intact.
+/// What the index says, less the damage that has been found.
 struct Census {
-  trace::Totals totals;
-  std::vector<std::uint64_t> events_by_stream;
-  bool verified = false;
+  Census(const trace::Reader& reader, bool read_whole)
+      : totals(reader.totals()),
+        streams(model::streams_as_read(reader)),
+        coverage(reader),
+        verified(read_whole) {}
 
-  explicit Census(const trace::Reader& reader) : totals(reader.totals()) {
-    for (const trace::Stream& stream : reader.streams()) events_by_stream.push_back(stream.events);
-  }
-
-  void verify(const trace::Reader& reader) {
-    const std::uint64_t indexed = std::exchange(totals.events, 0);
-    const std::size_t warnings = reader.warnings().size();
-    std::ranges::fill(totals.events_by_type, 0);
-    std::ranges::fill(events_by_stream, 0);
-    Progress progress("Verifying");
-    trace::BatchCursor cursor = reader.batches({.fields = 0, .times = false, .sequences = false});
-    while (const trace::Batch* batch = cursor.next()) {
-      totals.events += batch->size;
-      totals.events_by_type[batch->type] += batch->size;
-      events_by_stream[batch->stream] += batch->size;
-      progress.update(cursor.progress());
-    }
-    totals.lost += indexed - std::min(indexed, totals.events);
-    if (totals.events != indexed || reader.warnings().size() != warnings) totals.complete = false;
-    verified = true;
-  }
+  const trace::Totals& totals;
+  std::vector<trace::Stream> streams;
+  model::Coverage coverage;
+  bool verified;
 
   /// Versions of a type count together.
   [[nodiscard]] std::map<std::string_view, std::uint64_t> by_name(
@@ -62,6 +49,7 @@ struct Census {
 void describe_process(Json& json, const trace::Reader& reader, const trace::Process& process) {
   json.member("pid", process.pid);
   json.member("rank", process.rank);
+  json.member("run", process.run);
   json.member("command", process.command);
   json.member("host", process.host);
   json.member("file", process.file);
@@ -71,7 +59,7 @@ void describe_process(Json& json, const trace::Reader& reader, const trace::Proc
               process.wall_start != 0 ? std::optional(process.wall_start) : std::nullopt);
   json.member("start_ns", process.start);
   json.member("end_ns", process.end);
-  json.member("ending", sql::name_of(process.ending));
+  json.member("ending", model::name_of(process.ending));
   json.member("mode", process.ring_mode ? "ring" : "stream");
   json.object("properties", [&] {
     for (const auto& [name, value] : process.properties) json.member(name, value);
@@ -83,6 +71,7 @@ void describe_process(Json& json, const trace::Reader& reader, const trace::Proc
         json.member("time_ns", setting.time);
         json.member("sample_every", setting.sample_every);
         json.member("threshold_ns", setting.threshold);
+        json.member("off", setting.off);
       });
     }
   });
@@ -93,10 +82,9 @@ void print_summary_json(const trace::Reader& reader, const Census& census) {
   Json json;
   json.object([&] {
     json.member("events", totals.events);
-    json.member("lost", totals.lost);
-    json.member("overwritten", totals.overwritten);
+    census.coverage.write(json);
     json.member("refused", totals.refused);
-    json.member("complete", totals.complete);
+    json.member("intact", totals.complete);
     json.member("verified", census.verified);
     json.member("bytes", totals.bytes);
     json.member("start_ns", totals.start);
@@ -104,18 +92,20 @@ void print_summary_json(const trace::Reader& reader, const Census& census) {
     json.object("types", [&] {
       for (const auto& [name, count] : census.by_name(reader)) json.member(name, count);
     });
+    model::write_runs(json, reader);
     json.array("processes", [&] {
       for (const trace::Process& process : reader.processes()) {
         json.object([&] { describe_process(json, reader, process); });
       }
     });
     json.array("streams", [&] {
-      for (std::size_t id = 0; const trace::Stream& stream : reader.streams()) {
+      for (const trace::Stream& stream : census.streams) {
         json.object([&] {
           json.member("process", stream.process);
           json.member("name", stream.name);
           json.member("thread", stream.thread);
-          json.member("events", census.events_by_stream[id++]);
+          json.member("observed", stream.observed);
+          json.member("events", stream.events);
           json.member("lost", stream.lost);
         });
       }
@@ -133,6 +123,7 @@ class SummaryText {
 
   void show() const {
     show_totals();
+    show_runs();
     show_processes();
     show_streams();
     show_types();
@@ -146,9 +137,9 @@ class SummaryText {
     table.add({"Lost", format_count(totals.lost)});
     if (totals.overwritten != 0) table.add({"Overwritten", format_count(totals.overwritten)});
     if (totals.refused != 0) table.add({"Refused names", format_count(totals.refused)});
-    table.add({"Complete", totals.complete ? "yes" : "no"});
-    table.add({"Duration", format_duration(static_cast<double>(totals.end) -
-                                           static_cast<double>(totals.start))});
+    const char* yes = census_.verified ? "yes" : "as far as its index tells; --verify reads it all";
+    table.add({"Complete", census_.coverage.complete() ? yes : "no"});
+    if (reader_.runs().size() <= 1) table.add({"Duration", time_between(totals.start, totals.end)});
     std::string size = format_size(totals.bytes);
     if (totals.events != 0) {
       size += fmt::format(" ({:.2f} bytes an event)",
@@ -156,6 +147,29 @@ class SummaryText {
     }
     table.add({"Size", size});
     table.print();
+    const std::vector<std::string> limits = census_.coverage.sentences();
+    if (!limits.empty()) print("\n");
+    for (const std::string& sentence : limits) print_paragraph(standard_output(), "! ", sentence);
+  }
+
+  static std::string time_between(Time start, Time end) {
+    return format_duration(static_cast<double>(end) - static_cast<double>(start));
+  }
+
+  void show_runs() const {
+    const std::vector<trace::Run>& runs = reader_.runs();
+    if (runs.size() <= 1) return;
+    Table table({{"Run", Align::right},
+                 {"Processes", Align::right},
+                 {"Duration", Align::right},
+                 {"Files"}});
+    for (trace::RunId id = 0; id < std::min(runs.size(), limit_); ++id) {
+      table.add({std::to_string(id), format_count(runs[id].processes.size()),
+                 time_between(runs[id].start, runs[id].end), model::run_name(reader_, id)});
+    }
+    print("\n");
+    table.print();
+    mention_the_rest(runs.size(), "more run");
   }
 
   void show_processes() const {
@@ -165,13 +179,14 @@ class SummaryText {
       print("\n{} {}\n", styled(fmt::format("Process {}", id), Style::bold),
             printable(process.command));
       Table table({{""}, {""}}, 2);
+      if (reader_.runs().size() > 1) table.add({"file", process.file});
       if (process.pid != 0) table.add({"pid", fmt::format("{} on {}", process.pid, process.host)});
       if (process.wall_start != 0) {
         const std::time_t seconds = process.wall_start / 1'000'000'000;
         table.add({"started", fmt::format("{:%F %T %z}", fmt::localtime(seconds))});
       }
       table.add({"recording",
-                 fmt::format("{}, {} mode, version {}", sql::name_of(process.ending),
+                 fmt::format("{}, {} mode, version {}", model::name_of(process.ending),
                              process.ring_mode ? "ring" : "stream", process.library_version)});
       for (const auto& [name, value] : process.properties) table.add({name, value});
       for (const trace::Setting& setting : process.settings) {
@@ -184,18 +199,19 @@ class SummaryText {
 
   static std::string describe_setting(const trace::Setting& setting) {
     std::string text = fmt::format("from {}, keeps ", format_time(setting.time));
+    if (setting.off) return text + "none";
     text += setting.sample_every > 1 ? fmt::format("1 in {}", setting.sample_every) : "all";
     if (setting.threshold > 0) text += " of at least " + format_duration(setting.threshold);
     return text;
   }
 
   void show_streams() const {
-    const std::vector<trace::Stream>& streams = reader_.streams();
+    const std::vector<trace::Stream>& streams = census_.streams;
     if (streams.empty()) return;
     std::vector<std::size_t> shown(streams.size());
     std::iota(shown.begin(), shown.end(), 0);
     std::ranges::stable_sort(shown, std::greater(),
-                             [&](std::size_t id) { return census_.events_by_stream[id]; });
+                             [&](std::size_t id) { return streams[id].events; });
     shown.resize(std::min(shown.size(), limit_));
     Table table({{"Stream", Align::right},
                  {"Process", Align::right},
@@ -207,8 +223,8 @@ class SummaryText {
       const trace::Stream& stream = streams[id];
       table.add({std::to_string(id), std::to_string(stream.process),
                  stream.thread != 0 ? std::to_string(stream.thread) : "",
-                 format_count(census_.events_by_stream[id]), format_count(stream.lost),
-                 stream.name});
+                 format_count(stream.events), format_count(stream.lost),
+                 stream.observed ? stream.name + " (watched)" : stream.name});
     }
     print("\n");
     table.print();
@@ -248,8 +264,11 @@ class SummaryCommand final : public Command {
 
   int run() override {
     const trace::Reader& reader = inputs_.open();
-    Census census(reader);
-    if (verify_ || census.totals.bytes <= largest_verified_by_default) census.verify(reader);
+    if (verify_) {
+      Progress progress("Verifying");
+      model::verify(reader, [&](double fraction) { progress.update(fraction); });
+    }
+    const Census census(reader, verify_ || model::is_verified(reader));
     json_ ? print_summary_json(reader, census) : SummaryText(reader, census, all_).show();
     return 0;
   }
@@ -264,7 +283,7 @@ const Registration summary_command{
     {.name = "summary",
      .group = Group::reading,
      .summary = "Show what a trace holds, what made it and what it lacks",
-     .details = "Above 64 MiB the counts come from the trace's index, so damage to its events\n"
+     .details = "Above 128 MiB the counts come from the trace's index, so damage to its events\n"
                 "goes unnoticed without --verify.",
      .examples = "telltale summary run.tell\n"
                  "telltale summary --json runs/ | jq .types"},

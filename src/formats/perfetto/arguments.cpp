@@ -1,8 +1,8 @@
 #include "formats/perfetto/arguments.hpp"
 
 #include "base/unique_names.hpp"
-#include "formats/common/field_text.hpp"
 #include "formats/perfetto/sized_fields.hpp"
+#include "model/field_printer.hpp"
 
 namespace telltale::exports::perfetto {
 namespace {
@@ -125,7 +125,7 @@ void Arguments::add_annotation(Buffer& encoded, const trace::Event& event, const
       return add_string(event.bytes_at(index));
     case enumeration:
     case bytes:
-      return add_string(field_text(reader_, event, index).value_or(""));
+      return add_string(model::field_text(reader_, event, index).value_or(""));
   }
 }
 

@@ -36,7 +36,7 @@ Ending latest_of(Ending a, Ending b) {
 
 class InputLoader {
  public:
-  InputLoader(Store& store, bool verify) : store_(store), verify_(verify) {}
+  explicit InputLoader(Store& store) : store_(store) {}
 
   void add_file(const Input& input) {
     auto source = std::make_unique<Source>(input.path, input.name);
@@ -98,7 +98,7 @@ class InputLoader {
     const Ending ring_ending = ring && ring->alive ? Ending::running : Ending::recovered;
     FileWalk walk(source, buffer_);
     FileLoader loader(store_, source, size_before_ring);
-    walk.walk(loader, verify_);
+    walk.walk(loader, store_.verified);
     store_.totals.bytes += walk.size();
     Recording* with_ring = ring ? &add_contents(std::move(*ring), source) : nullptr;
 
@@ -163,7 +163,6 @@ class InputLoader {
   }
 
   Store& store_;
-  bool verify_;
   std::size_t pinned_ = 0;
   std::set<FileIdentity> seen_;
   std::map<std::size_t, std::vector<Cover>> covers_;
@@ -322,7 +321,8 @@ void load(Store& store, const std::vector<Input>& inputs) {
       bytes += error ? 0 : size;
     }
   }
-  InputLoader loader(store, store.options.verify || bytes <= verified_input_size);
+  store.verified = store.options.verify || bytes <= verified_input_size;
+  InputLoader loader(store);
   for (const std::vector<Input>& group : files) {
     // One bad file does not keep the rest of its folder from being read.
     std::size_t failed = 0;

@@ -67,7 +67,7 @@ void warn_about(const Recording& recording, const Process& process, Warnings& wa
   for (const Declaration& declared : process.declarations) {
     const bool is_hole = declared.sort == Lack::skipped || declared.sort == Lack::unreached;
     if (is_hole && recording.id == process.recording)
-      pass_on(Sort::incomplete, declared.reason, true);
+      pass_on(Sort::declared, declared.reason, true);
   }
   const format::CloseHead& close = recording.close;
   if (close.write_error != 0) {

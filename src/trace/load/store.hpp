@@ -191,6 +191,7 @@ struct Store {
 
   ReaderOptions options;
   std::set<std::uint64_t> only;  ///< Unless it is empty, the recordings to load.
+  bool verified = false;         ///< Loading tested the checksum of every block.
 
   std::vector<std::unique_ptr<Source>> sources;
   SharedNames names;

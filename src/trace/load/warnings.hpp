@@ -15,6 +15,7 @@ class Warnings {
  public:
   enum class Sort : std::uint8_t {
     remark,
+    declared,    ///< Its producer knew that events are absent. Nothing is wrong with the file.
     incomplete,  ///< The trace itself says or shows this, and so will a copy of it.
     fault,       ///< Of a file's bytes; a copy has to be told.
   };

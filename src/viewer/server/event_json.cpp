@@ -1,5 +1,5 @@
 #include "base/json.hpp"
-#include "formats/common/field_text.hpp"
+#include "model/field_printer.hpp"
 #include "model/fields.hpp"
 #include "viewer/server/answers.hpp"
 
@@ -12,7 +12,7 @@ void describe_field(Json& json, const Reading& reading, const trace::Event& even
   const trace::Field& field = reader.types()[event.type()].fields[index];
   json.member("name", field.name);
   json.member("unit", field.unit);
-  json.member("value", exports::field_text(reader, event, index));
+  json.member("value", model::field_text(reader, event, index));
   if (field.type == trace::FieldType::address) {
     json.member("label", reader.label(event, event.unsigned_at(index)));
   }
@@ -45,7 +45,7 @@ std::string event_json(const Reading& reading, std::optional<Position> position)
       json.member("subject", appearance.subject(reader, event));
       json.member("title", appearance.title(appearance.subject(reader, event)));
       json.member("description", type.description);
-      json.member("shape", sql::name_of(type.shape));
+      json.member("shape", model::name_of(type.shape));
       json.member("duration", event.duration());
       json.member("open", event.open());
       json.array("fields", [&] {

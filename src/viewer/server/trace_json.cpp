@@ -51,7 +51,7 @@ void describe_viewed_process(Json& json, Reading& reading, trace::ProcessId id) 
   json.member("host", process.host);
   json.member("pid", process.pid);
   json.member("rank", process.rank);
-  json.member("ending", sql::name_of(process.ending));
+  json.member("ending", model::name_of(process.ending));
   json.array("series", [&] { describe_counters(json, reading, id); });
 }
 

@@ -17,7 +17,8 @@
 
 #include "base/output.hpp"
 
-namespace telltale::cli {
+namespace telltale {
+inline namespace base {
 
 /// Text that many lines repeat, padded so that a short one is copied with a fixed-size move.
 class Phrase {
@@ -78,12 +79,14 @@ class LineBuffer {
     put_digits(decimal_digits(magnitude % eight_places), 8);
   }
 
+  [[nodiscard]] std::string_view view() const { return {characters_.data(), size()}; }
+  /// These two go to standard output.
   void end_line() {
     put('\n');
     if (size() >= piece_size) write();
   }
   void write() {
-    write_output({characters_.data(), size()});
+    write_output(view());
     next_ = characters_.data();
   }
 
@@ -155,7 +158,7 @@ class LineBuffer {
   }
   [[gnu::noinline]] void grow(std::size_t wanted) {
     const std::size_t used = size();
-    characters_.resize(2 * (piece_size + used + wanted));
+    characters_.resize(2 * (used + wanted) + Phrase::short_size);
     next_ = characters_.data() + used;
     end_ = characters_.data() + characters_.size();
   }
@@ -168,4 +171,5 @@ class LineBuffer {
   char* end_ = nullptr;
 };
 
-}  // namespace telltale::cli
+}  // namespace base
+}  // namespace telltale
