@@ -94,7 +94,14 @@ Coverage Coverage::during(Period window) const {
   });
 }
 
-bool Coverage::complete() const { return std::ranges::none_of(limits_, &Limit::is_hole); }
+// A snapshot that holds everything up to its moment lacks nothing, unless more was asked for.
+bool Coverage::complete() const {
+  return std::ranges::none_of(limits_, [&](const Limit* limit) {
+    const bool just_ends =
+        limit->cause == Limit::Cause::after_end && scope_.window.to == all_time.to;
+    return limit->is_hole() && !just_ends;
+  });
+}
 
 bool Coverage::has(Lack sort) const {
   return std::ranges::find(limits_, sort, &Limit::sort) != limits_.end();

@@ -111,6 +111,16 @@ TEST(Coverage, ACutVouchesOnlyForItsWindowAndKeepsThePlacesOfItsHoles) {
   EXPECT_FALSE(coverage.during({all_time.from, 45}).complete());
 }
 
+TEST(Coverage, AnExcerptThatOnlyEndsEarlyIsCompleteUntilThen) {
+  TextTrace text("process wall=1 monotonic=1000 \n 1010 app.tick \n end 1100");
+  const TempFolder folder;
+  trace::copy(text.read(), folder / "cut", {.to = 80});
+  const trace::Reader cut(folder / "cut");
+  EXPECT_TRUE(Coverage(cut).complete());
+  EXPECT_FALSE(Coverage(cut).exact());
+  EXPECT_FALSE(Coverage(cut).during({0, 90}).complete());
+}
+
 TEST(Coverage, DamageInOneFileLeavesAnotherRunComplete) {
   const TempFolder folder;
   write_trace(folder / "a.tell", "end 100");
