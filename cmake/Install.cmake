@@ -5,7 +5,9 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/telltale)
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
+# Any further arguments are further lines.
 function(telltale_install_pkg_config name description libraries)
+  list(JOIN ARGN "\n" further_lines)
   configure_file(cmake/telltale.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
@@ -13,12 +15,17 @@ endfunction()
 install(DIRECTORY include/telltale TYPE INCLUDE)
 install(FILES share/telltale-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/telltale)
 install(TARGETS telltale_static telltale_shared EXPORT telltale_targets)
-# The run path lets a program find the shared library under any prefix.
-telltale_install_pkg_config(telltale "${PROJECT_DESCRIPTION}" "-Wl,-rpath,\${libdir} -ltelltale")
+# The run path lets a program find the shared library under any prefix, but glibc cannot start a
+# static PIE that has one, and pkg-config has no flags that are only for shared linking. So it comes
+# last, from a package of its own, where with --static it is the harmless argument of -rpath-link.
+telltale_install_pkg_config(telltale "${PROJECT_DESCRIPTION}" "-L\${libdir} -ltelltale"
+                            "Libs.private: -Wl,-rpath-link" "Requires: telltale-run-path")
+telltale_install_pkg_config(telltale-run-path "Where programs find the shared recorder"
+                            "-Wl,-rpath=\${libdir}")
 if(TELLTALE_TOOL)
   install(TARGETS telltale_trace EXPORT telltale_targets)
   telltale_install_pkg_config(telltale-trace "Reads and writes Telltale traces"
-                              "-ltelltale_trace -lzstd -pthread")
+                              "-L\${libdir} -ltelltale_trace -lzstd -pthread")
 endif()
 
 install(EXPORT telltale_targets NAMESPACE telltale:: FILE telltale-targets.cmake

@@ -28,8 +28,9 @@ std::int64_t setting(const char* variable, std::int64_t otherwise) {
   return end != text && *end == '\0' ? number : otherwise;
 }
 
-void report_resident() {
-  if (!telltale_gc_resident_enabled()) return;
+std::uint64_t report_resident() {
+  if (!telltale_gc_resident_enabled()) return 0;
+  std::uint64_t size = 0;
   const int saved_errno = errno;
   // Plain system calls, because libc's wrappers are points at which a thread can be cancelled.
   const long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
@@ -42,9 +43,11 @@ void report_resident() {
     const std::uint64_t resident = std::strtoull(next, &next, 10);
     // Files and shared memory, the ring among them.
     const std::uint64_t shared = std::strtoull(next, &next, 10);
-    if (read && resident >= shared) telltale_gc_resident((resident - shared) * getpagesize());
+    if (read && resident >= shared) size = (resident - shared) * getpagesize();
   }
   errno = saved_errno;
+  if (size != 0) telltale_gc_resident(size);
+  return size;
 }
 
 TickClock::Reading TickClock::sample() {

@@ -16,8 +16,8 @@ void announce(const char* name);
 /// A whole number from the environment.
 std::int64_t setting(const char* variable, std::int64_t otherwise);
 
-/// Emits gc.resident.
-void report_resident();
+/// Emits gc.resident, and returns the size; 0 if it is not known or not being recorded.
+std::uint64_t report_resident();
 
 /// Lets a probe time calls by the cycle counter and pay for nanoseconds only when one matters.
 class TickClock {
@@ -53,6 +53,7 @@ class StackSampler {
  public:
   /// From TELLTALE_STACK_INTERVAL: bytes, 0 for every stack, or -1 for none.
   void configure();
+  [[nodiscard]] std::int64_t interval() const { return interval_; }
   [[nodiscard]] bool wants_any() const { return interval_ >= 0; }
 
   /// `random` is the caller's own state, of any value.

@@ -5,5 +5,5 @@ if(NOT GC_INCLUDE_DIR)
   return()
 endif()
 
-telltale_add_probe(boehm boehm.cpp)
+telltale_add_probe(boehm collections.cpp libgc.cpp)
 target_include_directories(telltale_probe_boehm SYSTEM PRIVATE ${GC_INCLUDE_DIR})

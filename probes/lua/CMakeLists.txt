@@ -5,10 +5,11 @@ if(NOT LUA_5_4_INCLUDE_DIR)
   return()
 endif()
 
-telltale_add_probe(lua state.cpp)
+set(sources collector.cpp frames.cpp state.cpp ../ledger.cpp)
+telltale_add_probe(lua ${sources})
 
 # For a host that embeds Lua. The linker takes each wrapper only if --wrap asks for it.
-add_library(telltale_lua STATIC state.cpp wrap_step.cpp wrap_full_collection.cpp
+add_library(telltale_lua STATIC ${sources} wrap_step.cpp wrap_full_collection.cpp
                                 $<TARGET_OBJECTS:telltale_probe_support>)
 telltale_configure_probe_code(telltale_lua)
 set_target_properties(telltale_lua PROPERTIES UNITY_BUILD OFF)

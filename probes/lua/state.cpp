@@ -1,83 +1,77 @@
-#include "state.hpp"
+#include "lua/state.hpp"
+
+#include <pthread.h>
+#include <sys/single_threaded.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <climits>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 
-#include "guest/os/text.hpp"
-#include "telltale/gc.h"
+#include "ledger.hpp"
 #include "telltale/heap.h"
 #include "telltale/lua.h"
 
 namespace telltale::probe {
-
 namespace {
 
-constexpr const char* anchor_key = "telltale.anchor";
-constexpr int deepest_lua_frame = 32;
-/// Outside a sweep, Lua frees a block or two at a time.
-constexpr std::uint64_t least_sweep = 8;
+constexpr auto unordered = std::memory_order_relaxed;
+/// A pause is found at most this many instructions after its end.
+constexpr int instructions_between_hooks = 64;
 
-// Over all of the process's states. Relaxed: they are only counted.
-constinit std::atomic<std::uint64_t> lua_allocated{0};
-constinit std::atomic<unsigned> lua_states{0};
+constinit StackSampler lua_sampler;
+/// Symbols, by the tag that the allocator is given.
+constinit std::array<std::uint32_t, LUA_NUMTYPES + 2> lua_types{};
+
+struct LuaThread {
+  LuaState* latest = nullptr;
+  std::uint64_t random = 0;
+};
+/// Its address names the thread.
+TELLTALE_PROBE_THREAD_LOCAL LuaThread lua_thread;
+
+void prepare_lua_probe() {
+  lua_sampler.configure();
+  ledger.configure(lua_sampler.interval());
+  lua_types.fill(telltale_symbol("array"));
+  int tag = LUA_TSTRING;
+  for (const char* name :
+       {"string", "table", "function", "userdata", "thread", "upvalue", "prototype"}) {
+    lua_types[tag++] = telltale_symbol(name);
+  }
+  announce("lua");
+}
 
 bool is_block_of(const void* block, const lua_State* thread) {
-  return block == lua_getextraspace(const_cast<lua_State*>(thread));
+  return thread != nullptr && block == lua_getextraspace(const_cast<lua_State*>(thread));
 }
 
-/// From 5.4.5, a thread's frames cannot be read while its stack is being resized. Where a thread
-/// keeps the stack's address is private, but it is among the first few words.
-bool is_stack_of(const void* block, const lua_State* thread) {
-  std::array<const void*, 12> words{};
-  std::memcpy(words.data(), thread, sizeof words);
-  return block != nullptr && std::find(words.begin(), words.end(), block) != words.end();
+lua_State* main_thread_of(lua_State* thread) {
+  lua_rawgeti(thread, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_State* main = lua_tothread(thread, -1);
+  lua_pop(thread, 1);
+  return main;
 }
 
-void push_finalized(lua_State* thread, void* probe, lua_CFunction finalizer) {
-  lua_newuserdatauv(thread, 0, 0);
-  lua_createtable(thread, 0, 1);
-  lua_pushlightuserdata(thread, probe);
-  lua_pushcclosure(thread, finalizer, 1);
-  lua_setfield(thread, -2, "__gc");
-  lua_setmetatable(thread, -2);
-}
-
-LuaState* finalizers_probe(lua_State* thread) {
-  return static_cast<LuaState*>(lua_touserdata(thread, lua_upvalueindex(1)));
-}
-
-/// os.exit leaves without closing the state.
-[[gnu::destructor]] void report_lua_total() {
-  const std::uint64_t total = lua_allocated.load(std::memory_order_relaxed);
-  if (total != 0) telltale_gc_allocated(total);
-}
+[[gnu::destructor]] void report_lua_at_exit() { LuaState::report_at_exit(); }
 
 }  // namespace
 
-LuaState::LuaState(lua_State* thread) : running_(thread), random_(TickClock::ticks()) {
+LuaState::LuaState(lua_State* thread, lua_State* main)
+    : registry_(lua_topointer(thread, LUA_REGISTRYINDEX)), main_(main), running_(thread) {
   next_ = lua_getallocf(thread, &next_context_);
-  lua_rawgeti(thread, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  main_ = lua_tothread(thread, -1);
-  lua_pop(thread, 1);
-  clock_.start();
-  sampler_.configure();
-  program_ran_ = TickClock::ticks();
-
-  std::fill(std::begin(types_), std::end(types_), telltale_symbol("array"));
-  for (int tag = LUA_TSTRING; tag < LUA_NUMTYPES; ++tag) {
-    types_[tag] = telltale_symbol(lua_typename(thread, tag));
+  if (const LuaState* lender = of(thread)) {
+    next_ = lender->next_;
+    next_context_ = lender->next_context_;
   }
-  types_[LUA_NUMTYPES] = telltale_symbol("upvalue");
-  types_[LUA_NUMTYPES + 1] = telltale_symbol("prototype");
-  const unsigned number = lua_states.fetch_add(1, std::memory_order_relaxed) + 1;
-  space_ = telltale_symbol(ring::Text<24>::of("state ", number).c_str());
-  used_ =
-      1024 * static_cast<std::uint64_t>(lua_gc(thread, LUA_GCCOUNT)) + lua_gc(thread, LUA_GCCOUNTB);
+  const LuaGlobals* globals = LuaGlobals::of(main);
+  void* memory = globals != nullptr ? std::malloc(sizeof(LuaCollector)) : nullptr;
+  if (memory != nullptr) {
+    collector_ = new (memory) LuaCollector(thread, *globals, hook);
+  } else {
+    telltale_set_property("coverage.unseen.gc",
+                          "This Lua's collector is not laid out as in the releases of 5.4");
+  }
 }
 
 LuaState* LuaState::of(lua_State* thread) {
@@ -86,174 +80,118 @@ LuaState* LuaState::of(lua_State* thread) {
 }
 
 void LuaState::attach(lua_State* thread) {
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
   if (lua_checkstack(thread, 4) == 0) return;
-  const bool recorded = lua_getfield(thread, LUA_REGISTRYINDEX, anchor_key) != LUA_TNIL;
+  const bool recorded = lua_rawgetp(thread, LUA_REGISTRYINDEX, &once) != LUA_TNIL;
   lua_pop(thread, 1);
-  void* memory = recorded ? nullptr : std::malloc(sizeof(LuaState));
+  if (recorded) return;
+  lua_pushboolean(thread, 1);
+  lua_rawsetp(thread, LUA_REGISTRYINDEX, &once);
+  void* memory = std::malloc(sizeof(LuaState));
   if (memory == nullptr) return;
-  auto* probe = new (memory) LuaState(thread);
+
+  pthread_once(&once, prepare_lua_probe);
+  lua_thread.random += TickClock::ticks();
+  auto* probe = new (memory) LuaState(thread, main_thread_of(thread));
+  probe->become_owner(thread);
   lua_setallocf(thread, allocate, probe);
-  announce("lua");
-  probe->report_sizes();
-  // Without a count hook, Lua does not note its place before it makes a table. It need never fire.
-  if (probe->sampler_.wants_any() && lua_gethook(thread) == nullptr) {
-    lua_sethook(thread, hook, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, INT_MAX);
+  if (lua_sampler.wants_any() && lua_gethook(thread) == nullptr) {
+    lua_sethook(thread, hook, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT,
+                instructions_between_hooks);
   }
-  probe->plant_sentinel(thread);
+}
+
+void LuaState::become_owner(lua_State* thread) {
+  lua_thread.latest = this;
+  owner_.store(&lua_thread, unordered);
+  running_.store(thread, unordered);
+}
+
+bool LuaState::is_owner() const { return owner_.load(unordered) == &lua_thread; }
+
+LuaCollector* LuaState::enter(lua_State* thread) {
+  // A state that has only borrowed the allocator has another registry.
+  const void* registry = lua_topointer(thread, LUA_REGISTRYINDEX);
+  const auto is_its = [&](const LuaState* probe) {
+    return probe != nullptr && probe->registry_ == registry &&
+           probe->main_.load(unordered) != nullptr;
+  };
+  // The first also finds a state whose allocator the program has since wrapped.
+  LuaState* probe = is_its(lua_thread.latest) ? lua_thread.latest : of(thread);
+  if (!is_its(probe)) return nullptr;
+  probe->become_owner(thread);
+  return probe->collector_;
+}
+
+void LuaState::hook(lua_State* thread, lua_Debug* event) {
+  if (LuaCollector* collector = enter(thread)) collector->see_hook(thread, event);
 }
 
 void* LuaState::allocate(void* context, void* old, std::size_t old_size, std::size_t size) {
   LuaState& probe = *static_cast<LuaState*>(context);
-  if (size == 0) {
-    const lua_Alloc next = probe.next_;
-    void* const next_context = probe.next_context_;
-    if (old != nullptr) probe.note_free(old, old_size);
-    if (is_block_of(old, probe.main_)) {  // The state's last act.
-      probe.used_ = 0;
-      probe.report_sizes();
-      std::free(&probe);
-    }
-    return next(next_context, old, old_size, 0);
+  if (size != 0) return probe.resize(old, old_size, size);
+  if (old != nullptr) probe.note_free(old);
+  return probe.next_(probe.next_context_, old, old_size, 0);
+}
+
+void* LuaState::resize(void* old, std::size_t old_size, std::size_t size) {
+  // For a new block, `old_size` is the tag of the object that it will be.
+  const std::size_t tag = old == nullptr && old_size < lua_types.size() ? old_size : 0;
+  const bool own = is_owner();
+  const LuaPlace place{running_.load(unordered), old};
+  const bool is_programs = own && collector_ != nullptr && collector_->see_request(place, tag != 0);
+  std::uint32_t stack = 0;
+  if (lua_sampler.wants(lua_thread.random, size) && telltale_heap_alloc_enabled()) {
+    const std::uint64_t stranger = own ? 0 : telltale_symbol("[another thread]");
+    stack = own ? place.capture_stack() : telltale_stack(&stranger, 1, false);
   }
 
-  // The collector resizes some tables of its own, but makes no objects.
-  if (old == nullptr) probe.note_program_ran();
-  const bool sampled = probe.sampler_.wants(probe.random_, size) && telltale_heap_alloc_enabled();
-  const std::uint32_t stack = sampled ? probe.capture_stack(old) : 0;
-  if (old != nullptr) telltale_heap_free(old);
-  void* block = probe.next_(probe.next_context_, old, old_size, size);
+  // Once the allocator has moved a block, another thread may record the old address as its own. So
+  // where there are others the free comes first, and a failure has to take it back.
+  const bool frees_first = old != nullptr && __libc_single_threaded == 0;
+  if (frees_first) telltale_heap_free(old);
+  void* block = next_(next_context_, old, old_size, size);
   if (block == nullptr) {
-    if (old != nullptr) telltale_heap_alloc(old, old_size, probe.types_[0], 0, 0);
+    if (frees_first) telltale_heap_alloc(old, old_size, lua_types[0], 0, 0);
+    if (is_programs) collector_->see_failure(place.thread);
     return nullptr;
   }
-  // For a new block, `old_size` is the tag of the object that it will be.
-  const std::size_t tag = old == nullptr && old_size < std::size(probe.types_) ? old_size : 0;
-  telltale_heap_alloc(block, size, probe.types_[tag], 0, stack);
-  probe.used_ += size - (old != nullptr ? old_size : 0);
-  lua_allocated.fetch_add(size, std::memory_order_relaxed);
+  if (old != nullptr) {
+    ledger.remove(old);
+    if (!frees_first) telltale_heap_free(old);
+  }
+  telltale_heap_alloc(block, size, lua_types[tag], 0, stack);
+  if (stack != 0) ledger.add(block, size, stack, lua_thread.random);
+  count_lua_allocation(size);
+  if (is_programs) {
+    const auto growth = static_cast<std::ptrdiff_t>(size - (old != nullptr ? old_size : 0));
+    collector_->see_allocation(place, growth, tag == LUA_TSTRING);
+  }
   return block;
 }
 
-void LuaState::note_free(void* block, std::size_t size) {
+void LuaState::note_free(void* block) {
+  ledger.remove(block);
   telltale_heap_free(block);
-  used_ -= std::min<std::uint64_t>(size, used_);
-  if (is_block_of(block, running_)) running_ = main_;
-  if (step_depth_ != 0) {
-    freed_in_cycle_ += size;
+  lua_State* const main = main_.load(unordered);
+  if (is_block_of(block, main)) {  // The state's last act.
+    owner_.store(nullptr, unordered);
+    main_.store(nullptr, unordered);
+    running_.store(nullptr, unordered);
+    if (collector_ != nullptr) collector_->report_closed();
+    std::free(collector_);
+    collector_ = nullptr;
     return;
   }
-  ++frees_in_a_row_;
-  freed_in_row_ += size;
-  last_free_ = TickClock::ticks();
+  if (is_block_of(block, running_.load(unordered))) running_.store(main, unordered);
+  if (is_owner() && collector_ != nullptr) collector_->see_free();
 }
 
-std::uint32_t LuaState::capture_stack(const void* resized) const {
-  std::array<std::uint64_t, deepest_lua_frame> frames{};
-  std::size_t count = 0;
-  const bool resizing_stack = is_stack_of(resized, running_);
-  lua_Debug frame;
-  for (int level = 0;
-       !resizing_stack && level < deepest_lua_frame && lua_getstack(running_, level, &frame) != 0;
-       ++level) {
-    lua_getinfo(running_, "Sl", &frame);
-    if (frame.currentline < 0) continue;
-    const char* file = *frame.source == '@' ? frame.source + 1 : frame.short_src;
-    frames[count++] = telltale_symbol(ring::Text<512>::of(file, ":", frame.currentline).c_str());
+void LuaState::report_at_exit() {
+  const LuaState* probe = lua_thread.latest;
+  if (probe != nullptr && probe->is_owner() && probe->collector_ != nullptr) {
+    probe->collector_->report_at_exit(probe->running_.load(unordered));
   }
-  if (count == 0) frames[count++] = telltale_symbol(resizing_stack ? "[stack]" : "[C]");
-  return telltale_stack(frames.data(), count, false);
-}
-
-void LuaState::hook(lua_State* thread, lua_Debug* /*event*/) {
-  if (LuaState* probe = of(thread)) {
-    probe->running_ = thread;
-    probe->note_program_ran();
-  }
-}
-
-/// The collector runs straight after an allocation or a call. So a sweep's pause began when the
-/// program was last seen, and ended with its last free.
-void LuaState::note_program_ran() {
-  if (step_depth_ != 0 || closing_) return;
-  if (frees_in_a_row_ >= least_sweep) {
-    const TickClock::Reading now = clock_.read();
-    const std::int64_t start = now.time_at(program_ran_);
-    telltale_gc_pause_at(start, now.time_at(last_free_) - start, TELLTALE_GC_THREAD,
-                         telltale_symbol("sweep"), true);
-    begin_cycle(start, used_ + freed_in_row_);
-    freed_in_cycle_ += freed_in_row_;
-  }
-  frees_in_a_row_ = 0;
-  freed_in_row_ = 0;
-  program_ran_ = TickClock::ticks();
-}
-
-void LuaState::begin_step(const char* cause) {
-  note_program_ran();
-  if (step_depth_++ != 0) return;
-  step_start_ = telltale_now();
-  step_cause_ = cause;
-  begin_cycle(step_start_, used_);
-}
-
-void LuaState::end_step() {
-  if (--step_depth_ != 0) return;
-  telltale_gc_pause_at(step_start_, telltale_now() - step_start_, TELLTALE_GC_THREAD,
-                       telltale_symbol(step_cause_), false);
-  frees_in_a_row_ = 0;
-  note_program_ran();
-}
-
-/// Closing a state finalizes everything, newest first. The anchor is newer than the sentinel and is
-/// kept alive, so its finalizer tells a close from the end of a cycle.
-void LuaState::plant_sentinel(lua_State* thread) {
-  push_finalized(thread, this, finalize_sentinel);
-  push_finalized(thread, this, finalize_anchor);
-  lua_setfield(thread, LUA_REGISTRYINDEX, anchor_key);
-  lua_pop(thread, 1);
-}
-
-int LuaState::finalize_anchor(lua_State* thread) {
-  LuaState* probe = finalizers_probe(thread);
-  lua_getfield(thread, LUA_REGISTRYINDEX, anchor_key);
-  if (lua_rawequal(thread, 1, -1) != 0) {
-    probe->report_sizes();
-    probe->closing_ = true;
-  }
-  return 0;
-}
-
-int LuaState::finalize_sentinel(lua_State* thread) {
-  LuaState* probe = finalizers_probe(thread);
-  if (probe->closing_) return 0;
-  probe->end_cycle();
-  probe->plant_sentinel(thread);
-  return 0;
-}
-
-void LuaState::begin_cycle(std::int64_t time, std::uint64_t used) {
-  if (cycle_start_ != 0) return;
-  cycle_start_ = time;
-  telltale_gc_heap_at(time, space_, used, 0, 0);
-}
-
-void LuaState::end_cycle() {
-  // A finalizer runs only inside the collector, so this is a pause even if nothing was freed.
-  frees_in_a_row_ += least_sweep;
-  last_free_ = TickClock::ticks();
-  note_program_ran();
-  const std::int64_t now = telltale_now();
-  const std::int64_t start = cycle_start_ != 0 ? cycle_start_ : now;
-  telltale_gc_collection_at(start, now - start, 0, TELLTALE_GC_FULL, used_ + freed_in_cycle_, used_,
-                            0);
-  cycle_start_ = 0;
-  freed_in_cycle_ = 0;
-  report_sizes();
-}
-
-void LuaState::report_sizes() const {
-  telltale_gc_heap(space_, used_, 0, 0);
-  telltale_gc_allocated(lua_allocated.load(std::memory_order_relaxed));
 }
 
 }  // namespace telltale::probe

@@ -1,74 +1,47 @@
-// The heap and gc domains for one Lua 5.4 state, seen through its public interface alone:
+// The heap domain for one Lua 5.4 state. Its allocator gives allocations, with their types, and
+// frees. A hook gives the running coroutine, and makes Lua keep its line numbers up to date.
 //
-//   - its allocator gives allocations, with their types, and frees;
-//   - a hook gives the running coroutine, and makes Lua keep its line numbers up to date;
-//   - an object that nothing refers to is finalized once in each cycle;
-//   - a run of frees is a sweep, from which a pause is estimated, unless it falls in a step that
-//     wrap_step.cpp or wrap_full_collection.cpp is timing.
-//
-// A state has one thread at a time, so nothing here is shared.
+// A module may take the allocator for states of its own, on other threads, and keep it after this
+// state has closed. So this object is never freed, and the state itself is looked into only by the
+// thread that last ran it.
 #pragma once
 
-#include <cstdint>
-#include <lua.hpp>
+#include <atomic>
+#include <cstddef>
 
-#include "probe.hpp"
-
-static_assert(LUA_VERSION_NUM == 504);
+#include "lua/collector.hpp"
 
 namespace telltale::probe {
 
 class LuaState {
  public:
-  /// Null if `thread`'s state is not being recorded.
-  static LuaState* of(lua_State* thread);
   static void attach(lua_State* thread);
-
-  /// Brackets the collector's own work. Steps nest when a finalizer allocates.
-  void begin_step(const char* cause);
-  void end_step();
+  /// For the thread that is running `thread`. Null if its collector is not being recorded.
+  static LuaCollector* enter(lua_State* thread);
+  /// For the state that this thread last ran: os.exit leaves without closing it.
+  static void report_at_exit();
 
  private:
-  explicit LuaState(lua_State* thread);
+  LuaState(lua_State* thread, lua_State* main);
 
+  static LuaState* of(lua_State* thread);
   static void* allocate(void* context, void* old, std::size_t old_size, std::size_t size);
   static void hook(lua_State* thread, lua_Debug* event);
-  static int finalize_sentinel(lua_State* thread);
-  static int finalize_anchor(lua_State* thread);
 
-  void plant_sentinel(lua_State* thread);
-
-  void note_free(void* block, std::size_t size);
-  [[nodiscard]] std::uint32_t capture_stack(const void* resized) const;
-  void note_program_ran();
-  void begin_cycle(std::int64_t time, std::uint64_t used);
-  void end_cycle();
-  void report_sizes() const;
+  void become_owner(lua_State* thread);
+  [[nodiscard]] bool is_owner() const;
+  void* resize(void* old, std::size_t old_size, std::size_t size);
+  void note_free(void* block);
 
   lua_Alloc next_ = nullptr;
   void* next_context_ = nullptr;
-  lua_State* main_ = nullptr;
-  lua_State* running_ = nullptr;
-  bool closing_ = false;
-
-  TickClock clock_;
-  StackSampler sampler_;
-  std::uint64_t random_ = 0;
-  std::uint32_t types_[LUA_NUMTYPES + 2]{};  ///< Symbols, by the tag that the allocator is given.
-  std::uint32_t space_ = 0;
-  std::uint64_t used_ = 0;
-
-  std::uint64_t program_ran_ = 0;  ///< Ticks when the program was last seen to run.
-  std::uint64_t last_free_ = 0;
-  std::uint64_t frees_in_a_row_ = 0;
-  std::uint64_t freed_in_row_ = 0;
-
-  unsigned step_depth_ = 0;
-  std::int64_t step_start_ = 0;
-  const char* step_cause_ = nullptr;
-
-  std::int64_t cycle_start_ = 0;  ///< 0 until this cycle's first pause.
-  std::uint64_t freed_in_cycle_ = 0;
+  const void* registry_;
+  // Relaxed: whoever hands a state to another thread orders all that the state holds. A stranger's
+  // thread only compares these with its own addresses.
+  std::atomic<const void*> owner_{nullptr};
+  std::atomic<lua_State*> main_;  ///< Null once it has closed.
+  std::atomic<lua_State*> running_;
+  LuaCollector* collector_ = nullptr;
 };
 
 }  // namespace telltale::probe

@@ -1,12 +1,15 @@
 /* A program that uses malloc and knows nothing of Telltale. It does what its argument says. Each
  * function whose name a test looks for is kept out of line. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,9 +50,19 @@ SITE void* swap_blocks(void* unused) {
   return unused;
 }
 
-static void share_between_threads(void) {
+/* With one arena and blocks too large for a thread's cache, what one leaves another soon gets. */
+SITE void* grow_blocks(void* unused) {
+  for (unsigned i = 0; i < 5000; ++i) {
+    void* block = NULL;
+    for (size_t size = 2000; size <= 16000; size *= 2) block = realloc(block, size);
+    free(block);
+  }
+  return unused;
+}
+
+static void in_four_threads(void* (*work)(void*)) {
   pthread_t threads[4];
-  for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, swap_blocks, NULL);
+  for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, work, NULL);
   for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
 }
 
@@ -69,10 +82,86 @@ static void thin_out(size_t spacing) {
   }
 }
 
+SITE void allocate_after_frees(void) { sink = malloc(50000); }
+
+/* glibc merges all the small free blocks when it is next asked for a large one. */
+static void make_a_slow_call(void) {
+  enum { count = 500000 };
+  static void* blocks[count];
+  for (size_t i = 0; i < count; ++i) blocks[i] = malloc(40);
+  for (size_t i = 0; i < count; ++i) free(blocks[i * 7919 % count]);
+  allocate_after_frees();
+}
+
+SITE void map_for_itself(void) {
+  const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
+  void* buffer = mmap(NULL, (1 << 20) - 100, PROT_READ | PROT_WRITE, anonymous, -1, 0);
+  void* reserved = mmap(NULL, 4 << 20, PROT_NONE, anonymous, -1, 0);
+  sink = mremap(buffer, 1 << 20, 2 << 20, MREMAP_MAYMOVE);
+  mprotect(reserved, 1 << 16, PROT_READ);
+  munmap(reserved, 4 << 20);
+  free(sink = malloc(50 << 20));
+}
+
+static void* detach_if_asked(void* asked) {
+  if (asked != NULL) pthread_detach(pthread_self());
+  return NULL;
+}
+
+SITE pthread_t start_thread(int state, void* detaches_itself) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 256 << 10);
+  pthread_attr_setdetachstate(&attributes, state);
+  pthread_create(&thread, &attributes, detach_if_asked, detaches_itself);
+  return thread;
+}
+
+/* The folder has a link for each. */
+static nlink_t count_threads(void) {
+  struct stat tasks;
+  return stat("/proc/self/task", &tasks) == 0 ? tasks.st_nlink : 0;
+}
+
+static void forget_seven_threads(void) {
+  const nlink_t at_first = count_threads();
+  for (int i = 0; i < 7; ++i) {
+    pthread_join(start_thread(PTHREAD_CREATE_JOINABLE, NULL), NULL);
+    pthread_detach(start_thread(PTHREAD_CREATE_JOINABLE, NULL));
+    start_thread(PTHREAD_CREATE_JOINABLE, slots);
+    start_thread(PTHREAD_CREATE_DETACHED, NULL);
+    start_thread(PTHREAD_CREATE_JOINABLE, NULL);
+  }
+  while (count_threads() > at_first) usleep(1000);
+}
+
+SITE void forget_block(void) { sink = malloc(4000); }
+
+static void leak_slowly(void) {
+  for (int i = 0; i < 6000; ++i) {
+    forget_block();
+    for (int j = 0; j < 100; ++j) allocate_small();
+    if (i % 10 == 0) usleep(1000);
+  }
+}
+
+static void free_as_jemalloc_would(void* block, size_t size) {
+  void* sdallocx = dlsym(RTLD_DEFAULT, "sdallocx");
+  if (sdallocx != NULL) ((void (*)(void*, size_t, int))sdallocx)(block, size, 0);
+}
+
 int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "";
   if (strcmp(mode, "functions") == 0) return use_every_function();
-  if (strcmp(mode, "threads") == 0) share_between_threads();
+  if (strcmp(mode, "threads") == 0) in_four_threads(swap_blocks);
+  if (strcmp(mode, "realloc-threads") == 0 && mallopt(M_ARENA_MAX, 1)) in_four_threads(grow_blocks);
+  if (strcmp(mode, "failed-realloc") == 0) return realloc(sink = malloc(5000), too_much) != NULL;
+  if (strcmp(mode, "slow-call") == 0) make_a_slow_call();
+  if (strcmp(mode, "mappings") == 0) map_for_itself();
+  if (strcmp(mode, "thread-stacks") == 0) forget_seven_threads();
+  if (strcmp(mode, "leak") == 0) leak_slowly();
+  if (strcmp(mode, "weak") == 0) free_as_jemalloc_would(malloc(100), 100);
   if (strcmp(mode, "fragment") == 0) thin_out(1000);
   if (strcmp(mode, "dense") == 0) thin_out(2);
   if (strcmp(mode, "two-sites") == 0) {
