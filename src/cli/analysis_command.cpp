@@ -41,9 +41,6 @@ class AnalysisCommand final : public Command {
     trace::Reader* unaligned =
         definition_.aligns_clocks && inputs_.aligns() ? &inputs_.open_unaligned() : nullptr;
     const trace::Reader& reader = unaligned != nullptr ? *unaligned : inputs_.open();
-    if (!definition_.when_absent.empty() && !definition_.applies(reader)) {
-      warn(definition_.when_absent);
-    }
     warn_if_outside(reader, window_);
     Progress progress("Analysing");
     const report::Request request{reader, window_,

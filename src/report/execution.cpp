@@ -18,6 +18,10 @@ model::Coverage default_coverage(const Definition& definition, const trace::Read
   return model::Coverage(reader).about(definition.subjects).during(window);
 }
 
+bool finds_nothing_to_read(const Definition& definition, const trace::Reader& reader) {
+  return !definition.when_absent.empty() && !definition.applies(reader);
+}
+
 /// As a lead to a sentence. Empty if there is only one process to speak of.
 std::string whose(const trace::Reader& reader, std::optional<trace::ProcessId> id) {
   if (!id || reader.processes().size() == 1) return {};
@@ -67,8 +71,13 @@ void write_remarks(Json& json, const trace::Reader& reader,
 }
 
 /// What every report has comes first, so that no limit on the JSON's size can cut it.
-void write_result(Json& json, const trace::Reader& reader, const Result& result) {
-  write_remarks(json, reader, result.findings, result.unseen);
+void write_result(Json& json, const Definition& definition, const trace::Reader& reader,
+                  const Result& result) {
+  std::vector<model::Unseen> unseen = result.unseen;
+  if (finds_nothing_to_read(definition, reader)) {
+    unseen.push_back({"not_recorded", std::string(definition.when_absent)});
+  }
+  write_remarks(json, reader, result.findings, unseen);
   result.coverage->write(json);
   result.json(json);
 }
@@ -126,7 +135,7 @@ void Execution::text(Sink& out) const {
 void Execution::json(Json& json) const {
   json.object([&] {
     if (!run_readers_.empty()) return json_of_runs(json);
-    write_result(json, reader_, *parts_.front().result);
+    write_result(json, definition_, reader_, *parts_.front().result);
     if (reader_.runs().size() > 1) model::write_runs(json, reader_);
   });
 }
@@ -154,7 +163,8 @@ void Execution::json_of_runs(Json& json) const {
       for (const trace::Input& file : run.files) json.value(file.name);
     });
     json.values("processes", run.processes);
-    json.object("result", [&] { write_result(json, run_readers_[part.run], *part.result); });
+    json.object("result",
+                [&] { write_result(json, definition_, run_readers_[part.run], *part.result); });
   });
 }
 
@@ -162,6 +172,10 @@ std::vector<std::string> Execution::warnings() const {
   std::vector<std::string> all = domains::warnings(reader_);
   for (const Part& part : parts_) {
     std::vector<std::string> own = part.result->warnings();
+    if (finds_nothing_to_read(definition_,
+                              run_readers_.empty() ? reader_ : run_readers_[part.run])) {
+      own.emplace_back(definition_.when_absent);
+    }
     if (part.result->layout == Result::Layout::data) {
       std::ranges::copy(part.result->coverage->sentences(), std::back_inserter(own));
     }

@@ -4,6 +4,7 @@
 
 #include "cli/traces.hpp"
 #include "report/report.hpp"
+#include "support/text_trace.hpp"
 #include "viewer/sample.hpp"
 
 namespace telltale::test {
@@ -82,6 +83,16 @@ TEST_F(EveryReport, KeepsToItsWindow) {
     EXPECT_EQ(figures({"--from", "0", "--to", "1s"}), whole);
     EXPECT_NE(figures({"--from", "9ms"}), whole);
     EXPECT_NE(figures({"--to", "3ms"}), whole);
+  }
+}
+
+TEST_F(EveryReport, SaysSoIfNothingThatItReadsWasRecorded) {
+  TextTrace trace("0 app.tick n=1");
+  for (const report::Definition& definition : report::definitions()) {
+    if (definition.when_absent.empty()) continue;
+    const Outcome outcome = run_tool({std::string(definition.name), "--json", trace.path()});
+    EXPECT_TRUE(contains(outcome.err, std::string(definition.when_absent)));
+    EXPECT_TRUE(contains(Json::parse(outcome.out).at("unseen").dump(), "not_recorded"));
   }
 }
 
