@@ -27,8 +27,11 @@ struct Context {
   CodeMap code;
   Quotas::Set quotas = {};
   std::unordered_set<pid_t> own_thread_ids = {};
+  Image image = {};          ///< As it was first seen.
+  bool is_replaced = false;  ///< By exec.
+
   /// A 32-bit program numbers its system calls otherwise, and its stacks are not walked.
-  bool is_narrow = false;
+  [[nodiscard]] bool is_narrow() const { return image.stack != 0 && image.stack <= UINT32_MAX; }
 };
 
 }  // namespace telltale::control::observe

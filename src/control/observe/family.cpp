@@ -58,16 +58,18 @@ void Family::try_ids(Mark from, Mark to) {
 
 void Family::adopt(pid_t id, std::optional<Time> born) {
   const std::optional<Identity> identity = identify(id);
-  if (!identity) return;
+  if (!identity || identity->has_ended) return;
   auto process = processes_.find(identity->process);
   if (process == processes_.end()) {
     const bool is_ours =
         processes_.contains(identity->parent) || (adopter_ != 0 && identity->parent == adopter_);
-    if (!is_ours || identity->process != id || identity->has_ended) return;
-    process = processes_.emplace(id, std::make_unique<Process>(shared_, id, identity->own_id, born))
-                  .first;
+    if (!is_ours) return;
+    // Found by a later thread, it may be much older than that is.
+    if (identity->process != id) born.reset();
+    auto added = std::make_unique<Process>(shared_, identity->process, identity->own_process, born);
+    process = processes_.emplace(identity->process, std::move(added)).first;
   }
-  if (!identity->has_ended) process->second->add_thread(id, identity->own_id, born);
+  process->second->add_thread(id, identity->own_id, born);
 }
 
 void Family::walk_tree(std::optional<Time> born) {
@@ -85,7 +87,8 @@ void Family::walk_tree(std::optional<Time> born) {
       std::string_view children = list;
       while (const auto child = static_cast<pid_t>(to_number(take_word(children)))) {
         if (processes_.contains(child)) continue;
-        adopt(child, born);
+        // Its first thread may have ended.
+        for (const pid_t any : threads_of(child)) adopt(any, born);
         if (processes_.contains(child)) parents.push_back(child);
       }
     }
@@ -94,28 +97,30 @@ void Family::walk_tree(std::optional<Time> born) {
 }
 
 void Family::look_at_processes(bool afresh) {
-  std::vector<pid_t> finished;
   for (auto each = processes_.begin(); each != processes_.end();) {
-    if (each->second->look(afresh)) {
+    if (each->second->look(afresh) || carry_on(each->first, each->second)) {
       ++each;
-      continue;
+    } else {
+      each->second->end();
+      each = processes_.erase(each);
     }
-    each->second->end();
-    finished.push_back(each->first);
-    each = processes_.erase(each);
   }
-  // Each has become another program, or ended; unless it has threads that are yet to be found.
-  for (const pid_t pid : finished) {
-    std::unique_ptr<Process> process;
-    for (const pid_t thread : threads_of(pid)) {
-      const std::optional<Identity> identity = identify(thread);
-      if (!identity || identity->has_ended) continue;
-      if (!process)
-        process = std::make_unique<Process>(shared_, pid, identity->own_process, std::nullopt);
-      process->add_thread(thread, identity->own_id, std::nullopt);
+}
+
+// It may have become another program, or have threads that are yet to be found.
+bool Family::carry_on(pid_t pid, std::unique_ptr<Process>& process) {
+  bool lives = false;
+  for (const pid_t thread : threads_of(pid)) {
+    const std::optional<Identity> identity = identify(thread);
+    if (!identity || identity->has_ended) continue;
+    if (process->is_replaced()) {
+      process->end();
+      process = std::make_unique<Process>(shared_, pid, identity->own_process, std::nullopt);
     }
-    if (process) processes_[pid] = std::move(process);
+    process->add_thread(thread, identity->own_id, std::nullopt);
+    lives = true;
   }
+  return lives;
 }
 
 void Family::upkeep(Time now) {

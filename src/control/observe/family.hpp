@@ -35,6 +35,7 @@ class Family {
 
   Mark read_mark();
   void look_at_processes(bool afresh);
+  bool carry_on(pid_t pid, std::unique_ptr<Process>& process);
   void try_ids(Mark from, Mark to);
   void walk_tree(std::optional<Time> born);
   void adopt(pid_t id, std::optional<Time> born);

@@ -26,24 +26,24 @@ bool Memory::look(const Task& task, Time now) {
     levels_ = levels;
     recording_.emit(stream_, now, levels);
   }
-  look_at_mappings(task, now);
-  return true;
+  return look_at_mappings(task, now);
 }
 
 // The kernel walks the page tables for these, and the host's own calls of mmap wait meanwhile.
-void Memory::look_at_mappings(const Task& task, Time now) {
+bool Memory::look_at_mappings(const Task& task, Time now) {
   constexpr std::uint64_t least_change = std::uint64_t{256} << 10;
   constexpr std::uint64_t most_resident = std::uint64_t{2} << 30;
   const std::uint64_t resident = levels_->anonymous + levels_->file + levels_->shared;
-  if (now < std::max(next_mappings_, recording_.start() + 40 * millisecond) ||
-      distance_between(resident, resident_at_mappings_) < std::max(least_change, resident / 64)) {
-    return;
+  if (distance_between(resident, resident_at_mappings_) < std::max(least_change, resident / 64)) {
+    return true;
   }
+  if (now < std::max(next_mappings_, recording_.start() + 40 * millisecond)) return false;
   if (resident > most_resident) {
     mappings_.reset();
-    return recording_.declare("unseen.os.mappings",
-                              "above 2 GiB, dividing memory by kind of mapping would hold up the "
-                              "program, so only its total was followed");
+    recording_.declare("unseen.os.mappings",
+                       "above 2 GiB, dividing memory by kind of mapping would hold up the program, "
+                       "so only its total was followed");
+    return true;
   }
   const Time before = read_clock(CLOCK_THREAD_CPUTIME_ID);
   const std::string text = read_file(task.path("smaps"));
@@ -51,10 +51,11 @@ void Memory::look_at_mappings(const Task& task, Time now) {
   const Time cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
   next_mappings_ = now + std::max(40 * millisecond, 150 * cost);
   // The list stops short if the process ends as it is read.
-  if (text.find("[stack]") == std::string::npos) return;
+  if (text.find("[stack]") == std::string::npos) return true;
   resident_at_mappings_ = resident;
   mappings_ = totals;
   for (const domains::os::Mappings& kind : totals) recording_.emit(stream_, now, kind);
+  return true;
 }
 
 void Memory::repeat(Time now) {

@@ -13,13 +13,14 @@ class Memory {
   Memory(Recording& recording, Recording::Stream& stream)
       : recording_(recording), stream_(stream) {}
 
-  /// Records what has changed, if it is time to. `task` is any live thread. False if it was not.
+  /// Records what has changed, if it is time to. `task` is any live thread. False if something is
+  /// put off.
   bool look(const Task& task, Time now);
   /// Records the latest levels again.
   void repeat(Time now);
 
  private:
-  void look_at_mappings(const Task& task, Time now);
+  bool look_at_mappings(const Task& task, Time now);
 
   Recording& recording_;
   Recording::Stream& stream_;

@@ -149,10 +149,7 @@ void Observer::finish(const std::string& path) {
   state_->shared.journal.finish(path, observe::read_clock());
 }
 
-std::uint64_t Observer::file_size() const {
-  const std::lock_guard lock(state_->mutex);
-  return state_->shared.journal.file_size();
-}
+std::uint64_t Observer::file_size() const { return state_->shared.journal.file_size(); }
 
 std::vector<std::string> Observer::remarks() const {
   const std::lock_guard lock(state_->mutex);

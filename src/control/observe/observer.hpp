@@ -48,6 +48,7 @@ class Observer {
 
   /// Stops watching, so that `finish` can wait.
   void stop();
+  /// Never waits for a look to end.
   [[nodiscard]] std::uint64_t file_size() const;
   /// What a user should be told: that it had to look less often, or had to give up.
   [[nodiscard]] std::vector<std::string> remarks() const;

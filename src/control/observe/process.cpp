@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <vector>
 
 namespace telltale::control::observe {
 namespace {
@@ -14,8 +15,8 @@ Context context_for(Shared& shared, pid_t pid, pid_t own_id, Time start) {
   return {shared, recording, CodeMap(shared.binaries, recording, own_id)};
 }
 
-std::string command_of(pid_t pid) {
-  std::string command = read_file(fmt::format("/proc/{}/cmdline", pid)).substr(0, 4096);
+std::string command_in(const std::string& path) {
+  std::string command = read_file(path).substr(0, 4096);
   std::ranges::replace(command, '\0', ' ');
   command.resize(command.find_last_not_of(' ') + 1);
   return command;
@@ -32,7 +33,7 @@ Process::Process(Shared& shared, pid_t pid, pid_t own_id, std::optional<Time> bo
       next_quota_search_(born ? *born + 10 * millisecond : 0),
       noted_chapter_(shared.journal.chapter()) {
   stream_.name = "process";
-  context_.recording.command = command_of(pid);
+  context_.recording.command = command_in(fmt::format("/proc/{}/cmdline", pid));
   if (clockid_t clock{}; clock_getcpuclockid(pid, &clock) == 0) clock_ = clock;
   declare_what_is_unseen();
 }
@@ -60,6 +61,7 @@ void Process::add_thread(pid_t id, pid_t own_id, std::optional<Time> born) {
   const auto [added, is_new] = threads_.try_emplace(id, context_, pid_, id, own_id, born);
   if (is_new && !has_noted_pace_) context_.recording.begin_by(added->second.last_seen());
   is_dormant_ = false;
+  uncounted_.reset();
 }
 
 void Process::suggest_command(const std::string& command) {
@@ -76,8 +78,9 @@ bool Process::look(bool afresh) {
     note_pace(now);
     return true;
   }
-  look_at_threads(afresh);
-  if (threads_.empty() || is_another_program()) return false;
+  look_at_threads(now, afresh);
+  if (threads_.empty() || context_.is_replaced) return false;
+  note_image();
 
   const Task& task = threads_.begin()->second.task();
   if (now >= next_quota_search_) {
@@ -100,35 +103,50 @@ bool Process::look(bool afresh) {
   return true;
 }
 
-void Process::look_at_threads(bool afresh) {
+// The process's clock is the sum of its threads' running times. So once those that we have looked
+// at account for it, the rest have not run: a pool's idle workers cost nothing.
+void Process::look_at_threads(Time now, bool afresh) {
+  std::vector<pid_t> ended;
+  std::vector<Thread*> resting;
+  Time counted = 0;
   is_dormant_ = true;
-  for (auto each = threads_.begin(); each != threads_.end();) {
-    Thread& thread = each->second;
-    const bool lives = thread.look(quiet_until_, afresh);
+  const auto look_at = [&](Thread& thread) {
+    counted -= thread.running();
+    if (!thread.look(quiet_until_, afresh)) ended.push_back(thread.task().id());
+    counted += thread.running();
     last_seen_ = std::max(last_seen_, thread.last_seen());
     is_dormant_ = is_dormant_ && thread.is_dormant();
-    if (!lives) thread.end();
-    each = lives ? std::next(each) : threads_.erase(each);
+  };
+  for (auto& [id, thread] : threads_) {
+    counted += thread.running();
+    afresh || !thread.is_resting(now) ? look_at(thread) : resting.push_back(&thread);
+  }
+  const auto is_accounted_for = [&] {
+    return uncounted_ && processor_time_ >= 0 && processor_time_ - counted <= *uncounted_;
+  };
+  for (auto next = resting.begin(); next != resting.end() && !is_accounted_for(); ++next) {
+    look_at(**next);
+  }
+  // The clock was read first, so this is too low if anything, which costs only a needless look.
+  if (!is_accounted_for()) uncounted_ = processor_time_ - counted;
+  quiet_until_ = now;
+  for (const pid_t id : ended) {
+    threads_.at(id).end();
+    threads_.erase(id);
   }
 }
 
-bool Process::is_another_program() {
-  // Whichever thread calls exec, it goes on as the first.
-  const auto first = threads_.find(pid_);
-  const Image& image = (first != threads_.end() ? first : threads_.begin())->second.image();
-  if (image == Image{} || image == image_) return false;
-  if (image_ != Image{}) return true;
-  image_ = image;
-  context_.is_narrow = image.stack <= UINT32_MAX;
-  if (context_.is_narrow) {
+void Process::note_image() {
+  if (context_.image == Image{} || std::exchange(has_noted_image_, true)) return;
+  if (context_.is_narrow()) {
     context_.recording.declare("unseen.os.state.stack", "a 32-bit program's stacks are not read");
     context_.recording.declare("unseen.os.sample", "a 32-bit program is not sampled");
   }
-  // It may have been in the middle of an exec when it was found.
-  if (std::string command = command_of(pid_); !command.empty()) {
+  // It may have been in the middle of an exec when it was found, or have lost its first thread.
+  if (std::string command = command_in(threads_.begin()->second.task().path("cmdline"));
+      !command.empty()) {
     context_.recording.command = std::move(command);
   }
-  return false;
 }
 
 void Process::note_pace(Time now) {

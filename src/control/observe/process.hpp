@@ -19,12 +19,13 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   [[nodiscard]] bool has_thread(pid_t id) const { return threads_.contains(id); }
+  [[nodiscard]] bool is_replaced() const { return context_.is_replaced; }
   void add_thread(pid_t id, pid_t own_id, std::optional<Time> born);
   /// For a process that ends before its command can be read.
   void suggest_command(const std::string& command);
 
-  /// With `afresh`, as for `Thread`, and all is then recorded up to now. False once its threads
-  /// have ended, or it has called exec.
+  /// With `afresh`, as for `Thread`, and all is then recorded up to now. False once the threads
+  /// that it knows have ended, or it has been replaced by exec.
   bool look(bool afresh = false);
   /// Each second or so.
   void upkeep(Time now);
@@ -32,8 +33,8 @@ class Process {
   void end();
 
  private:
-  void look_at_threads(bool afresh);
-  bool is_another_program();
+  void look_at_threads(Time now, bool afresh);
+  void note_image();
   void note_pace(Time now);
   void declare_what_is_unseen();
 
@@ -42,9 +43,11 @@ class Process {
   Recording::Stream& stream_;
   Memory memory_;
   std::map<pid_t, Thread> threads_;
-  Image image_;
+  bool has_noted_image_ = false;
   std::optional<clockid_t> clock_;
   Time processor_time_ = -1;
+  /// The part of that which is no known thread's: of those that have ended, or are yet to be found.
+  std::optional<Time> uncounted_;
   bool is_dormant_ = false;
   Time quiet_until_ = 0;
   Time last_seen_;

@@ -41,7 +41,7 @@ void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
 
 void Sampling::start(Time now) {
   Samplers& samplers = context_.shared.samplers;
-  if (context_.is_narrow || !samplers.ready()) return;
+  if (context_.is_narrow() || !samplers.ready()) return;
   unsampled_ = 0;
   sampler_ = samplers.lend(task_.id(), now, context_.shared.pace.interval());
   const int error = errno;

@@ -59,6 +59,11 @@ bool Thread::examine(const Schedule& schedule) {
   const Look last = timeline_.last();
   std::optional<Stat> stat = task_.stat();
   if (!stat) return false;
+  if (context_.image == Image{}) context_.image = stat->image;
+  if (stat->image != Image{} && stat->image != context_.image) {
+    context_.is_replaced = true;
+    return false;
+  }
   Look look{read_clock(), schedule};
   if (stat->state != 'R' && !stat->ended()) look.wait = examine_wait(stat->state, look.schedule);
   const std::uint64_t turns = rise(last.schedule.turns, look.schedule.turns);
@@ -71,7 +76,6 @@ bool Thread::examine(const Schedule& schedule) {
     // It ended at some time since the last look, and no sooner than its counters say.
     const Time queued = look.schedule.queued - last.schedule.queued;
     look.time = std::min(look.time, last.time + running + queued);
-    stat->image = stat_.image;
   }
   if (look.wait && look.schedule == last.schedule && last.wait &&
       last.wait->kind == TELLTALE_OS_STOPPED &&
@@ -88,7 +92,10 @@ bool Thread::examine(const Schedule& schedule) {
   last_seen_ = timeline_.last().time;
   count_usage(*stat, last.time, last_seen_);
   examined_at_ = last_seen_;
-  if (stat->name != stream_.name) stream_.name = stat->name;
+  // In the middle of an exec it has no image, and already the next program's name.
+  if (stat->image != Image{} || stat_.image == Image{} || stream_.name.empty()) {
+    stream_.name = stat->name;
+  }
   stat_ = std::move(*stat);
   if (stat_.ended()) return false;
   sampling_.look(last_seen_, last_seen_ - last.time, running, turns);
@@ -97,14 +104,14 @@ bool Thread::examine(const Schedule& schedule) {
 
 // Null if the thread turns out to be running. Brings `schedule` up to date.
 std::shared_ptr<const Wait> Thread::examine_wait(char state, Schedule& schedule) {
-  entry_ = context_.is_narrow ? std::nullopt : task_.entry();
+  entry_ = context_.is_narrow() ? std::nullopt : task_.entry();
   if (task_.forbidden()) {
     context_.recording.declare(
         "unseen.os.state.stack",
         "the watcher may not read this process, so its waits have no stacks, files or holders",
         "start the program under record, or record as root; kernel.yama.ptrace_scope may be the "
         "cause");
-  } else if (!entry_ && !context_.is_narrow) {
+  } else if (!entry_ && !context_.is_narrow()) {
     return nullptr;
   }
   Wait wait = describe(state);

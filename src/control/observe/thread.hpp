@@ -16,8 +16,8 @@ class Thread {
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
 
-  /// No thread of the process ran before `quiet_until` unless a look has seen it. With `afresh`,
-  /// a wait is examined even though the thread has not run. False once it has ended.
+  /// It had not run by `quiet_until`, unless a look has seen it. With `afresh`,
+  /// a wait is examined even though the thread has not run. False once it has ended or called exec.
   bool look(Time quiet_until, bool afresh);
   /// Each second or so: records what is unlikely to be corrected any more.
   void upkeep(Time now, Time quiet_until);
@@ -28,8 +28,14 @@ class Thread {
 
   /// It needs no look until its process has run.
   [[nodiscard]] bool is_dormant() const { return timeline_.last().wait && wait_is_checked_; }
+  /// It needs none until its process's clock shows more than the other threads account for.
+  [[nodiscard]] bool is_resting(Time now) const {
+    return is_dormant() && now - waiting_since_ > 100 * millisecond &&
+           timeline_.last().wait->kind != TELLTALE_OS_LOCK;
+  }
+  [[nodiscard]] Time running() const { return timeline_.last().schedule.running; }
   [[nodiscard]] const Task& task() const { return task_; }
-  [[nodiscard]] const Image& image() const { return stat_.image; }
+
   [[nodiscard]] Time last_seen() const { return last_seen_; }
 
  private:

@@ -112,7 +112,7 @@ std::optional<std::uint32_t> lock_holder(const Task& task, const Entry& entry, b
   const FutexWords word(task, entry.arguments[0]);
   const std::uint32_t owner = word[0] & FUTEX_TID_MASK;
   if (inherits_priority) return is_thread(owner) ? owner : 0;
-  if (is_robust) return is_thread(owner) ? std::optional(owner) : std::nullopt;
+  if (is_robust) return is_thread(owner) && word[2] == owner ? std::optional(owner) : std::nullopt;
   if (awaited == 2 && is_thread(word[2]) && word[3] != 0 && word[4] < 1024) return word[2];
   if (awaited == 3 && word[2] == 0 && word[3] == 0 && is_thread(word[4])) return word[4];
   if (awaited == 3 && word[1] == 0 && word[2] == 0 && is_thread(word[3])) return word[3];

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "model/threads.hpp"
+
 namespace telltale::exports::perfetto {
 namespace {
 
@@ -49,16 +51,35 @@ Tracks::Tracks(const trace::Reader& reader, Packets& packets) : packets_(packets
   }
   UniqueIds thread_ids;
   thread_ids.last_invented = process_ids.last_invented;
-  for (const trace::Stream& stream : reader.streams()) {
-    const Uuid uuid = packets.add_track([&](Message& descriptor) {
+  const auto add_thread = [&](trace::StreamId id) {
+    const trace::Stream& stream = reader.streams()[id];
+    return packets.add_track([&](Message& descriptor) {
       descriptor.add_uint64(track::parent_uuid, processes_[stream.process]);
       Message own(descriptor, track::thread);
       own.add_int32(thread::pid, pids[stream.process]);
       own.add_int32(thread::tid, thread_ids.claim(stream.thread));
-      add_text(own, thread::name,
-               stream.name.empty() ? fmt::format("stream {}", streams_.size()) : stream.name);
+      add_text(own, thread::name, stream.name.empty() ? fmt::format("stream {}", id) : stream.name);
     });
-    streams_.push_back({Lane{uuid}});
+  };
+  streams_.resize(reader.streams().size());
+  for (trace::StreamId id = 0; id < streams_.size(); ++id) {
+    if (!reader.streams()[id].observed) streams_[id] = {Lane{add_thread(id)}};
+  }
+  // What a watcher saw of a thread goes beneath that thread's own events.
+  const model::Threads threads(reader);
+  for (const model::Thread& thread : threads.all()) {
+    Uuid parent = thread.tid == 0 ? processes_[thread.process] : 0;
+    for (const trace::StreamId id : thread.streams) {
+      if (parent == 0 && !streams_[id].empty()) parent = of_stream(id);
+    }
+    for (const trace::StreamId id : thread.streams) {
+      if (!streams_[id].empty()) continue;
+      if (parent == 0) parent = add_thread(id);
+      streams_[id] = {Lane{thread.tid == 0 ? parent : packets.add_track([&](Message& descriptor) {
+        descriptor.add_uint64(track::parent_uuid, parent);
+        add_text(descriptor, track::name, "state");
+      })}};
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "formats/exports.hpp"
+#include "support/text_trace.hpp"
 
 namespace telltale::test {
 namespace {
@@ -187,6 +188,29 @@ TEST_F(PerfettoExport, HasEveryEventCounterMessageAndLoss) {
   EXPECT_EQ(named.at("mark")->depth, 2U);
   EXPECT_EQ(exported.flows.size(), 40U);
   for (const auto& [id, times] : exported.flows) EXPECT_LT(times.first, times.second);
+}
+
+TEST_F(PerfettoExport, PutsAThreadsStatesBeneathItsSpans) {
+  TextTrace text(R"(
+    process pid=7 boot=b wall=1 monotonic=1
+    stream main tid=7
+    15 app.request 20
+    process pid=7 boot=b wall=1 monotonic=1 observed=1
+    stream app tid=7
+    10 os.state 10 running=6 run_queue=4
+    20 os.state 30 running=2 wait=lock holder=9
+    12 os.sample stack=parse
+  )",
+                 trace_);
+  text.path();
+  std::vector<std::string> found;
+  const PerfettoTrace exported = perfetto();
+  for (const PerfettoTrace::Slice& slice : exported.slices) {
+    found.push_back(slice.track + ": " + slice.name + " " + slice.arguments.value("stack", "") +
+                    std::to_string(slice.arguments.value("holder", 0)));
+  }
+  EXPECT_THAT(found, ElementsAre("state: running 0", "state: os.sample parse0",
+                                 "main: app.request 0", "state: lock 9"));
 }
 
 TEST_F(PerfettoExport, KeepsSpansThatOverlapOrStartBeforeZero) {

@@ -17,11 +17,14 @@ bool is_arena(const Mapping& mapping, const Mapping* next) {
   return has_reserve && next->end % arena_size == 0 && next->size() < arena_size;
 }
 
-/// The kernel marks only the first thread's. The others lie just above a small guard.
+/// The kernel marks only the first thread's. The others lie just above a small guard. It may
+/// join one to the mapping above, so more than a usual stack can hold is taken for that mapping's.
 bool is_thread_stack(const Mapping& mapping, const Mapping* previous) {
   constexpr std::uint64_t largest_guard = std::uint64_t{64} << 10;
-  return previous != nullptr && previous->end == mapping.start && is_reserve(*previous) &&
-         previous->size() <= largest_guard && mapping.size() > previous->size();
+  constexpr std::uint64_t usual_size = std::uint64_t{8} << 20;
+  return mapping.resident <= usual_size && previous != nullptr && previous->end == mapping.start &&
+         is_reserve(*previous) && previous->size() <= largest_guard &&
+         mapping.size() > previous->size();
 }
 
 telltale_os_mapping kind_of(const Mapping* previous, const Mapping& mapping, const Mapping* next) {

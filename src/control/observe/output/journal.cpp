@@ -154,6 +154,10 @@ void Journal::finish(const std::string& path, Time now) {
 void Journal::open_file() {
   file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file_) throw std::system_error(errno, std::generic_category(), path_);
+  // Tells a reader that follows the file that more may come.
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  fcntl(file_.get(), F_OFD_SETLK, &whole);
   file_size_ = 0;
 }
 

@@ -5,6 +5,7 @@
 // oldest can be dropped whole.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -28,6 +29,7 @@ class Journal {
   void flush(Time now);
   /// Rises when a chapter begins. Levels are worth repeating then.
   [[nodiscard]] std::uint64_t chapter() const { return chapter_; }
+  /// The only function that any thread may call at any time.
   [[nodiscard]] std::uint64_t file_size() const { return file_size_; }
 
   // Each adds to the trace at `path`, and throws if it cannot.
@@ -66,7 +68,7 @@ class Journal {
   std::string path_;
   Descriptor file_;
   std::string unwritten_;
-  std::uint64_t file_size_ = 0;
+  std::atomic<std::uint64_t> file_size_ = 0;
   Time file_start_ = 0;
   int write_error_ = 0;  ///< Of the latest write that failed.
   bool lost_blocks_ = false;

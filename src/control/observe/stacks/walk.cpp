@@ -86,7 +86,8 @@ class StackWalk {
     for (std::uint64_t at = lowest; at <= lowest + farthest; at += 8) {
       const auto pc = word_at(at + 8);
       if (!pc) break;
-      if (code_.holds(*pc) && follows_call(*pc)) return at;
+      // The caller may be code that has been mapped since we last looked.
+      if ((at == lowest || code_.holds(*pc)) && follows_call(*pc)) return at;
     }
     return std::nullopt;
   }
@@ -94,7 +95,10 @@ class StackWalk {
   /// On x86-64: E8 and a distance, or FF with 2 in the middle of the next byte.
   [[nodiscard]] bool follows_call(std::uint64_t pc) const {
     std::array<std::uint8_t, 7> code{};
-    if (task_.peek(pc - code.size(), std::as_writable_bytes(std::span(code))) != code.size()) {
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(code));
+    const std::size_t in_page = std::min<std::uint64_t>(pc % 4096, code.size());
+    if (task_.peek(pc - code.size(), bytes) != code.size() &&
+        task_.peek(pc - in_page, bytes.last(in_page)) == 0) {
       return false;
     }
     return code[2] == 0xe8 || std::ranges::any_of(std::array{0, 1, 3, 4, 5}, [&](int at) {

@@ -1,0 +1,10 @@
+add_executable(watch_bench watch_bench.cpp)
+telltale_configure(watch_bench)
+target_include_directories(watch_bench PRIVATE ..)
+target_link_libraries(watch_bench PRIVATE pthread)
+add_dependencies(watch_bench telltale_tool)
+target_compile_definitions(watch_bench PRIVATE TOOL="$<TARGET_FILE:telltale_tool>")
+
+foreach(part IN ITEMS compute switch threads children)
+  telltale_add_bench(${part} COMMAND watch_bench ${part})
+endforeach()

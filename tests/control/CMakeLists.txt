@@ -1,0 +1,1 @@
+telltale_add_folders(observe)
