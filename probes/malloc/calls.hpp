@@ -45,8 +45,7 @@ inline std::size_t product(std::size_t count, std::size_t size) {
   return TickClock::ticks();
 }
 
-[[gnu::always_inline]] inline std::uint64_t begin_call() {
-  const std::uint64_t ticks = ordered_ticks();
+[[gnu::always_inline]] inline std::uint64_t begin_call(std::uint64_t ticks) {
   if (ticks < this_thread.next_checkpoint) [[likely]]
     return ticks;
   take_checkpoint();
@@ -106,7 +105,7 @@ template <class Size, class Call>
 [[gnu::always_inline]] inline void* allocate_measured(const char* function, Measure measure,
                                                       Size size_of, Call call) {
   if (!is_programs_call()) return this_thread.last_block = call();
-  const std::uint64_t began = begin_call();
+  const std::uint64_t began = begin_call(TickClock::ticks());
   void* const block = in_allocator(call);
   const std::uint64_t ended = ordered_ticks();
   if (block != nullptr) note_allocation(block, size_of(block), size_by(measure, block), ended);
@@ -127,7 +126,7 @@ template <class Call>
                                                std::size_t size, bool always_frees, Call call) {
   if (!is_programs_call()) return call();
   const std::size_t old_size = old != nullptr ? size_by(measure, old) : 0;
-  const std::uint64_t began = begin_call();
+  const std::uint64_t began = begin_call(ordered_ticks());
   void* const block = in_allocator(call);
   const std::uint64_t ended = ordered_ticks();
   if (old != nullptr && (block != nullptr || always_frees)) note_free(old, old_size, began);
@@ -145,7 +144,7 @@ template <class Call>
                                            Call call) {
   if (block == nullptr || !is_programs_call()) return call();
   const std::size_t size = size_by(measure, block);
-  std::uint64_t began = begin_call();
+  std::uint64_t began = begin_call(ordered_ticks());
   note_free(block, size, began);
   // The library may have been slow, and that is not the allocator's time.
   if (event_ticks != 0) began = TickClock::ticks();

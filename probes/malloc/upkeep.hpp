@@ -56,7 +56,7 @@ class OwnWork {
 [[gnu::cold]] void start_thread();
 [[gnu::cold]] void take_checkpoint();
 /// Records a pause if the call, timed in ticks, was slow through the allocator's own doing.
-[[gnu::cold]] void examine_call(const char* function, std::uint64_t began, std::uint64_t ended);
+void examine_call(const char* function, std::uint64_t began, std::uint64_t ended);
 
 [[gnu::always_inline]] inline bool is_programs_call() {
   if (this_thread.in_allocator) [[unlikely]]

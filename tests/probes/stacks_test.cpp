@@ -158,6 +158,18 @@ TEST(Sites, AreFoundPastRustsLibraryInBothManglings) {
   }
 }
 
+TEST(Sites, InAStrippedProgramAreItsExportedFunctionsUnderTheNameThatStartedIt) {
+  const Workshop shop;
+  shop.folder.write("bare.c", R"(#include <stdlib.h>
+      void* volatile kept;
+      static void helper(void) { kept = malloc(1000000); }
+      void load_table(void) { helper(); }
+      int main(void) { load_table(); })");
+  shop.build({"cc", "-s", "-rdynamic", "bare.c", "-o", "multi-call"});
+  shop.build({"ln", "-s", "multi-call", "server"});
+  EXPECT_EQ(top_site(shop.record({shop.folder / "server"})), "load_table (server)");
+}
+
 TEST(Sites, AreFoundPastThinWrappersUnlessTheUserSaysOtherwise) {
   const Workshop shop;
   shop.folder.write("wrapped.c", R"(#include <stdlib.h>

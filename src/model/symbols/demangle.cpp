@@ -54,13 +54,13 @@ std::string brief_cxx_name(std::string_view name) {
   return depth == 0 ? brief : std::string(name);
 }
 
-/// A bracket at the start holds the type and the trait of a method, and is kept.
+/// A bracket that follows no name holds the type and the trait of a method, and is kept.
 std::string brief_rust_name(std::string_view name) {
-  const bool qualified = name.starts_with('<');
-  std::string brief(name.substr(0, qualified ? 1 : 0));
+  std::string brief;
   int depth = 0;
-  for (std::size_t i = brief.size(); i < name.size(); ++i) {
-    if (name[i] == '<') {
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const bool follows_name = i != 0 && std::string_view("< &[(").find(name[i - 1]) == name.npos;
+    if (name[i] == '<' && (depth != 0 || follows_name)) {
       if (depth++ == 0 && brief.ends_with("::")) brief.resize(brief.size() - 2);
     } else if (depth == 0) {
       brief += name[i];
@@ -70,7 +70,7 @@ std::string brief_rust_name(std::string_view name) {
   }
   // `<Type>::method` says no more than `Type::method`.
   const std::size_t close = brief.find(">::");
-  if (qualified && close != std::string::npos && brief.find(' ') > close) {
+  if (brief.starts_with('<') && close != std::string::npos && brief.find(' ') > close) {
     brief.erase(close, 1).erase(0, 1);
   }
   return brief;

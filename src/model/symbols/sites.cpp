@@ -28,9 +28,9 @@ bool is_rust_library_path(std::string_view path) {
 /// `<Type as Trait>::method` is the library's unless the type or the trait is somebody else's.
 bool is_rust_library_method(std::string_view name) {
   if (!name.starts_with('<')) return false;
-  std::istringstream words(std::string(name.substr(1, name.find(">::") - 1)));
+  std::istringstream words(std::string(name.substr(1, name.rfind(">::") - 1)));
   for (std::string word; words >> word;) {
-    word.erase(0, word.find_first_not_of("&*[("));
+    word.erase(0, word.find_first_not_of("<&*[("));
     if (word.find("::") != std::string::npos && !is_rust_library_path(word)) return false;
   }
   return true;

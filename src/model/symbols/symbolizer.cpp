@@ -99,7 +99,19 @@ const Frame* Symbolizer::caller(trace::ProcessId process, std::uint64_t stack) {
 
 const Frame* Symbolizer::site(trace::ProcessId process, std::uint64_t stack) {
   const std::lock_guard lock(mutex_);
-  return own_frame(process, stack, [&](const Frame& frame) { return !is_wrapper(process, frame); });
+  const auto is_logic = [&](const Frame& frame) { return !is_wrapper(process, frame); };
+  const Frame* site = own_frame(process, stack, is_logic);
+  if (site == nullptr || site->is_named || rules_.skips(*site).has_value()) return site;
+
+  // A stripped file names only what it exports. A helper of such a function is best known by it.
+  constexpr int most_helpers = 2;
+  int helpers = 0;
+  const Frame* exported = own_frame(process, stack, [&](const Frame& frame) {
+    return is_logic(frame) && (frame.is_named || ++helpers > most_helpers);
+  });
+  const bool is_near = exported->is_named && exported->module == site->module &&
+                       !exported->is_library && exported->function != "main";
+  return is_near ? exported : site;
 }
 
 std::vector<std::string> Symbolizer::warnings() {

@@ -91,6 +91,18 @@ ring::Path likely_file(const link_map& map) {
   return link_target("/proc/self/cwd").add("/", map.l_name);
 }
 
+/// The path by which the program was started, which may be a link, if that still leads to it.
+const char* started_as() {
+  const char* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  struct stat named {};
+  struct stat running {};
+  const bool same = path != nullptr && *path == '/' && std::strncmp(path, "/proc/", 6) != 0 &&
+                    std::strncmp(path, "/dev/", 5) != 0 && stat(path, &named) == 0 &&
+                    stat("/proc/self/exe", &running) == 0 && named.st_dev == running.st_dev &&
+                    named.st_ino == running.st_ino;
+  return same ? path : "";
+}
+
 [[gnu::cold, gnu::noinline]] void record_module(const dl_find_object& object,
                                                 const LoadedModule& module) {
   const int saved_errno = errno;
@@ -100,9 +112,10 @@ ring::Path likely_file(const link_map& map) {
                             .end = format::in_turn(module.start + module.size, module.turn),
                             .bias = format::in_turn(module.bias, module.turn),
                             .build_id = build_id_of(segments, module.bias)};
-  // The name by which a library was loaded is the one that people know.
-  const bool name_will_do = !entry.build_id.empty() && !is_executable(map) && *map.l_name == '/';
-  ring::Path path = name_will_do ? ring::Path{} : mapped_file(segments, module.bias);
+  // The name by which a file was loaded is the one that people know.
+  const char* name = is_executable(map) ? started_as() : map.l_name;
+  const bool name_will_do = !entry.build_id.empty() && *name == '/';
+  ring::Path path = name_will_do ? ring::Path::of(name) : mapped_file(segments, module.bias);
   if (path.empty()) path = likely_file(map);
   entry.path = path.view();
 
