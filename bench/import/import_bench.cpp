@@ -43,6 +43,23 @@ Conversion convert(int runs, const std::function<Made(const test::TempFolder&)>&
           static_cast<double>(peak_kilobytes) * 1024 / 1e6};
 }
 
+/// The shell commands `make` and `peer` find the file in $1, and this folder in $2.
+void compare_with_peer(const char* what, const char* make, const char* peer) {
+  const test::TempFolder folder;
+  const std::string input = folder / "input.jfr";
+  const auto shell = [&](const std::string& command) {
+    return test::run({"sh", "-c", command, "sh", input, PROGRAMS, TELLTALE_TOOL},
+                     {.timeout = std::chrono::minutes(10)});
+  };
+  const test::Outcome theirs =
+      shell(make).status == 0 ? shell(peer + std::string(" >/dev/null")) : test::Outcome{};
+  const test::Outcome ours = shell(R"(exec "$3" convert -o "$1.tell" "$1")");
+  if (theirs.status != 0 || ours.status != 0) {
+    return fmt::print("  {}: not measured, as that runtime is absent or too old\n", what);
+  }
+  show(what, ours.cpu_seconds / theirs.cpu_seconds, "of its CPU time", Bound::at_most, 1);
+}
+
 void run_all(std::uint64_t bytes, std::uint64_t large_bytes, const std::string& mps_log) {
   constexpr int runs = 3;
   const auto mps = [&](std::uint64_t size, bool as_text) {
@@ -67,6 +84,18 @@ void run_all(std::uint64_t bytes, std::uint64_t large_bytes, const std::string& 
   show_text("Projections", convert(runs, sized(make_projections)));
   show_text("TraceCore", convert(runs, sized(make_tracecore)));
   show("TuningFork", convert(runs, sized(make_feed)).million_records_a_second, "M events/CPU-s");
+  show_text("JDK log", convert(runs, sized(make_jdk_log)));
+  show_text("V8 log", convert(runs, sized(make_v8_log)));
+  show_text("Go gctrace", convert(runs, sized(make_go_log)));
+  const Conversion json = convert(runs, sized(make_chrome_json));
+  show_text("Chrome JSON", json);
+  show("  peak memory", json.peak_megabytes, "MB", Bound::at_most, 256);
+  compare_with_peer("JFR, beside jfr print",
+                    R"(java -Xmx64m -XX:StartFlightRecording=filename="$1" "$2/Churn.java")",
+                    R"(jfr print "$1")");
+  compare_with_peer("Go trace, beside go tool trace",
+                    R"(go run "$2/churn.go" >"$1" && go tool trace -d=footprint "$1")",
+                    R"(go tool trace -d=parsed "$1")");
 }
 
 }  // namespace

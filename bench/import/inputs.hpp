@@ -24,5 +24,9 @@ Made repeat_mps_log(const test::TempFolder& folder, std::string log, std::uint64
 Made make_projections(const test::TempFolder& folder, std::uint64_t bytes);
 Made make_tracecore(const test::TempFolder& folder, std::uint64_t bytes);
 Made make_feed(const test::TempFolder& folder, std::uint64_t bytes);
+Made make_jdk_log(const test::TempFolder& folder, std::uint64_t bytes);
+Made make_v8_log(const test::TempFolder& folder, std::uint64_t bytes);
+Made make_go_log(const test::TempFolder& folder, std::uint64_t bytes);
+Made make_chrome_json(const test::TempFolder& folder, std::uint64_t bytes);
 
 }  // namespace telltale::bench

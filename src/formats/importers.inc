@@ -2,7 +2,10 @@
 // magic number first, the loosest text formats last.
 IMPORTER(tuningfork, feed_format)
 IMPORTER(otf2, archive_format)
+IMPORTER(jfr, recording_format)
+IMPORTER(go, trace_format)
 IMPORTER(mps, binary_format)
+IMPORTER(chrome, json_format)
 IMPORTER(charm, tracecore_format)  // Before Projections, which has .sts files too.
 IMPORTER(charm, projections_format)
 IMPORTER(mps, text_format)

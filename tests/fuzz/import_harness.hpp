@@ -39,6 +39,20 @@ class ImportHarness {
     return import_file(format, *names.begin());
   }
 
+  /// For a format that chance would seldom get far into. The input is a list of changes to a sound
+  /// file, of three bytes each: a place and a new byte. Two that are left over give a place to cut
+  /// it.
+  int run_changed(const char* format, std::string sound, const std::uint8_t* data,
+                  std::size_t size) const {
+    for (; size >= 3; data += 3, size -= 3) {
+      const std::size_t place = (data[0] << 8 | data[1]) % (sound.size() + 1);
+      sound.replace(place, 1, 1, static_cast<char>(data[2]));
+    }
+    if (size == 2) sound.resize(std::min<std::size_t>(sound.size(), data[0] << 8 | data[1]));
+    write("changed", sound);
+    return import_file(format, "changed");
+  }
+
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
   void write(const char* name, std::string_view content) const {

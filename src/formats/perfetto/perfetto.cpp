@@ -39,6 +39,7 @@ class Exporter {
  private:
   /// A span whose begin is not yet written, because a longer one may start at the same moment.
   struct Waiting {
+    trace::StreamId stream;
     trace::Time end;
     std::size_t offset;  ///< Of its fields in `encoded_`.
     std::size_t size;
@@ -52,12 +53,21 @@ class Exporter {
     const std::size_t offset = encoded_.size();
     arguments_.encode(event, encoded_);
     if (!event.batch->durations.empty()) {
-      waiting_.push_back({now_ + event.duration(), offset, encoded_.size() - offset});
+      waiting_.push_back(
+          {place_of(event), now_ + event.duration(), offset, encoded_.size() - offset});
       return;
     }
     packets_.add_event(now_, tracks_.of_stream(stream_), EventType::instant,
                        encoded_.view().substr(offset));
     encoded_.cut_to(offset);
+  }
+
+  /// States, and periods of usage, follow each other whatever the stream's other spans do.
+  trace::StreamId place_of(const trace::Event& span) {
+    const std::string& type = reader_.types()[span.type()].name;
+    if (type == "os.usage") return tracks_.beneath(stream_, "usage");
+    const bool has_own_track = reader_.streams()[stream_].observed;
+    return type == "os.state" && !has_own_track ? tracks_.beneath(stream_, "state") : stream_;
   }
 
   void begin_waiting_slices() {
@@ -66,7 +76,7 @@ class Exporter {
     std::ranges::sort(waiting_, std::greater(),
                       [](const Waiting& span) { return std::pair(span.end, span.offset); });
     for (const Waiting& span : waiting_) {
-      const Uuid track = tracks_.place_slice(stream_, now_, span.end);
+      const Uuid track = tracks_.place_slice(span.stream, now_, span.end);
       packets_.add_event(now_, track, EventType::slice_begin,
                          encoded_.view().substr(span.offset, span.size));
     }

@@ -75,12 +75,22 @@ Tracks::Tracks(const trace::Reader& reader, Packets& packets) : packets_(packets
     for (const trace::StreamId id : thread.streams) {
       if (!streams_[id].empty()) continue;
       if (parent == 0) parent = add_thread(id);
-      streams_[id] = {Lane{thread.tid == 0 ? parent : packets.add_track([&](Message& descriptor) {
-        descriptor.add_uint64(track::parent_uuid, parent);
-        add_text(descriptor, track::name, "state");
-      })}};
+      streams_[id] = {Lane{thread.tid == 0 ? parent : add_child(parent, "state")}};
     }
   }
+}
+
+Uuid Tracks::add_child(Uuid parent, std::string_view name) {
+  return packets_.add_track([&](Message& descriptor) {
+    descriptor.add_uint64(track::parent_uuid, parent);
+    add_text(descriptor, track::name, name);
+  });
+}
+
+trace::StreamId Tracks::beneath(trace::StreamId stream, std::string_view name) {
+  const auto [entry, is_new] = beneath_.try_emplace({stream, name}, streams_.size());
+  if (is_new) streams_.push_back({Lane{add_child(of_stream(stream), name)}});
+  return entry->second;
 }
 
 Uuid Tracks::add_counter(trace::ProcessId process, const std::string& name,
@@ -112,10 +122,7 @@ Uuid Tracks::place_slice(trace::StreamId stream, trace::Time time, trace::Time e
     lane.ends.push_back(end);
     return lane.uuid;
   }
-  const Uuid uuid = packets_.add_track([&](Message& descriptor) {
-    descriptor.add_uint64(track::parent_uuid, lanes[0].uuid);
-    add_text(descriptor, track::name, full ? "deeper spans" : "overlapping spans");
-  });
+  const Uuid uuid = add_child(lanes[0].uuid, full ? "deeper spans" : "overlapping spans");
   lanes.push_back({uuid, {end}});
   return uuid;
 }

@@ -153,6 +153,7 @@ const std::vector<Frame>& Symbolizer::resolve(trace::ProcessId process, std::uin
   } else {
     const std::uint64_t symbol = frame & ~format::symbol_frame_flag;
     frames.push_back({std::string(reader_.symbol(process, symbol).value_or(""))});
+    frames.back().is_library = is_library_code(frames.back());
   }
   return frames;
 }

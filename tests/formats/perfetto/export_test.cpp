@@ -285,5 +285,21 @@ TEST_F(PerfettoExport, ACounterThatADoubleRoundsIsAnInstantToo) {
   EXPECT_EQ(exported.slices[1].arguments["value"], "18446744073709551615");
 }
 
+TEST_F(PerfettoExport, StatesAndUsageOnAProgramsOwnStreamGetTracksOfTheirOwn) {
+  TextTrace text(R"(
+    process pid=7
+    stream main
+    0 os.state 10 running=10
+    5 app.request 20
+    8 os.usage 4
+  )",
+                 trace_);
+  text.path();
+  const PerfettoTrace exported = perfetto();
+  std::vector<std::string> tracks(exported.slices.size());
+  std::ranges::transform(exported.slices, tracks.begin(), &PerfettoTrace::Slice::track);
+  EXPECT_THAT(tracks, ElementsAre("state", "main", "usage"));
+}
+
 }  // namespace
 }  // namespace telltale::test
