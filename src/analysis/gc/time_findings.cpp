@@ -15,6 +15,9 @@ using model::Finding;
 
 using threads::State;
 
+/// One such pause is worth a finding however long the run.
+constexpr Time costly_pause = 50 * millisecond;
+
 /// Time in which a thread had work to do and was not let run.
 struct Starvation {
   State state;
@@ -36,10 +39,10 @@ struct Spent {
   threads::Times times = {};
   std::map<std::uint32_t, Time> blocked_by_stack = {};
 
-  [[nodiscard]] bool known() const { return 2 * times.watched() > total; }
+  [[nodiscard]] bool known() const { return times.watched() > total / 2; }
   /// Null unless that took half of the time.
   [[nodiscard]] const Starvation* starvation() const {
-    if (!known() || 2 * times.without_processor() < total) return nullptr;
+    if (!known() || times.without_processor() < total / 2) return nullptr;
     return &*std::ranges::max_element(starvations, {},
                                       [&](const Starvation& one) { return times[one.state]; });
   }
@@ -97,7 +100,7 @@ class TimeJudge {
   /// Adds a sentence if the thread was mostly blocked, and says whether it was.
   bool describe_blocking(const Spent& spent, Finding& finding) {
     const Time blocked = spent.times.blocked();
-    if (!spent.known() || 2 * blocked < spent.total) return false;
+    if (!spent.known() || blocked < spent.total / 2) return false;
     finding.text += fmt::format(" The thread was blocked for {} of that",
                                 format_share(share_of(blocked, spent.total)));
     finding.evidence.emplace_back("blocked_ns", blocked);
@@ -188,13 +191,16 @@ class TimeJudge {
       if (pause.duration >= limit) periods.push_back(overlap(pause.period(), process_.bounds));
     }
     const Time cost = Periods(periods).total();
-    const bool costly = worst.duration >= 50 * millisecond || cost >= process_.bounds.length() / 10;
+    const bool costly = worst.duration >= costly_pause || cost >= process_.bounds.length() / 10;
     if (periods.empty() || !costly) return;
 
     Finding finding{
         .kind = "long_pause",
         .text = fmt::format("A pause at {} took {}{}", format_time(worst.time),
-                            worst.open ? "at least " : "", format_duration(worst.duration)),
+                            worst.open        ? "at least "
+                            : worst.estimated ? "about "
+                                              : "",
+                            format_duration(worst.duration)),
         .evidence = {{"max_ns", worst.duration}, {"count", periods.size()}, {"total_ns", cost}},
         .time = worst.time};
     if (typical) {
@@ -234,7 +240,8 @@ class TimeJudge {
           : collection->full()
               ? "a full collection"
               : fmt::format("a collection of generation {}", collection->generation));
-      if (!cause.empty()) finding.text += fmt::format(" ({})", cause);
+      if (!cause.empty() && cause != "full" && cause != "major")
+        finding.text += fmt::format(" ({})", cause);
       finding.advice = major ? "A major collection visits the whole old generation at once. Keep "
                                "less there, or use an incremental or concurrent mode."
                              : "A collection lasts as long as the live data that it visits. Keep "
@@ -292,10 +299,14 @@ class TimeJudge {
     const Spent spent = spent_by(who.thread, {period}, "long_pause");
     if (const Starvation* starved = spent.starvation()) {
       cause = threads::name_of(starved->state);
-      finding.text +=
-          fmt::format(" The memory manager is not to blame: thread \"{}\" spent {} of it {}.",
-                      who.label, format_duration(spent.times[starved->state]), starved->text);
-      finding.advice = starved->advice;
+      const Time own = longest.pause.duration - spent.times.without_processor();
+      finding.text += fmt::format(" Thread \"{}\" spent {} of it {}, ", who.label,
+                                  format_duration(spent.times[starved->state]), starved->text);
+      finding.text += own < costly_pause ? "so the memory manager is not to blame."
+                                         : fmt::format("and only {} is the memory manager's own.",
+                                                       format_duration(own));
+      finding.advice =
+          std::string(starved->advice) + (own < costly_pause ? "" : " " + finding.advice);
       finding.evidence.emplace_back("starved_ns", spent.times.without_processor());
     } else if (waited) {
       describe_blocking(spent, finding);
@@ -335,7 +346,7 @@ class TimeJudge {
     if (busiest != process_.finalizing.end()) {
       const Spent spent =
           spent_by(source_.threads.of(busiest->first), busiest->second, "long_finalizers");
-      if (spent.starvation() != nullptr && 2 * spent.total >= spans.total) return;
+      if (spent.starvation() != nullptr && spent.total >= spans.total / 2) return;
       describe_blocking(spent, finding);
     }
     add(std::move(finding), spans.total);

@@ -20,6 +20,21 @@ std::tuple<domains::Reader<Sorts>...> readers_of(const trace::Reader& reader,
 }
 using OperationReaders = decltype(readers_of(std::declval<trace::Reader>(), Operation{}));
 
+template <class Sort>
+std::uint64_t subject_of(const Sort& sort) {
+  if constexpr (requires { sort.object; }) {
+    return sort.object;
+  } else if constexpr (requires { sort.source; }) {
+    return sort.source;
+  } else if constexpr (requires { sort.address; }) {
+    return sort.address;
+  } else if constexpr (requires { sort.target; }) {
+    return sort.target;
+  } else {
+    return 0;
+  }
+}
+
 std::uint64_t ticket_of(const HeapEvent& sync) { return std::get<op::Sync>(sync.operation).ticket; }
 
 }  // namespace
@@ -93,7 +108,7 @@ class HeapEvents::Decoder {
   void decode(const trace::Event& from, HeapEvent& to) const {
     to.time = from.time();
     to.stream = from.stream();
-    by_type_[from.type()](readers_, from, to.operation);
+    by_type_[from.type()](readers_, from, to);
   }
 
  private:
@@ -101,14 +116,15 @@ class HeapEvents::Decoder {
   void serve(const domains::Reader<Sort>& reader) {
     for (const trace::TypeId type : reader.types()) {
       by_type_[type] = [](const OperationReaders& readers, const trace::Event& from,
-                          Operation& to) {
-        to.emplace<Sort>(std::get<domains::Reader<Sort>>(readers)(from));
+                          HeapEvent& to) {
+        to.subject =
+            subject_of(to.operation.emplace<Sort>(std::get<domains::Reader<Sort>>(readers)(from)));
       };
     }
   }
 
   OperationReaders readers_;
-  std::vector<void (*)(const OperationReaders&, const trace::Event&, Operation&)> by_type_;
+  std::vector<void (*)(const OperationReaders&, const trace::Event&, HeapEvent&)> by_type_;
 };
 
 HeapEvents::HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams,

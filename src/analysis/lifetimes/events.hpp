@@ -29,6 +29,7 @@ struct HeapEvent {
   trace::Time time = 0;
   trace::StreamId stream = 0;
   Operation operation;
+  std::uint64_t subject = 0;  ///< The address of the object that it is chiefly about, if any.
 
   template <class... Sorts>
   [[nodiscard]] bool is() const {
@@ -43,26 +44,6 @@ struct HeapEvent {
   template <class Handler>
   void pass_to(Handler& handler) const {
     std::visit([&](const auto& sort) { handler.on(sort); }, operation);
-  }
-  /// The address of the object that it is chiefly about; 0 if there is none.
-  [[nodiscard]] std::uint64_t subject() const {
-    return std::visit([](const auto& sort) { return subject_of(sort); }, operation);
-  }
-
- private:
-  template <class Sort>
-  static std::uint64_t subject_of(const Sort& sort) {
-    if constexpr (requires { sort.object; }) {
-      return sort.object;
-    } else if constexpr (requires { sort.source; }) {
-      return sort.source;
-    } else if constexpr (requires { sort.address; }) {
-      return sort.address;
-    } else if constexpr (requires { sort.target; }) {
-      return sort.target;
-    } else {
-      return 0;
-    }
   }
 };
 

@@ -58,7 +58,7 @@ void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
   std::array<const Handle*, prefetched_events> located;
   // Only the subject: a store's target is nearly always new or just used.
   for (std::size_t i = 0; i < events.size(); ++i) {
-    addresses_.prefetch(addresses[i] = events[i].subject());
+    addresses_.prefetch(addresses[i] = events[i].subject);
   }
   for (std::size_t i = 0; i < events.size(); ++i) {
     __builtin_prefetch(located[i] = addresses_.locate(addresses[i]));

@@ -54,7 +54,7 @@ class Watch final : public Observer {
       return false;
     }
     heap_.apply(event);
-    if (object_ == 0 && is_born_) object_ = heap_.find(event.subject());
+    if (object_ == 0 && is_born_) object_ = heap_.find(event.subject);
     if (heap_.now().position == path_at_) {
       take_path();
       return lifetime.died.has_value();
@@ -80,7 +80,7 @@ class Watch final : public Observer {
 
   [[nodiscard]] bool cuts_path(const HeapEvent& event) const {
     if (!heap_.holds(path_.root, path_.steps[0].object)) return true;
-    const Handle holder = heap_.find(event.subject());
+    const Handle holder = heap_.find(event.subject);
     const std::uint32_t step = step_after_.find(holder);
     return step != 0 && heap_.target(holder, path_.steps[step].slot) != path_.steps[step].object;
   }
