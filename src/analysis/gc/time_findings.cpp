@@ -191,7 +191,8 @@ class TimeJudge {
       if (pause.duration >= limit) periods.push_back(overlap(pause.period(), process_.bounds));
     }
     const Time cost = Periods(periods).total();
-    const bool costly = worst.duration >= costly_pause || cost >= process_.bounds.length() / 10;
+    const bool costly = worst.duration >= costly_pause || (worst.duration >= costly_pause / 2 &&
+                                                           cost >= process_.bounds.length() / 10);
     if (periods.empty() || !costly) return;
 
     Finding finding{
@@ -299,14 +300,14 @@ class TimeJudge {
     const Spent spent = spent_by(who.thread, {period}, "long_pause");
     if (const Starvation* starved = spent.starvation()) {
       cause = threads::name_of(starved->state);
-      const Time own = longest.pause.duration - spent.times.without_processor();
+      const Time work = longest.pause.duration - spent.times.without_processor();
       finding.text += fmt::format(" Thread \"{}\" spent {} of it {}, ", who.label,
                                   format_duration(spent.times[starved->state]), starved->text);
-      finding.text += own < costly_pause ? "so the memory manager is not to blame."
-                                         : fmt::format("and only {} is the memory manager's own.",
-                                                       format_duration(own));
+      finding.text += work < costly_pause ? "so the memory manager is not to blame."
+                                          : fmt::format("and only {} is the memory manager's own.",
+                                                        format_duration(work));
       finding.advice =
-          std::string(starved->advice) + (own < costly_pause ? "" : " " + finding.advice);
+          std::string(starved->advice) + (work < costly_pause ? "" : " " + finding.advice);
       finding.evidence.emplace_back("starved_ns", spent.times.without_processor());
     } else if (waited) {
       describe_blocking(spent, finding);

@@ -130,8 +130,7 @@ bool growth_is_in_doubt(const Profile& profile, std::span<const model::Limit* co
   const double live = profile.total.at_end.objects;
   double missing = 0;
   for (const model::Limit* limit : limits) {
-    using Cause = model::Limit::Cause;
-    if (limit->cause == Cause::after_end || limit->cause == Cause::tail_missing) continue;
+    if (limit->cause == model::Limit::Cause::tail_missing) continue;
     missing += limit->events != 0 ? static_cast<double>(limit->events) : HUGE_VAL;
   }
   return missing > live / 100 || static_cast<double>(profile.unknown_frees) > live / 2;

@@ -89,7 +89,8 @@ std::vector<const model::Limit*> missing_events(const model::Coverage& coverage)
     const bool of_a_field = std::ranges::count(limit->subject, '.') > 1;
     const bool thinned =
         limit->sort == model::Lack::sampled || limit->cause == model::Limit::Cause::setting;
-    return of_a_field || (limit->sort != model::Lack::skipped && !thinned);
+    const bool just_ends = limit->cause == model::Limit::Cause::after_end;
+    return of_a_field || just_ends || (limit->sort != model::Lack::skipped && !thinned);
   });
   return limits;
 }

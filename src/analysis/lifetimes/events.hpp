@@ -68,7 +68,8 @@ std::vector<std::string> operation_names();
 /// All the streams of each process that has an operation.
 std::map<trace::ProcessId, std::vector<trace::StreamId>> heap_streams(const trace::Reader& reader);
 
-/// The limits by which operations are absent. Stacks that are sampled do not count.
+/// The limits by which operations are absent. Sampled stacks do not count, nor does an excerpt's
+/// end.
 std::vector<const model::Limit*> missing_events(const model::Coverage& coverage);
 
 /// Interleaves streams by time, except that a stream waits at each heap.sync until the ticket

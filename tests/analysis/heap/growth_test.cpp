@@ -57,6 +57,17 @@ TEST(Growth, ALeakIsFoundBesideACacheEightTimesItsSize) {
   EXPECT_NEAR(growing[0]["bytes_per_second"].get<double>(), 15e6, 3e6);
 }
 
+TEST(Growth, ExplainGivesALeakOnceAndWithItsSite) {
+  Script script(1000 * ms);
+  SimulatedServer{.leaks = true}.write(script);
+  for (Time i = 20; i < 100; ++i)
+    script.at(i * 10 * ms, telltale_gc_heap_type, {0, 100'000'000 + (i - 20) * 150'000, 0, 0});
+  EXPECT_THAT(kinds_in(script.report("gc")), ElementsAre("heap_growth"));
+  const Json report = script.report("explain");
+  ASSERT_THAT(kinds_in(report), ElementsAre("heap_growth"));
+  EXPECT_EQ(report["findings"][0]["evidence"]["site"], "parse");
+}
+
 TEST(Growth, WarmUpIsNone) { EXPECT_THAT(kinds_in(SimulatedServer{}.report()), IsEmpty()); }
 
 TEST(Growth, ASiteThatTakesAnothersPlaceIsNoLeakAndHidesNone) {

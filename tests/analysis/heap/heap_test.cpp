@@ -116,6 +116,22 @@ TEST(HeapCommand, AWindowKeepsWhatWasLiveBeforeItButCountsOnlyItsOwnAllocations)
   EXPECT_EQ(lifetimes["peak"]["live_bytes"], 110);
 }
 
+TEST(HeapCommand, KeepsRunsAndProcessesApart) {
+  const TempFolder folder;
+  for (const int size : {10, 20}) {
+    Script script(100, folder / (std::to_string(size) + ".tell"));
+    script.at(1, telltale_heap_alloc_type, {16, size, 0, "load", 0});
+    script.finish();
+  }
+  EXPECT_THAT(tool_output({"heap", "--folded", "end", folder.path()}),
+              testing::AllOf(testing::HasSubstr("10.tell;load 10\n"),
+                             testing::HasSubstr("20.tell;load 20\n")));
+  EXPECT_THAT(tool_output({"heap", folder.path()}), testing::HasSubstr("20.tell"));
+  const Json first = tool_json({"heap", "--json", "--process", "0", folder.path()})["processes"];
+  ASSERT_EQ(first.size(), 1);
+  EXPECT_EQ(first[0]["at_end"]["bytes"], 10);
+}
+
 TEST(HeapMappings, EqualARecountPageByPage) {
   struct Page {
     std::uint32_t stack = 0;
