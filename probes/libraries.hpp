@@ -40,7 +40,7 @@ struct Segment {
   }
 };
 
-/// A handle for the first library, other than this probe, that can reach `symbol`; null if none.
+/// A handle for the first library, other than this probe, that defines `symbol`; null if none.
 /// One that came by dlopen is out of RTLD_NEXT's sight. The handle keeps it loaded.
 inline void* open_library_with(const char* symbol) {
   struct Search {
@@ -61,7 +61,11 @@ inline void* open_library_with(const char* symbol) {
     void* library = dlopen(search.name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
     const void* found = dlsym(library, symbol);
-    if (found != nullptr && !own.holds(found)) return library;
+    Dl_info definer{};
+    if (found != nullptr && !own.holds(found) && dladdr(found, &definer) != 0 &&
+        search.name.view() == definer.dli_fname) {
+      return library;
+    }
     dlclose(library);
   }
 }

@@ -210,10 +210,11 @@ void LuaCollector::record_step(const LuaPlace& place, End end) {
 
   const bool marked = globals_.white != before_.white;
   const bool unasked = due_ && end != End::collectgarbage;
-  // A major collection sets the estimate to what is used.
-  const bool is_minor = marked && before_.is_generational && globals_.is_generational != 0 &&
-                        globals_.estimate == before_.estimate && !emergency_ &&
-                        (unasked || globals_.used() != globals_.estimate);
+  // A major collection sets the estimate to what is used, which may happen to be what it was.
+  const bool is_minor =
+      marked && before_.is_generational && globals_.is_generational != 0 &&
+      globals_.estimate == before_.estimate && !emergency_ &&
+      (unasked ? used_before_ <= globals_.major_threshold() : globals_.used() != globals_.estimate);
   const bool is_whole =
       marked && (globals_.is_generational != 0 || globals_.phase == LuaGlobals::resting);
   const bool by_generations = before_.is_generational || before_.fell_back;

@@ -29,9 +29,17 @@ struct LuaGlobals {
   std::uint8_t white;  ///< Changes once in each cycle, when marking ends.
   std::uint8_t phase;
   std::uint8_t is_generational;
+  /// The minor and major multipliers, which are never 0. From 5.4.3 a flag comes first, and is 0
+  /// between steps.
+  std::uint8_t multipliers[3];
 
   [[nodiscard]] std::uint64_t used() const { return static_cast<std::uint64_t>(base + debt); }
   [[nodiscard]] bool is_sweeping() const { return phase >= first_sweep && phase <= last_sweep; }
+
+  /// The size past which a generational collection is a major one. Only between steps.
+  [[nodiscard]] std::uint64_t major_threshold() const {
+    return estimate + estimate / 100 * 4 * multipliers[multipliers[0] == 0 ? 2 : 1];
+  }
 
   /// Null unless all that the public interface can confirm is where it should be.
   static const LuaGlobals* of(lua_State* main) {

@@ -53,6 +53,14 @@ lua_State* main_thread_of(lua_State* thread) {
   return main;
 }
 
+void declare_strangers() {
+  static constinit std::atomic<bool> declared{false};
+  if (declared.load(unordered) || declared.exchange(true, unordered)) return;
+  telltale_set_property("coverage.lower_bound.gc.pause:threads",
+                        "Another thread used a Lua state's allocator, and its collector was not "
+                        "recorded\nadvice=Call luaopen_telltale for each state");
+}
+
 [[gnu::destructor]] void report_lua_at_exit() { LuaState::report_at_exit(); }
 
 }  // namespace
@@ -138,6 +146,7 @@ void* LuaState::resize(void* old, std::size_t old_size, std::size_t size) {
   // For a new block, `old_size` is the tag of the object that it will be.
   const std::size_t tag = old == nullptr && old_size < lua_types.size() ? old_size : 0;
   const bool own = is_owner();
+  if (!own) declare_strangers();
   const LuaPlace place{running_.load(unordered), old};
   const bool is_programs = own && collector_ != nullptr && collector_->see_request(place, tag != 0);
   std::uint32_t stack = 0;

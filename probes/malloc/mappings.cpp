@@ -25,8 +25,10 @@ std::uint64_t whole_pages(size_t size) {
 }
 
 /// An allocator also maps in its constructor, its own threads and functions that are not wrapped.
+/// This must not start the probe, which allocates: the program's own malloc may be holding its
+/// lock.
 [[gnu::always_inline]] inline bool is_programs_mapping() {
-  return !is_manager_code(__builtin_return_address(0)) && is_programs_call();
+  return !this_thread.in_allocator && !is_manager_code(__builtin_return_address(0));
 }
 
 [[gnu::always_inline]] inline void* map(void* hint, size_t size, int protection, int flags,
@@ -34,8 +36,7 @@ std::uint64_t whole_pages(size_t size) {
   void* const start = next_mmap()(hint, size, protection, flags, file, offset);
   if (start == MAP_FAILED || !is_programs_mapping() || !telltale_heap_map_enabled()) return start;
   if ((flags & MAP_ANONYMOUS) != 0) {
-    const std::uint32_t stack = sampler.wants_any() ? telltale_capture_stack(1) : 0;
-    telltale_heap_map(start, whole_pages(size), protection != PROT_NONE, stack);
+    telltale_heap_map(start, whole_pages(size), protection != PROT_NONE, telltale_capture_stack(1));
   } else if ((flags & MAP_FIXED) != 0) {
     telltale_heap_unmap(start, whole_pages(size));
   }

@@ -22,6 +22,7 @@ constinit Family mimalloc_family{"mi_malloc"};
 namespace {
 
 constinit Segment recorder_code;
+constinit bool families_found = false;
 
 /// Keeps what is already known. Threads that do this at once find the same.
 void find_family(Family& family, void* library) {
@@ -56,13 +57,13 @@ void* find_symbol(NextSymbol& symbol) {
   const OwnWork own_work;
   if (symbol.family == &c_family) {
     find_c_family();
+  } else if (!families_found) {
+    // An allocator may call its own entry points while they are being looked for.
+    symbol.address.store(dlsym(RTLD_NEXT, symbol.name), std::memory_order_release);
   } else {
     if (void* library = open_library_with(symbol.name)) {
       find_optional_families(library);
-      // The library may have this one alone.
-      if (symbol.address.load(std::memory_order_relaxed) == nullptr) {
-        symbol.address.store(dlsym(library, symbol.name), std::memory_order_release);
-      }
+      symbol.address.store(dlsym(library, symbol.name), std::memory_order_release);
     }
     clear_loader_error();
   }
@@ -75,6 +76,7 @@ void* find_symbol(NextSymbol& symbol) {
 void find_families() {
   find_c_family();
   find_optional_families(RTLD_NEXT);
+  families_found = true;
   clear_loader_error();
 }
 

@@ -92,7 +92,7 @@ TELLTALE_PROBE_EXPORT int pthread_create(pthread_t* result, const pthread_attr_t
   const int error = real(result, attributes, routine, argument);
   if (error != 0 || size == 0 || !telltale_heap_map_enabled()) return error;
   const pthread_t thread = *result;
-  const std::uint32_t stack = sampler.wants_any() ? telltale_capture_stack(0) : 0;
+  const std::uint32_t stack = telltale_capture_stack(1);
   const StackSizesLock lock;
   if (stack_sizes.take(thread) != detached_early && stack_sizes.put(thread, size)) {
     telltale_heap_map(stack_start(thread, size), size, true, stack);

@@ -53,7 +53,7 @@ add_subject_program(lua_threads_host.c ${LUA_STATIC_LIBRARY} telltale_lua m)
 foreach(host IN ITEMS lua_host lua_threads_host)
   target_include_directories(${host} SYSTEM PRIVATE ${LUA_5_4_INCLUDE_DIR})
 endforeach()
-add_subject_program(own_malloc_host.c)
+add_subject_program(own_malloc_host.c lodger)
 add_subject_program(own_new_host.cpp)
 
 add_subject_program(static_host.c telltale_preloadable -static)

@@ -154,6 +154,11 @@ TEST(LuaProbe, TellsMinorCollectionsFromMajorOnes) {
                               local old = {}
                               for i = 1, 100000 do old[i] = {} end)");
   EXPECT_GT(old.figure("SELECT count(*) FROM gc.pause WHERE cause = 'major'"), 3);
+  // Each major collection here leaves exactly what the one before did.
+  const Recorded steady = lua(R"(collectgarbage("generational")
+                                 local old = {}
+                                 for i = 1, 400000 do old[i % 10000] = {} end)");
+  EXPECT_GT(steady.figure("SELECT count(*) FROM gc.collection WHERE cause = 'major'"), 20);
 }
 
 TEST(LuaProbe, HeapSizesAreRightUpToOsExit) {

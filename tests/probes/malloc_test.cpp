@@ -1,8 +1,6 @@
 // The probe for malloc.
 #include <gmock/gmock.h>
 
-#include <map>
-
 #include "probes/recorded.hpp"
 #include "support/require.hpp"
 
@@ -117,6 +115,7 @@ TEST(MallocProbe, InARingTheGrowthOfASiteOutlivesTheWrap) {
 TEST(MallocProbe, SaysSoIfTheProgramHasAMallocOfItsOwn) {
   const Recorded run({"--probe", "malloc"}, {PROGRAMS "own_malloc_host"});
   EXPECT_THAT(run.outcome.err, HasSubstr("the malloc probe never attached"));
+  EXPECT_THAT(tool_output({"summary", "--json", run.path}), HasSubstr("heap.map"));
 }
 
 TEST(MallocProbe, AProgramsOwnOperatorsAreNotCountedTwice) {
@@ -127,37 +126,34 @@ TEST(MallocProbe, AProgramsOwnOperatorsAreNotCountedTwice) {
   EXPECT_EQ(heap["unknown_frees"], 0);
 }
 
-class Allocator : public testing::TestWithParam<std::string> {
- protected:
-  /// The program prints how many blocks and bytes each of its functions asked for, and kept.
-  static void expect_agreement(const Words& command) {
-    const Recorded run({"--probe", "malloc", "--stacks", "all"}, command);
-    const Json heap = run.heap();
-    const Json own = run.own_figures();
-    EXPECT_EQ(own.size(), GetParam() == "glibc" ? 1 : 2);
-    for (const auto& [site, figures] : own.items()) {
-      SCOPED_TRACE(site);
-      EXPECT_EQ(total_of(heap["sites"], site, "allocated", "objects"), figures["objects"]);
-      EXPECT_EQ(total_of(heap["sites"], site, "allocated", "bytes"), figures["bytes"]);
-      EXPECT_EQ(total_of(heap["sites"], site, "at_end", "bytes"), figures["kept"]);
-    }
-    EXPECT_EQ(heap["unknown_frees"], 0);
-    EXPECT_EQ(tool_json({"summary", "--json", run.path})["types"].value("heap.map", 0), 0);
+/// The program prints how many blocks and bytes each of its functions asked for, and kept.
+void expect_agreement(const std::string& allocator, const Words& command) {
+  SCOPED_TRACE(allocator);
+  const Recorded run({"--probe", "malloc", "--stacks", "all"}, command);
+  const Json heap = run.heap();
+  const Json own = run.own_figures();
+  EXPECT_EQ(own.size(), allocator == "glibc" ? 1 : 2);
+  for (const auto& [site, figures] : own.items()) {
+    EXPECT_EQ(total_of(heap["sites"], site, "allocated", "objects"), figures["objects"]) << site;
+    EXPECT_EQ(total_of(heap["sites"], site, "allocated", "bytes"), figures["bytes"]) << site;
+    EXPECT_EQ(total_of(heap["sites"], site, "at_end", "bytes"), figures["kept"]) << site;
   }
-};
-
-INSTANTIATE_TEST_SUITE_P(Each, Allocator,
-                         testing::Values("glibc", "jemalloc", "tcmalloc", "mimalloc"),
-                         [](const auto& test) { return test.param; });
-
-TEST_P(Allocator, EveryOperatorAndEntryPointIsCountedOnce) {
-  expect_agreement({PROGRAMS "new_host_" + GetParam()});
+  EXPECT_EQ(heap["unknown_frees"], 0);
+  EXPECT_EQ(tool_json({"summary", "--json", run.path})["types"].value("heap.map", 0), 0);
 }
 
-TEST_P(Allocator, SoTooInAPlugInOfAProgramInC) {
-  if (GetParam() == "jemalloc")
-    GTEST_SKIP() << "jemalloc has too much thread-local data for dlopen";
-  expect_agreement({PROGRAMS "loader", PROGRAMS "libnew_plugin_" + GetParam() + ".so"});
+TEST(MallocProbe, CountsEveryOperatorAndEntryPointOnceOnEachAllocator) {
+  for (const std::string allocator : {"glibc", "jemalloc", "tcmalloc", "mimalloc"}) {
+    expect_agreement(allocator, {PROGRAMS "new_host_" + allocator});
+  }
+}
+
+TEST(MallocProbe, FindsTheOperatorsAndEntryPointsThatAPlugInBringsToAProgramInC) {
+  // jemalloc has too much thread-local data for dlopen.
+  for (const std::string allocator : {"glibc", "tcmalloc", "mimalloc"}) {
+    expect_agreement(allocator,
+                     {PROGRAMS "loader", PROGRAMS "libnew_plugin_" + allocator + ".so", "unloads"});
+  }
 }
 
 TEST(MallocProbe, ServesAProgramThatFindsItsSdallocxAndHasNoJemalloc) {

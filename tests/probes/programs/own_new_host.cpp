@@ -8,7 +8,8 @@
 #pragma GCC diagnostic ignored "-Wsized-deallocation"
 
 [[gnu::noinline]] void* operator new(std::size_t size) {
-  return static_cast<char*>(std::malloc(size + 16)) + 16;
+  char* header = static_cast<char*>(std::malloc(size + 16));
+  return header + 16;
 }
 
 [[gnu::noinline]] void operator delete(void* block) noexcept {
