@@ -138,14 +138,8 @@ inline Communicator* remember(MPI_Comm handle, const Communicator& described) {
   return kept;
 }
 
-/// Null if the call is not to be looked into.
-inline Communicator* find(MPI_Comm handle) {
-  if (!job.active || handle == library.no_communicator) return nullptr;
-  if (handle == library.world) return &world;
-  {
-    const TablesLock lock;
-    if (Communicator** known = communicators.find(key_of(handle))) return *known;
-  }
+/// For one that no wrapper saw made, such as MPI_COMM_SELF.
+[[gnu::cold, gnu::noinline]] inline Communicator* discover(MPI_Comm handle) {
   // A bad handle runs the program's error handler here, so the lock is not held.
   const Communicator described = describe(handle);
   const TablesLock lock;
@@ -153,6 +147,17 @@ inline Communicator* find(MPI_Comm handle) {
   if (known == nullptr && described.peer_count != 0) return remember(handle, described);
   std::free(described.peers);
   return known != nullptr ? *known : nullptr;
+}
+
+/// Null if the call is not to be looked into.
+[[gnu::always_inline]] inline Communicator* find(MPI_Comm handle) {
+  if (!job.active || handle == library.no_communicator) return nullptr;
+  if (handle == library.world) return &world;
+  {
+    const TablesLock lock;
+    if (Communicator** known = communicators.find(key_of(handle))) return *known;
+  }
+  return discover(handle);
 }
 
 }  // namespace telltale::mpi::TELLTALE_MPI_FAMILY

@@ -95,7 +95,7 @@ class Completion {
   bool follows_any_ = false;
 };
 
-inline int wait_one(Function& function, MPI_Request* request, MPI_Status* status) {
+[[gnu::flatten]] inline int wait_one(Function& function, MPI_Request* request, MPI_Status* status) {
   const Completion call(function, 1, request, status, 1, MPI_STATUS_IGNORE);
   const int result = function(request, call.statuses());
   call.complete(result, 1, nullptr);
@@ -109,7 +109,8 @@ inline int test_one(Function& function, MPI_Request* request, int* done, MPI_Sta
   return result;
 }
 
-inline int wait_all(Function& function, int count, MPI_Request* requests, MPI_Status* statuses) {
+[[gnu::flatten]] inline int wait_all(Function& function, int count, MPI_Request* requests,
+                                     MPI_Status* statuses) {
   const Completion call(function, count, requests, statuses);
   const int result = function(count, requests, call.statuses());
   if (Completion::ran(result)) call.complete(result, count, nullptr);

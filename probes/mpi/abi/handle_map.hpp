@@ -20,8 +20,6 @@ std::uint64_t key_of(Handle handle) {
 template <class Value>
 class HandleMap {
  public:
-  [[nodiscard]] bool empty() const { return count_ == 0; }
-
   Value* find(std::uint64_t key) {
     if (count_ == 0) return nullptr;
     Slot& slot = slots_[place_of(key)];
@@ -33,13 +31,20 @@ class HandleMap {
     if (4 * (count_ + 1) > capacity_ && !grow()) return false;
     Slot& slot = slots_[place_of(key)];
     count_ += slot.key == 0 ? 1 : 0;
-    slot = {key, value};
+    slot.key = key;
+    slot.value = value;
     return true;
   }
 
-  /// `key` must be there. Entries that were displaced by it move up, so no search ends early.
   void erase(std::uint64_t key) {
+    erase_if(key, [](const Value&) { return true; });
+  }
+
+  /// Entries that were displaced by it move up, so no search ends early.
+  void erase_if(std::uint64_t key, auto condition) {
+    if (count_ == 0) return;
     std::size_t hole = place_of(key);
+    if (slots_[hole].key == 0 || !condition(slots_[hole].value)) return;
     for (std::size_t at = wrap(hole + 1); slots_[at].key != 0; at = wrap(at + 1)) {
       if (wrap(at - home(slots_[at].key)) < wrap(at - hole)) continue;
       slots_[hole] = slots_[at];
@@ -65,7 +70,7 @@ class HandleMap {
     return place;
   }
 
-  [[gnu::cold]] bool grow() {
+  [[gnu::cold, gnu::noinline]] bool grow() {
     HandleMap larger;
     larger.capacity_ = capacity_ == 0 ? 64 : 2 * capacity_;
     larger.count_ = count_;

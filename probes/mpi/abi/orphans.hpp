@@ -22,10 +22,7 @@ class Orphans {
   /// taken to have waited for it.
   void tend() {
     // Relaxed: one that is missed now is seen later.
-    if (first_.load(std::memory_order_relaxed) == nullptr) [[likely]]
-      return;
-    Orphan* orphan = pop();
-    if (orphan != nullptr) record_if_done(*orphan) ? bury(orphan) : push(orphan);
+    if (first_.load(std::memory_order_relaxed) != nullptr) tend_first();
   }
 
   /// For calls that wait until no request is left.
@@ -42,6 +39,11 @@ class Orphans {
     Operation operation;
     Orphan* next = nullptr;
   };
+
+  [[gnu::cold, gnu::noinline]] void tend_first() {
+    Orphan* orphan = pop();
+    if (orphan != nullptr) record_if_done(*orphan) ? bury(orphan) : push(orphan);
+  }
 
   static bool record_if_done(const Orphan& orphan) {
     int done = 0;

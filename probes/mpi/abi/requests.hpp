@@ -65,8 +65,8 @@ inline void update(const Operation& operation) {
 inline void drop(const Operation& operation) {
   if (operation.kind == Operation::Kind::unknown) return;
   const TablesLock lock;
-  const Operation* found = operations.find(operation.handle);
-  if (found != nullptr && found->serial == operation.serial) operations.erase(operation.handle);
+  operations.erase_if(operation.handle,
+                      [&](const Operation& kept) { return kept.serial == operation.serial; });
   if (operation.communicator != nullptr) release(operation.communicator);
 }
 

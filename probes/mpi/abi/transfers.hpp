@@ -1,4 +1,5 @@
 // The point-to-point calls that begin a transfer. A count is an int, or an MPI_Count in a _c twin.
+// The commonest are flattened, so that an Operation is built where the table keeps it.
 #pragma once
 
 #include "orphans.hpp"
@@ -42,15 +43,15 @@ int follow_receive(int result, const auto* handle, int peer, MPI_Comm comm, std:
                  .communicator = on});
 }
 
-int send(Function& function, const void* data, auto count, MPI_Datatype type, int peer, int tag,
-         MPI_Comm comm) {
+[[gnu::flatten]] int send(Function& function, const void* data, auto count, MPI_Datatype type,
+                          int peer, int tag, MPI_Comm comm) {
   const par::Call span(function.symbol());
   record_send(count, type, peer, tag, comm);
   return function(data, count, type, peer, tag, comm);
 }
 
-int start_send(Function& function, const void* data, auto count, MPI_Datatype type, int peer,
-               int tag, MPI_Comm comm, MPI_Request* request) {
+[[gnu::flatten]] int start_send(Function& function, const void* data, auto count, MPI_Datatype type,
+                                int peer, int tag, MPI_Comm comm, MPI_Request* request) {
   const par::Call span(function.symbol());
   Operation operation = sending(count, type, peer, tag, comm);
   operation.serial = next_serial();
@@ -68,8 +69,8 @@ int prepare_send(Function& function, const void* data, auto count, MPI_Datatype 
   return operation.kind == Operation::Kind::send ? follow(result, request, operation) : result;
 }
 
-int receive(Function& function, void* data, auto count, MPI_Datatype type, int peer, int tag,
-            MPI_Comm comm, MPI_Status* status) {
+[[gnu::flatten]] int receive(Function& function, void* data, auto count, MPI_Datatype type,
+                             int peer, int tag, MPI_Comm comm, MPI_Status* status) {
   orphans.tend();
   const par::Call span(function.symbol());
   return receiving(comm, status, [&](MPI_Status* used) {
@@ -77,8 +78,8 @@ int receive(Function& function, void* data, auto count, MPI_Datatype type, int p
   });
 }
 
-int start_receive(Function& function, void* data, auto count, MPI_Datatype type, int peer, int tag,
-                  MPI_Comm comm, MPI_Request* request) {
+[[gnu::flatten]] int start_receive(Function& function, void* data, auto count, MPI_Datatype type,
+                                   int peer, int tag, MPI_Comm comm, MPI_Request* request) {
   const par::Call span(function.symbol());
   const std::uint64_t posted = next_serial();
   if (peer != MPI_PROC_NULL) par::post(posted);

@@ -145,7 +145,7 @@ void Matcher::forward(ProcessId process, std::vector<End>& ends, Rank Channel::*
     }
   }
   if (!visit_) return;
-  const Channel& channel = send != nullptr ? send->channel : receive->channel;
+  const Channel channel = send != nullptr ? send->channel : receive->channel;
   next_message() = {.sent = send != nullptr ? send->time : 0,
                     .received = arrival != nullptr ? arrival->time : 0,
                     .bytes = send != nullptr ? send->bytes : receive->bytes,
