@@ -63,6 +63,31 @@ class Reader {
     return fields;
   }
 
+  /// Calls `visit(row, fields)` for each row, for a type that has only integers. It asks how they
+  /// are stored once for the batch, and not for each field of each row.
+  template <class Visit>
+  [[gnu::always_inline]] void each_row(const trace::Batch& batch, Visit visit) const {
+    std::array<const std::uint64_t*, Fields::field_count> columns{};
+    bool as_stored = true;
+    for (std::size_t i = 0; i < columns.size() && as_stored; ++i) {
+      const Source& source = layouts_[batch.type].sources[i];
+      as_stored = source.how == Source::How::copied && !batch.columns[source.column].values.empty();
+      if (as_stored) columns[i] = batch.columns[source.column].values.data();
+    }
+    const std::size_t rows = batch.size;
+    for (std::size_t row = 0; row < rows && !as_stored; ++row) visit(row, (*this)({&batch, row}));
+    for (std::size_t row = 0; row < rows && as_stored; ++row) {
+      Fields fields;
+      std::size_t place = 0;
+      Fields::with_members(
+          fields, [&]<std::integral... Member>(Member & ... members)
+                      __attribute__((always_inline)) {
+                        ((members = static_cast<Member>(columns[place++][row])), ...);
+                      });
+      visit(row, fields);
+    }
+  }
+
   /// Calls `visit(event, fields)` for each event that `filter` keeps, stream by stream.
   template <class Visit>
   void each(trace::Filter filter, Visit&& visit) const {

@@ -10,12 +10,6 @@
 
 namespace telltale::analysis::par {
 
-/// What is known of a stream beside its spans. Each list is in order of time.
-struct Circumstances {
-  std::span<const Period> holes;           ///< When events are missing.
-  std::span<const threads::Slice> slices;  ///< What a watcher saw of its thread.
-};
-
 class Accountant {
  public:
   /// `profile` has its bins, its path, and one of `ranks` for each process.
@@ -24,25 +18,25 @@ class Accountant {
     for (const Segment& segment : profile.path.segments) paths_[segment.stream].push_back(segment);
   }
 
-  void begin_stream(StreamId stream, const Circumstances& circumstances) {
+  void begin_stream(StreamId stream) {
     rank_ = &profile_.ranks[streams_[stream].process];
     waits_ = all_waits_[stream];
     path_ = paths_[stream];
-    holes_ = circumstances.holes;
-    slices_ = circumstances.slices;
-    busy_in_slice_ = 0;
-    spans_tell_all_ = holes_.empty() && slices_.empty();
     bin_ = profile_.timeline.size() - 1;
     bin_start_ = profile_.start + static_cast<Time>(bin_) * profile_.bin;
     next_span_.reset();
   }
 
   void piece(Time from, Time to, const Span* innermost, Activity activity) {
-    if (spans_tell_all_ || (activity != Activity::busy && activity != Activity::other)) {
-      book(from, to, innermost, activity);
-    } else {
-      take_out_holes({from, to}, innermost, activity);
+    add_time(rank_->activities[activity], to - from);
+    if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
+    if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
+    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
+      if (to <= bin_start_) continue;
+      add_time(profile_.timeline[bin_][activity], to - bin_start_);
+      to = bin_start_;
     }
+    add_time(profile_.timeline[bin_][activity], to - from);
   }
 
   void span(const Span& span, Time exclusive, std::uint32_t /*depth*/) {
@@ -55,22 +49,12 @@ class Accountant {
     next_span_ = span.name;
   }
 
- private:
-  void take_out_holes(Period piece, const Span* innermost, Activity activity);
-  void take_out_blocking(Period piece, const Span* innermost, Activity activity);
-
-  void book(Time from, Time to, const Span* innermost, Activity activity) {
-    add_time(rank_->activities[activity], to - from);
-    if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
-    if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
-    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
-      if (to <= bin_start_) continue;
-      add_time(profile_.timeline[bin_][activity], to - bin_start_);
-      to = bin_start_;
-    }
-    add_time(profile_.timeline[bin_][activity], to - from);
+  void blocked_in(const Span& span, Time time) {
+    add_time(profile_.spans[span.name].blocked, time);
   }
+  void without_processor(Time time) { add_time(rank_->run_queue, time); }
 
+ private:
   /// Tells how much of the piece each interval covers, and drops those that no earlier piece meets.
   template <class Interval>
   static void overlap(std::span<const Interval>& intervals, Time Interval::*end, Time from, Time to,
@@ -116,10 +100,6 @@ class Accountant {
   RankTotals* rank_ = nullptr;
   std::span<const Wait> waits_;
   std::span<const Segment> path_;
-  std::span<const Period> holes_;
-  std::span<const threads::Slice> slices_;
-  Time busy_in_slice_ = 0;  ///< So far, in the last of them.
-  bool spans_tell_all_ = true;
   std::size_t bin_ = 0;
   Time bin_start_ = 0;
   std::optional<std::uint32_t> next_span_;

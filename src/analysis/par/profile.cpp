@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/par/accountant.hpp"
+#include "analysis/par/circumstances.hpp"
 #include "model/clocks/alignment.hpp"
 #include "model/coverage.hpp"
 
@@ -131,7 +131,9 @@ class Profiler {
 
   void sweep_all(const Waits& waits) {
     Accountant accountant(reader_, waits, profile_);
-    model::Sweep sweep(accountant);
+    Circumstances circumstances(accountant);
+    model::Sweep plain_sweep(accountant);
+    model::Sweep careful_sweep(circumstances);
     model::SpanSource source(reader_, from_, to_);
     std::optional<std::span<const Span>> spans = source.next();
     for (StreamId id = 0; id < traffic_.streams.size(); ++id) {
@@ -144,15 +146,21 @@ class Profiler {
       const Time end = std::max(takes_part ? within(stream.last) : from_,
                                 has_spans() ? spans->back().end : from_);
       const Activity inside = stream.has_tasks ? Activity::other : Activity::busy;
+      const auto sweep_with = [&](auto& sweep) {
+        sweep.begin(end, stream.takes_part() ? inside : Activity::other, inside);
+        for (; has_spans(); spans = source.next()) {
+          profile_.spans.resize(source.names().size());
+          sweep.add(*spans);
+          if (options_.progress) options_.progress((1 + source.progress()) / 2);
+        }
+        return sweep.finish(takes_part ? within(stream.first) : end);
+      };
       const Periods holes = holes_in(id);
-      accountant.begin_stream(id, {holes.parts(), timelines_.of(threads_.of(id)).slices});
-      sweep.begin(end, stream.takes_part() ? inside : Activity::other, inside);
-      for (; has_spans(); spans = source.next()) {
-        profile_.spans.resize(source.names().size());
-        sweep.add(*spans);
-        if (options_.progress) options_.progress((1 + source.progress()) / 2);
-      }
-      note_extent(id, sweep.finish(takes_part ? within(stream.first) : end), end);
+      const std::vector<threads::Slice>& slices = timelines_.of(threads_.of(id)).slices;
+      accountant.begin_stream(id);
+      circumstances.begin_stream(holes.parts(), slices);
+      const bool is_plain = holes.parts().empty() && slices.empty();
+      note_extent(id, is_plain ? sweep_with(plain_sweep) : sweep_with(careful_sweep), end);
     }
     for (std::size_t i = 0; i < profile_.spans.size(); ++i)
       profile_.spans[i].name = source.names()[i];

@@ -57,7 +57,7 @@ std::vector<std::vector<Wait>> find_late_receivers(const Traffic& traffic) {
   const auto blame = [&](const Hold& hold) {
     const StreamTraffic& receiver = traffic.streams[hold.receiver];
     const Arrival& arrival = receiver.arrivals[hold.arrival];
-    const bool ended_sooner = arrival.since > hold.until && !receiver.postings.empty();
+    const bool ended_sooner = !receiver.postings.empty() && arrival.since > hold.until;
     const Time came = ended_sooner ? receiver.postings[hold.arrival] : arrival.since;
     // One comparison, which is seldom true, where two would each be hard to predict.
     const auto late_by = static_cast<std::uint64_t>(came - hold.from - 1);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -36,22 +37,23 @@ class Calls {
     std::uint64_t sequence = 0;
     Time start = 0;
     Time end = 0;
-    Time waiting_since = 0;  ///< The start of the run of calls that this ends. Set by `date`.
+    Time waiting_since =
+        0;  ///< The start of the run of calls that this ends. Set when it is dated.
     std::uint32_t name = 0;
     bool fruitful = false;  ///< Something was sent, received or completed in it.
   };
 
   [[nodiscard]] bool empty() const { return calls_.empty(); }
 
-  /// `name(row)` gives a call's symbol.
+  /// `name(first)` is given the new calls, to fill in their names.
   void add(const trace::Batch& batch, auto name) {
     Call* const added = grow(calls_, batch.size);
     for (std::size_t i = 0, count = batch.size; i < count; ++i) {
       added[i].sequence = batch.sequences[i];
       added[i].start = bounded(batch.times[i]);
       added[i].end = end_of(batch.times[i], batch.durations[i]);
-      added[i].name = name(i);
     }
+    name(added);
     merge_by_sequence(calls_, batch.size);
   }
 
@@ -59,14 +61,15 @@ class Calls {
     visit(events, [](std::size_t, Call& call) { call.fruitful = true; });
   }
 
-  /// A wait is often a run of calls: tests that fail, or a probe, and then the receive. Call this
-  /// once all fruitful calls are marked.
-  void date() {
-    for (Call& call : calls_) {
-      call.waiting_since = wait_goes_on(call) ? latest_.waiting_since : call.start;
-      latest_ = call;
+  /// A wait is often a run of calls: tests that fail, or a probe, and then the receive. The
+  /// fruitful calls before `last` must have been marked.
+  void date_up_to(const Call& last) {
+    for (Call* call = calls_.data() + dated_; call <= &last; ++call, ++dated_) {
+      const Call& before = dated_ == 0 ? before_block_ : call[-1];
+      call->waiting_since = wait_goes_on(before, *call) ? before.waiting_since : call->start;
     }
   }
+  void date_all() { date_up_to(calls_.back()); }
 
   /// Calls `found(item, call)` for the events that are in a call, and keeps only those for which a
   /// later block may have one.
@@ -75,8 +78,13 @@ class Calls {
     events.erase(events.begin(), events.begin() + settled);
   }
 
-  void end_block() { calls_.clear(); }
-  void end_stream() { latest_ = {.fruitful = true}; }
+  void end_block() {
+    assert(dated_ == calls_.size());
+    before_block_ = calls_.back();
+    calls_.clear();
+    dated_ = 0;
+  }
+  void end_stream() { before_block_ = {.fruitful = true}; }
 
  private:
   /// Returns how many of the events have a call after them.
@@ -90,22 +98,27 @@ class Calls {
     return count;
   }
 
-  bool wait_goes_on(const Call& next) {
+  bool wait_goes_on(const Call& before, const Call& next) {
     constexpr Time moment = 2000;
     constexpr std::size_t polls_in_a_loop = 16;
-    const Time gap = next.start - latest_.end;
-    const bool may_go_on = !latest_.fruitful && gap >= 0;
-    const bool repeats = may_go_on && next.name == latest_.name;
-    const bool at_once = may_go_on && gap <= std::max(moment, (latest_.end - latest_.start) / 16);
+    const Time gap = next.start - before.end;
+    if (before.fruitful || gap < 0) {
+      polls_ = 0;
+      return false;
+    }
+    const bool repeats = next.name == before.name;
+    const bool at_once = gap <= std::max(moment, (before.end - before.start) / 16);
     // One long gap in a loop that does nothing but poll is not work: it lost its processor.
     const bool was_preempted = repeats && polls_ >= polls_in_a_loop;
     polls_ = repeats && at_once ? polls_ + 1 : 0;
     return at_once || was_preempted;
   }
 
-  std::vector<Call> calls_;           ///< In order of sequence.
-  Call latest_ = {.fruitful = true};  ///< Of those that have been dated.
-  std::size_t polls_ = 0;  ///< How often in a row it has been made, with nothing between.
+  std::vector<Call> calls_;  ///< In order of sequence.
+  std::size_t dated_ = 0;    ///< So many of them.
+  Call before_block_ = {.fruitful = true};
+  std::size_t polls_ =
+      0;  ///< How often in a row the last dated call was made, with nothing between.
 };
 
 }  // namespace telltale::model

@@ -127,7 +127,8 @@ void Matcher::forward(ProcessId process, std::vector<End>& ends, Rank Channel::*
   return messages_[unvisited_++];
 }
 
-[[gnu::always_inline]] inline void Matcher::report(const SendEnd* send, const ReceiveEnd* receive,
+[[gnu::always_inline]] inline void Matcher::report(const Channel& channel, const SendEnd* send,
+                                                   const ReceiveEnd* receive,
                                                    std::optional<std::uint64_t> number) {
   assert(send != nullptr || receive != nullptr);
   Arrival* arrival = receive != nullptr ? &arrival_of(*receive) : nullptr;
@@ -145,10 +146,11 @@ void Matcher::forward(ProcessId process, std::vector<End>& ends, Rank Channel::*
     }
   }
   if (!visit_) return;
-  const Channel channel = send != nullptr ? send->channel : receive->channel;
+  std::uint64_t bytes = receive != nullptr ? receive->bytes : 0;
+  if (send != nullptr) bytes = send->bytes;
   next_message() = {.sent = send != nullptr ? send->time : 0,
                     .received = arrival != nullptr ? arrival->time : 0,
-                    .bytes = send != nullptr ? send->bytes : receive->bytes,
+                    .bytes = bytes,
                     .communicator = communicators_.key(channel.communicator).first,
                     .number = number.value_or(0),
                     .sender_stream = send != nullptr ? send->stream : no_stream,
@@ -163,12 +165,12 @@ void Matcher::forward(ProcessId process, std::vector<End>& ends, Rank Channel::*
 void Matcher::set_aside_unsound(Ends& ends, Time sound_until) {
   std::size_t count = std::erase_if(ends.sends, [&](const SendEnd& send) {
     if (send.time <= sound_until) return false;
-    report(&send, nullptr, std::nullopt);
+    report(send.channel, &send, nullptr, std::nullopt);
     return true;
   });
   count += std::erase_if(ends.receives, [&](const ReceiveEnd& receive) {
     if (arrival_of(receive).time <= sound_until) return false;
-    report(nullptr, &receive, std::nullopt);
+    report(receive.channel, nullptr, &receive, std::nullopt);
     return true;
   });
   traffic_.interrupted += count != 0 ? 1 : 0;
@@ -190,10 +192,13 @@ void Matcher::match(const std::vector<SendEnd>& sends, const std::vector<Receive
   };
   for (const ReceiveEnd& receive : receives) {
     Queue& queue = queue_of(receive.channel);
-    report(queue.waiting != 0 ? take(queue) : nullptr, &receive, queue.numbered++);
+    report(receive.channel, queue.waiting != 0 ? take(queue) : nullptr, &receive, queue.numbered++);
   }
   for (Queue& queue : queues_) {
-    while (queue.waiting != 0) report(take(queue), nullptr, queue.numbered++);
+    while (queue.waiting != 0) {
+      const SendEnd* send = take(queue);
+      report(send->channel, send, nullptr, queue.numbered++);
+    }
   }
 }
 

@@ -68,7 +68,8 @@ class Matcher {
                ProcessId first_to_come, Mail<End>& mail) const;
   void match(const std::vector<SendEnd>& sends, const std::vector<ReceiveEnd>& receives);
   Queue& queue_of(const Channel& channel);
-  void report(const SendEnd* send, const ReceiveEnd* receive, std::optional<std::uint64_t> number);
+  void report(const Channel& channel, const SendEnd* send, const ReceiveEnd* receive,
+              std::optional<std::uint64_t> number);
   void match_tasks(ProcessId process, Ends& ends);
   void match_task(const TaskEnd& task, ProcessId sender);
   void report(const SpawnEnd* spawn, const TaskEnd* task);

@@ -108,9 +108,8 @@ class TrafficReader {
     extend(batch, role);
     if (role == Role::send) add_sends(batch);
     if (role == Role::receive) add_receives(batch);
-    if (role == Role::call)
-      calls_.add(batch, [&](std::size_t i) { return call_({&batch, i}).name; });
-    if (role == Role::idle) calls_.add(batch, [](std::size_t) { return 0U; });
+    if (role == Role::call) add_calls(batch);
+    if (role == Role::idle) calls_.add(batch, [](Call*) {});
     if (role == Role::request) add_requests(batch);
     if (role == Role::sent) add_sents(batch);
     if (role == Role::post) add_posts(batch);
@@ -160,18 +159,24 @@ class TrafficReader {
     merge_by_sequence(events, batch.size);
   }
 
+  void add_calls(const Batch& batch) {
+    calls_.add(batch, [&](Call* added) {
+      call_.each_row(
+          batch, [&](std::size_t i, const domains::par::Call& call) { added[i].name = call.name; });
+    });
+  }
+
   void add_sends(const Batch& batch) {
     seek_calls(batch, ends_.sends.size(), inner_.sends);
     const Rank own = ranks_.of(process_);
     SendEnd* const added = grow(ends_.sends, batch.size);
-    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
-      const domains::par::Send send = send_({&batch, i});
+    send_.each_row(batch, [&](std::size_t i, const domains::par::Send& send) {
       added[i].time = bounded(batch.times[i]);
       added[i].bytes = send.size;
       added[i].channel = {own, std::max(send.receiver, nobody),
                           matcher_.communicator(send.communicator), send.tag};
       added[i].stream = stream_;
-    }
+    });
     transfers_ = true;
   }
 
@@ -181,8 +186,7 @@ class TrafficReader {
     const Rank own = ranks_.of(process_);
     ReceiveEnd* const added = grow(ends_.receives, batch.size);
     Arrival* const arrivals = grow(arrivals_, batch.size);
-    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
-      const domains::par::Receive receive = receive_({&batch, i});
+    receive_.each_row(batch, [&](std::size_t i, const domains::par::Receive& receive) {
       added[i] = {static_cast<std::int64_t>(receive.posted),
                   receive.size,
                   {std::max(receive.sender, nobody), own,
@@ -190,7 +194,7 @@ class TrafficReader {
                   stream_,
                   static_cast<std::uint32_t>(first + i)};
       arrivals[i].time = arrivals[i].since = bounded(batch.times[i]);
-    }
+    });
     transfers_ = true;
   }
 
@@ -276,13 +280,14 @@ class TrafficReader {
       call.fruitful = true;
       note_blocking(ends_.sends[i], call.end);
     });
-    calls_.mark_fruitful(inner_.receives);
     calls_.mark_fruitful(inner_.sents);
     calls_.mark_fruitful(inner_.awaits);
-    calls_.date();
-    calls_.settle(inner_.receives, [&](std::size_t i, const Call& call) {
+    calls_.settle(inner_.receives, [&](std::size_t i, Call& call) {
+      call.fruitful = true;
+      calls_.date_up_to(call);
       arrivals_[i].since = call.waiting_since;
     });
+    calls_.date_all();
     calls_.settle(inner_.posts,
                   [&](std::size_t i, const Call& call) { requests_.posted[i].time = call.start; });
     calls_.settle(inner_.sents, [&](std::size_t i, const Call& call) {

@@ -1,4 +1,4 @@
-#include "analysis/par/accountant.hpp"
+#include "analysis/par/circumstances.hpp"
 
 #include <algorithm>
 #include <cassert>
@@ -28,23 +28,27 @@ void cut_at(std::span<const Item>& items, auto period_of, Period piece, auto par
 
 }  // namespace
 
-void Accountant::take_out_holes(Period piece, const Span* innermost, Activity activity) {
+void Circumstances::piece(Time from, Time to, const Span* innermost, Activity activity) {
+  if (activity != Activity::busy && activity != Activity::other) {
+    return accountant_.piece(from, to, innermost, activity);
+  }
   const auto book_part = [&](Period part, const Period* hole) {
     if (hole == nullptr) return take_out_blocking(part, innermost, activity);
-    book(part.from, part.to, innermost, Activity::unseen);
+    accountant_.piece(part.from, part.to, innermost, Activity::unseen);
   };
-  cut_at(holes_, std::identity(), piece, book_part, [] {});
+  cut_at(holes_, std::identity(), {from, to}, book_part, [] {});
 }
 
 // A slice does not say where in it the thread was blocked, and most blocking is outside busy time.
 // So busy time counts as blocked only where there is more of it than the thread was awake for.
-void Accountant::take_out_blocking(Period piece, const Span* innermost, Activity activity) {
+void Circumstances::take_out_blocking(Period piece, const Span* innermost, Activity activity) {
   const auto book_part = [&](Period part, const threads::Slice* slice) {
-    if (slice == nullptr) return book(part.from, part.to, innermost, activity);
+    if (slice == nullptr) return accountant_.piece(part.from, part.to, innermost, activity);
     if (innermost != nullptr) {
-      add_time(profile_.spans[innermost->name].blocked, slice->certain(slice->blocked(), part));
+      accountant_.blocked_in(*innermost, slice->certain(slice->blocked(), part));
     }
-    if (activity != Activity::busy) return book(part.from, part.to, innermost, activity);
+    if (activity != Activity::busy)
+      return accountant_.piece(part.from, part.to, innermost, activity);
 
     const Time awake = slice->period.length() - slice->blocked();
     const Time busy = std::clamp<Time>(awake - busy_in_slice_, 0, part.length());
@@ -52,11 +56,11 @@ void Accountant::take_out_blocking(Period piece, const Span* innermost, Activity
     assert(busy_in_slice_ <= slice->period.length());
     const Time woke = part.to - busy;
     if (busy > 0) {
-      book(woke, part.to, innermost, Activity::busy);
+      accountant_.piece(woke, part.to, innermost, Activity::busy);
       const auto starved = static_cast<double>(awake - slice->running) / static_cast<double>(awake);
-      add_time(rank_->run_queue, static_cast<Time>(starved * static_cast<double>(busy)));
+      accountant_.without_processor(static_cast<Time>(starved * static_cast<double>(busy)));
     }
-    if (woke > part.from) book(part.from, woke, innermost, Activity::blocked);
+    if (woke > part.from) accountant_.piece(part.from, woke, innermost, Activity::blocked);
   };
   const auto period_of = [](const threads::Slice& slice) { return slice.period; };
   cut_at(slices_, period_of, piece, book_part, [&] { busy_in_slice_ = 0; });
