@@ -16,6 +16,12 @@ std::vector<std::string> profiled_subjects(const trace::Reader& reader) {
   return subjects;
 }
 
+bool path_rests_on_later_holes(const Request& request) {
+  const Period later{request.window.to, all_time.to};
+  return later.from < later.to &&
+         !model::Coverage(request.reader).about({"par"}).during(later).complete();
+}
+
 /// For a trace in which no rule could find anything.
 class NoProfile final : public Result {
   void text(Sink&) const override {}
@@ -41,6 +47,12 @@ class ProfileResult final : public Result {
         analysis::par::diagnose(profile_, model::Coverage(reader_).during(request.window));
     findings = std::move(diagnosis.findings);
     unseen = std::move(diagnosis.unseen);
+    if (request.purpose != Purpose::findings && path_rests_on_later_holes(request)) {
+      unseen.push_back({.kind = "critical_path",
+                        .text = "The critical path is traced back from the end of the run, and "
+                                "events are missing after this window, so it may be another.",
+                        .subject = "par"});
+    }
     coverage = model::Coverage(reader_).about(profiled_subjects(reader_)).during(request.window);
   }
 

@@ -46,7 +46,9 @@ TEST(Activities, TimeInAHoleIsUnseenAndNotBusy) {
   EXPECT_EQ(profile["busy_ns"], 15 * millisecond);
   EXPECT_EQ(profile["unseen_ns"], 45 * millisecond);
   EXPECT_EQ(profile["complete"], false);
-  EXPECT_EQ(profile_json(trace, {"--to", "30ms"})["complete"], true);
+  const Json before = profile_json(trace, {"--to", "30ms"});
+  EXPECT_EQ(before["complete"], true);
+  EXPECT_EQ(kinds_in(before["unseen"]), "critical_path ");
 }
 
 constexpr const char* watched_requests = R"(
