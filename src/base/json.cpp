@@ -39,7 +39,7 @@ void Json::literal(std::string_view text) {
 }
 
 bool Json::admits_nested() {
-  if (!limits_ || open_.empty() || !open_.back().is_array) return true;
+  if (!limits_ || open_.empty() || !open_.back().is_array || !open_.back().is_limited) return true;
   Container& array = open_.back();
   const bool admitted = array.nested < limits_->items && text_.size() < limits_->total;
   ++(admitted ? array.nested : array.left_out);

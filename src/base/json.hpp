@@ -65,6 +65,14 @@ class Json {
       for (const auto& item : items) object([&] { fill(item); });
     });
   }
+  /// The same for the few points of a chart, which limits leave whole: a part would mislead.
+  template <class Items, class Fill>
+  void points(std::string_view name, const Items& items, Fill&& fill) {
+    array(name, [&] {
+      open_.back().is_limited = false;
+      for (const auto& item : items) object([&] { fill(item); });
+    });
+  }
   template <class Items>
   void values(std::string_view name, const Items& items) {
     array(name, [&] {
@@ -98,6 +106,7 @@ class Json {
  private:
   struct Container {
     bool is_array = false;
+    bool is_limited = true;
     bool empty = true;
     std::size_t nested = 0;    ///< Objects and arrays that an array has taken.
     std::size_t left_out = 0;  ///< And those that it has not.

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <future>
 
+#include "support/text_trace.hpp"
 #include "support/tool.hpp"
 #include "viewer/sample.hpp"
 
@@ -295,6 +296,24 @@ TEST_F(ViewCommand, AReportKeepsToItsWindow) {
   EXPECT_EQ(answers["trace"]["end"], 1'000'000);
   EXPECT_EQ(answers["trace"]["lost"], 0);
   EXPECT_EQ(answers["profile"]["end_ns"], 1'000'000);
+}
+
+TEST_F(ViewCommand, AShortenedReportKeepsItsCurvesAndAFlameGraphsTotalAndLeaves) {
+  TextTrace trace;
+  std::string callers;
+  for (int depth = 0; depth < 20; ++depth) callers += ";" + std::string(1000, 'f');
+  for (int i = 1; i <= 40; ++i) {
+    trace.add("{0}ms heap.alloc address={0}000 size=100 stack=leaf{0}{1}", i, callers);
+  }
+  const Json answers = answers_in(tool_output({"report", "-o", "-", trace.path()}));
+  const Json& flames = answers["stacks-end?process=0"];
+  EXPECT_GT(flames.at("stacks_left_out"), 0);
+  EXPECT_EQ(flames["total"], 4000);
+  EXPECT_EQ(flames["stacks"][0]["frames"].back(), "leaf1");
+  EXPECT_EQ(answers["lifetimes?process=0"]["live"],
+            tool_json({"lifetimes", "--json", trace.path()})["live"]);
+  EXPECT_EQ(answers["heap"]["processes"][0]["timeline"],
+            tool_json({"heap", "--json", trace.path()})["processes"][0]["timeline"]);
 }
 
 TEST_F(ViewCommand, AReportStaysUnderTwoMegabytesAndSaysWhatItLeftOut) {

@@ -18,7 +18,7 @@ class GcJson {
   void add_all() {
     json_.member("collections", report_.collections);
     json_.object("pauses", [&] { pauses(report_.pauses); });
-    list("mmu", report_.mmu, &GcJson::utilization);
+    json_.points("mmu", report_.mmu, [&](const auto& point) { utilization(point); });
     list("longest", report_.longest, &GcJson::explained);
     rates(report_);
     named_totals("causes", report_.causes);
@@ -88,7 +88,7 @@ class GcJson {
     json_.member("p999_ns", statistics.p999);
     json_.member("estimated", statistics.estimated);
     json_.member("unseen", report_.pauses_unseen);
-    list("histogram", statistics.histogram, [&](const gc::PauseStatistics::Bucket& bucket) {
+    json_.points("histogram", statistics.histogram, [&](const gc::PauseStatistics::Bucket& bucket) {
       json_.member("from_ns", bucket.from);
       json_.member("to_ns", bucket.to);
       json_.member("count", bucket.count);

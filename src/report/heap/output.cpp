@@ -237,7 +237,7 @@ void process_json(Json& json, const HeapContents& report, const ProcessHeap& one
                   heap::by_site(report.reader, *one.mapped, report.symbolizer));
     });
   }
-  json.objects("timeline", profile.timeline, [&](const heap::Slice& slice) {
+  json.points("timeline", profile.timeline, [&](const heap::Slice& slice) {
     json.member("time_ns", slice.time);
     json.member("live_bytes", slice.live);
     json.member("highest_bytes", slice.highest);

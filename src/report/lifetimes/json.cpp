@@ -22,9 +22,7 @@ class LifetimesJson {
     amount("immortal", report.immortal);
     amount("boot", report.boot);
     json_.object("peak", [&] { live_point(report.peak); });
-    json_.array("live", [&] {
-      for (const lt::LivePoint& point : report.live) json_.object([&] { live_point(point); });
-    });
+    json_.points("live", report.live, [&](const lt::LivePoint& point) { live_point(point); });
     groups("types", report.types);
     json_.member("stack_interval_bytes", survey_.stack_interval);
     groups("sites", report.sites);
@@ -142,13 +140,9 @@ class LifetimesJson {
 
   void curve(std::string_view name, std::string_view axis,
              const std::vector<lt::CurvePoint>& points) {
-    json_.array(name, [&] {
-      for (const lt::CurvePoint& point : points) {
-        json_.object([&] {
-          json_.member(axis, point.bytes);
-          share(point.share, point.of_bytes, point.of_objects);
-        });
-      }
+    json_.points(name, points, [&](const lt::CurvePoint& point) {
+      json_.member(axis, point.bytes);
+      share(point.share, point.of_bytes, point.of_objects);
     });
   }
 

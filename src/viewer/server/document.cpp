@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t largest_report = 1'990'000;
 constexpr std::size_t most_runs = 8;
-constexpr std::size_t most_processes = 8;  ///< Of a run, for what is shown of one at a time.
+constexpr std::size_t most_processes = 8;  ///< In all, for what is shown of one at a time.
 
 std::string html(std::string_view head, std::string_view body) {
   return fmt::format(R"(<!doctype html>
@@ -36,17 +36,18 @@ std::string html(std::string_view head, std::string_view body) {
                      head, body);
 }
 
-std::vector<trace::ProcessId> heaviest(const std::map<trace::ProcessId, float>& weights) {
+std::vector<trace::ProcessId> heaviest(const std::map<trace::ProcessId, float>& weights,
+                                       std::size_t most) {
   std::vector<trace::ProcessId> ids;
   ids.reserve(weights.size());
   for (const auto& entry : weights) ids.push_back(entry.first);
   std::ranges::stable_sort(ids, std::greater(), [&](auto id) { return weights.at(id); });
-  ids.resize(std::min(ids.size(), most_processes));
+  ids.resize(std::min(ids.size(), most));
   return ids;
 }
 
 /// Those whose heaps were largest.
-std::vector<trace::ProcessId> processes_to_chart(Reading& reading) {
+std::vector<trace::ProcessId> processes_to_chart(Reading& reading, std::size_t most) {
   std::map<trace::ProcessId, float> peaks;
   for (trace::ProcessId id = 0; id < reading.reader().processes().size(); ++id) {
     float& peak = peaks[id];
@@ -54,12 +55,12 @@ std::vector<trace::ProcessId> processes_to_chart(Reading& reading) {
       peak = std::max(peak, extent.high);
     }
   }
-  return heaviest(peaks);
+  return heaviest(peaks, most);
 }
 
 /// Those with the most events for it.
 std::vector<trace::ProcessId> processes_for(const report::Definition& definition,
-                                            const trace::Reader& reader) {
+                                            const trace::Reader& reader, std::size_t most) {
   std::map<trace::ProcessId, float> counts;
   for (trace::ProcessId id = 0; id < reader.processes().size(); ++id) {
     for (const auto& [type, events] : reader.processes()[id].events_by_type) {
@@ -69,7 +70,7 @@ std::vector<trace::ProcessId> processes_for(const report::Definition& definition
       }
     }
   }
-  return heaviest(counts);
+  return heaviest(counts, most);
 }
 
 /// All that the page will ask about one run. It is worked out once, and written as often as it
@@ -78,32 +79,31 @@ class RunAnswers {
  public:
   RunAnswers(Opening& opening, trace::RunId run)
       : opening_(opening), run_(run), reading_(opening.reading(run)) {
+    const std::size_t most = most_processes / std::min(opening.runs(), most_runs);
     reading_.timeline().summarise(Timeline::Scope::charts);
-    for (const trace::ProcessId id : processes_to_chart(reading_)) {
-      charts_.emplace_back(fmt::format("charts?process={}", id), charts_json(reading_, id));
+    for (const trace::ProcessId id : processes_to_chart(reading_, most)) {
+      fixed_.emplace_back(fmt::format("charts?process={}", id), charts_json(reading_, id));
     }
     for (const Reading::Analysis& analysis : reading_.analyses()) {
       if (!analysis.question.by_process) {
         add(analysis);
         continue;
       }
-      for (const trace::ProcessId id : processes_for(analysis.definition, reading_.reader())) {
+      for (const trace::ProcessId id :
+           processes_for(analysis.definition, reading_.reader(), most)) {
         add({analysis.definition, analysis.question, id});
       }
     }
   }
 
   /// Adds members whose keys are the addresses that the page would fetch.
-  void write(Json& json, const Json::Limits& limits, std::size_t most_charts) const {
+  void write(Json& json, const Json::Limits& limits) const {
     const auto key = [&](std::string_view address) -> Json& {
       return json.key(run_ == 0 ? std::string(address) : fmt::format("{}/{}", run_, address));
     };
     key("trace").literal(trace_json(opening_, run_, false, limits));
     key("meters").literal(meters_json(reading_, limits));
-    for (std::size_t i = 0; i < std::min(most_charts, charts_.size()); ++i) {
-      key(charts_[i].first).literal(charts_[i].second);
-    }
-    for (const auto& [address, failure] : failures_) key(address).literal(failure);
+    for (const auto& [address, answer] : fixed_) key(address).literal(answer);
     for (const auto& [address, execution] : results_) execution.json(key(address));
     // There is no room for every pair.
     for (trace::RunId other = 0; other < std::min(opening_.runs(), most_runs); ++other) {
@@ -118,16 +118,16 @@ class RunAnswers {
     try {
       results_.emplace_back(analysis.address(), reading_.execute(analysis));
     } catch (const std::exception& error) {
-      warn(fmt::format("{}: {}", analysis.question.name, error.what()));
-      failures_.emplace_back(analysis.address(), failure_json(error.what()));
+      // A process that has nothing for a question is no news: the page will not ask it.
+      if (!analysis.process) warn(fmt::format("{}: {}", analysis.question.name, error.what()));
+      fixed_.emplace_back(analysis.address(), failure_json(error.what()));
     }
   }
 
   Opening& opening_;
   trace::RunId run_;
   Reading& reading_;
-  std::vector<std::pair<std::string, std::string>> charts_;
-  std::vector<std::pair<std::string, std::string>> failures_;
+  std::vector<std::pair<std::string, std::string>> fixed_;  ///< No limit shortens these.
   std::list<std::pair<std::string, report::Execution>> results_;
 };
 
@@ -136,9 +136,7 @@ std::string answers_json(const std::list<RunAnswers>& runs, std::size_t most_ite
   std::string text;
   Json json(text, limits);
   json.object([&] {
-    for (const RunAnswers& run : runs) {
-      run.write(json, limits, std::max<std::size_t>(1, most_processes / runs.size()));
-    }
+    for (const RunAnswers& run : runs) run.write(json, limits);
   });
   return text;
 }

@@ -1,5 +1,8 @@
 #include "viewer/server/page.hpp"
 
+// A compiler cache cannot see what the assembler reads. This changes whenever that does.
+#include "page/digest.h"
+
 #define TELLTALE_EMBED(symbol, file)                                          \
   asm(".pushsection .rodata\n.hidden " #symbol "\n" #symbol                   \
       ":\n"                                                                   \

@@ -2,12 +2,7 @@
 import type { Result } from "./report";
 
 export type Activity =
-  | "busy_ns"
-  | "blocked_ns"
-  | "communicating_ns"
-  | "other_ns"
-  | "unseen_ns"
-  | "idle_ns";
+  "busy_ns" | "blocked_ns" | "communicating_ns" | "other_ns" | "unseen_ns" | "idle_ns";
 
 export interface Rank extends Record<Activity, number> {
   rank: number | null;

@@ -88,7 +88,8 @@ function ProfileCards({ profile }: { profile: HeapProfile }) {
 
 const weights = ["peak", "end", "allocated"] as const;
 
-function FlameGraph({ process }: { process: number }) {
+function FlameGraph({ profile }: { profile: HeapProfile }) {
+  const { process, stack_interval_bytes: interval } = profile;
   const [chosen, choose] = useState("");
   const weight = weights.find((one) => one === chosen) ?? "peak";
   const graph = (stacks: Stacks) => {
@@ -102,7 +103,11 @@ function FlameGraph({ process }: { process: number }) {
     );
   };
   return (
-    <Card title="Flame graph" wide>
+    <Card
+      title="Flame graph"
+      note={!!interval && interval > 1 && "Its sizes are estimates, from sampled stacks."}
+      wide
+    >
       <Choice
         label="Bytes"
         options={[
@@ -243,7 +248,7 @@ function ProcessCards({ report }: { report: HeapReport }) {
       <Guard key={process}>
         <ProfileCards profile={profile} />
       </Guard>
-      <FlameGraph process={process} />
+      <FlameGraph profile={profile} />
       <Awaited answer={lifetimes}>
         {(value) => <LifetimeCards report={value} said={report} />}
       </Awaited>
