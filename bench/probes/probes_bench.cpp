@@ -173,7 +173,7 @@ int main(int count, char** arguments) {
   using namespace telltale::bench;
   const std::string part = count > 1 ? arguments[1] : "";
   if (part == "churn-subject") return churn(), 0;
-  const int rounds = count > 2 ? std::stoi(arguments[2]) : part == "boehm" ? 30 : 5;
+  const int rounds = count > 2 ? std::stoi(arguments[2]) : part == "boehm" ? 20 : 5;
   std::filesystem::create_directories(scratch);
   if (part == "boehm") measure_boehm(rounds);
   if (part == "clang-format") {
