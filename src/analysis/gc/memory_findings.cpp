@@ -95,7 +95,8 @@ std::optional<Growth> live_growth(const ProcessReport& process) {
 Verdict heap_growth(const ProcessReport& process) {
   const std::optional<Growth> growth = live_growth(process);
   if (!growth || growth->bytes() < least_growth) return {};
-  model::Finding finding = growth_finding("heap_growth", *growth, growth->to.bytes, process.bounds);
+  model::Finding finding = growth_finding(
+      "heap_growth", *growth, std::max(growth->to.bytes, process.peak_resident), process.bounds);
   finding.text = fmt::format("The live heap grew steadily {}.", growth->text());
   finding.advice =
       "If the program should have reached a steady state, this is a leak or an unbounded cache; "

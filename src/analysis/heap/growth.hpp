@@ -38,7 +38,7 @@ struct Growth {
 std::optional<Growth> steady_growth(std::span<const Sample> sizes, Period run);
 
 /// With its evidence, time and cost. Growth does not stop, so it costs what it would add in the
-/// whole of `run`, as a share of `total` bytes.
+/// whole of `run`, as a share of `total`: the process's memory, as far as that is known.
 model::Finding growth_finding(std::string kind, const Growth& growth, std::uint64_t total,
                               Period run);
 

@@ -8,6 +8,7 @@
 #include "analysis/lifetimes/address_map.hpp"
 #include "analysis/lifetimes/events.hpp"
 #include "domains/gc.hpp"
+#include "domains/os.hpp"
 #include "domains/reader.hpp"
 
 namespace telltale::analysis::heap {
@@ -103,6 +104,22 @@ std::map<trace::ProcessId, std::vector<Time>> full_collections(const trace::Read
   return ends;
 }
 
+/// By process.
+std::vector<std::uint64_t> resident_peaks(const trace::Reader& reader, Period window) {
+  std::vector<std::uint64_t> peaks(reader.processes().size());
+  const auto raise = [&](const trace::Event& event, std::uint64_t size) {
+    peaks[event.process()] = std::max(peaks[event.process()], size);
+  };
+  const trace::Filter filter{.from = window.from, .to = window.to};
+  domains::Reader<domains::gc::Resident>(reader).each(
+      filter,
+      [&](const trace::Event& event, const auto& resident) { raise(event, resident.size); });
+  domains::Reader<domains::os::Memory>(reader).each(
+      filter,
+      [&](const trace::Event& event, const auto& memory) { raise(event, memory.anonymous); });
+  return peaks;
+}
+
 /// A host may record an old round again, so that it outlives a ring's wrap.
 std::vector<Round> running_totals(const trace::Reader& reader, const trace::Filter& filter) {
   using Site = std::pair<std::uint32_t, std::uint32_t>;
@@ -145,11 +162,13 @@ std::vector<Profile> profile(const trace::Reader& reader, const Request& request
                   [&](const auto& entry) { return entry.first != request.process; });
   }
   const std::map<trace::ProcessId, std::vector<Time>> collections = full_collections(reader);
+  const std::vector<std::uint64_t> resident = resident_peaks(reader, request.window);
   std::vector<Profile> profiles;
   for (const auto& [id, streams] : streams_by_process) {
     const auto done = static_cast<double>(profiles.size());
     Profile& one = profiles.emplace_back();
     one.process = id;
+    one.peak_resident = resident[id];
     one.stack_interval = stack_interval_of(reader.processes()[id]);
     Ledger ledger(reader.processes()[id], request.window,
                   collections.contains(id) ? std::optional(collections.at(id)) : std::nullopt, one);

@@ -68,6 +68,7 @@ struct Profile {
   Period bounds;  ///< Of the process, within the window.
   Usage total;
   Time peak_time = 0;
+  std::uint64_t peak_resident = 0;  ///< Of the whole process; 0 if unknown. Only with objects.
   std::uint64_t frees = 0;
   std::uint64_t unknown_frees = 0;   ///< Frees, moves and deaths of blocks never seen allocated.
   std::uint64_t stack_interval = 0;  ///< 0 unless stacks were sampled.

@@ -85,7 +85,7 @@ std::vector<GrowingSite> growing_sites(const trace::Reader& reader, const Profil
 std::vector<model::Finding> growth_findings(const Profile& profile,
                                             std::span<const GrowingSite> sites) {
   std::vector<Sample> live;
-  std::uint64_t most = profile.total.at_peak.bytes;
+  std::uint64_t most = std::max(profile.total.at_peak.bytes, profile.peak_resident);
   for (const Round& round : profile.rounds) {
     live.push_back({round.time, round.live});
     most = std::max(most, round.live);

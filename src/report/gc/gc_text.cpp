@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/drawing.hpp"
 #include "base/table.hpp"
@@ -57,6 +57,7 @@ std::string split_of(const gc::ExplainedPause& entry) {
                           entry.last_to_arrive.label));
   }
   for (const gc::ExplainedPause::Phase& phase : entry.phases) {
+    if (phase.duration < entry.pause.duration / 100) continue;
     Phrases path("/");
     for (const std::string_view name : phase.path) path.add(std::string(name));
     parts.add(fmt::format("{} {}", path.text(), format_duration(phase.duration)));
@@ -77,12 +78,9 @@ class GcText {
  public:
   GcText(Sink& out, const trace::Reader& reader, const gc::Report& report, bool whole_curve)
       : out_(out), reader_(reader), report_(report), whole_curve_(whole_curve) {
-    std::set<std::string_view> files;
     for (const gc::ProcessReport& process : report.processes) {
-      files.insert(reader.processes()[process.id].file);
+      ++processes_by_run_[reader.processes()[process.id].run];
     }
-    many_files_ = files.size() > 1;
-    shared_files_ = files.size() < report.processes.size();
   }
 
   void print_all() const {
@@ -99,9 +97,11 @@ class GcText {
  private:
   /// Empty if there is only one process to speak of.
   [[nodiscard]] std::string name_of(trace::ProcessId id) const {
+    const trace::Process& process = reader_.processes()[id];
     Phrases name(" ");
-    name.add_if(many_files_, "{}", reader_.processes()[id].file);
-    name.add_if(shared_files_, "pid {}", reader_.processes()[id].pid);
+    if (processes_by_run_.size() > 1) name.add(model::run_name(reader_, process.run));
+    name.add_if(processes_by_run_.at(process.run) > 1, "{} {}", process.rank ? "rank" : "pid",
+                process.rank.value_or(process.pid));
     return name.text();
   }
 
@@ -237,6 +237,7 @@ class GcText {
     const std::size_t step = whole_curve_ ? 1 : (report_.mmu.size() + most_rows - 1) / most_rows;
     for (std::size_t i = 0; i < report_.mmu.size(); i += step) {
       const gc::Utilization& point = report_.mmu[i];
+      if (point.worst.length() == 0) continue;
       table.add({"in " + format_duration(point.window),
                  (point.lost_events ? "at most " : "") + format_share(point.utilization),
                  point.worst.length() < point.window
@@ -298,8 +299,7 @@ class GcText {
   const trace::Reader& reader_;
   const gc::Report& report_;
   bool whole_curve_;
-  bool many_files_ = false;
-  bool shared_files_ = false;
+  std::map<trace::RunId, std::size_t> processes_by_run_;
 };
 
 }  // namespace
