@@ -32,10 +32,10 @@ bool holds_all_until_all_have_come(const domains::par::Collective& part) {
 
 /// Whether sends or receives may be missing from among those that are there.
 bool breaks_counting(const Limit& limit) {
-  using Cause = Limit::Cause;
   // A warning says neither what is missing nor when. If it is messages, sizes will mostly disagree.
-  if (limit.cause == Cause::warning) return false;
-  if (limit.cause == Cause::after_end || limit.cause == Cause::tail_missing) return false;
+  if (limit.cause == Limit::Cause::warning) return false;
+  if (limit.cause == Limit::Cause::after_end || limit.cause == Limit::Cause::tail_missing)
+    return false;
   return limit.sort == Lack::skipped || limit.sort == Lack::sampled || limit.sort == Lack::unseen;
 }
 

@@ -28,6 +28,8 @@ endfunction()
 
 add_executable(mpi_loader programs/loader.c)
 configure_mpi_program(mpi_loader loader ${CMAKE_CURRENT_BINARY_DIR})
+add_library(mpi_stranger MODULE programs/stranger.c)
+configure_mpi_program(mpi_stranger stranger ${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(family openmpi mpich)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${family})

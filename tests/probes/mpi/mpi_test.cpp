@@ -136,7 +136,7 @@ TEST_P(Mpi, EveryWayOfWaitingIsBlamedOnTheLateRank) {
                             "SELECT _time + _duration AS start, lead(_time) OVER (ORDER BY _time) "
                             "AS stop FROM spans WHERE rank = 0 AND name = 'MPI_Barrier' "
                             "QUALIFY stop IS NOT NULL ORDER BY start");
-  ASSERT_EQ(rounds.size(), 12U);
+  ASSERT_GE(rounds.size(), 12U);
   std::size_t checked = 0;
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
@@ -172,7 +172,8 @@ TEST_P(Mpi, EachCallOfFortransThreeBindingsAndOfCIsRecordedOnce) {
 }
 
 TEST_P(Mpi, JobsThatLoadTheLibraryAsAPlugInAreRecordedAndKeptApart) {
-  const Words job = launcher(2) + Words{MPI_PROGRAMS "loader", program("libsolver.so")};
+  const Words job =
+      launcher(2) + Words{std::string(MPI_PROGRAMS) + "loader", program("libsolver.so")};
   const Outcome outcome = record(Words{"sh", "-c", R"("$@" && "$@")", "twice"} + job);
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(column_of(trace_, "SELECT bytes::TEXT FROM messages WHERE certain"), "16; 16; ");
@@ -184,6 +185,19 @@ TEST_P(Mpi, AKilledRankKeepsItsEvents) {
             "MPI_Barrier; ");
   EXPECT_EQ(query(trace_, "SELECT count(received) AS n FROM messages WHERE receiver = 1")[0]["n"],
             3);
+}
+
+TEST(OtherMpi, ItsCallsAreTimedAndReportsSayThatMessagesWereNotSeen) {
+  const TempFolder folder;
+  const std::string trace = folder / "job.tell";
+  const std::string programs = MPI_PROGRAMS;
+  const Outcome outcome = run_tool({"record", "-o", trace, "--probe", "mpi", "--",
+                                    programs + "loader", programs + "libstranger.so"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(column_of(trace, "SELECT name FROM spans WHERE type = 'par.call' ORDER BY _time"),
+            "MPI_Init; MPI_Barrier; ");
+  EXPECT_NE(tool_json({"profile", "--json", trace})["coverage"].dump().find("saw no messages"),
+            std::string::npos);
 }
 
 }  // namespace

@@ -63,6 +63,15 @@ static void iallreduce(void) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+#if MPI_VERSION >= 4
+static MPI_Request persistent;
+
+static void persistent_allreduce(void) {
+  MPI_Start(&persistent);
+  MPI_Wait(&persistent, MPI_STATUS_IGNORE);
+}
+#endif
+
 static void ibcast(void) {
   MPI_Ibcast(in, 1, MPI_INT, 1, world, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -137,6 +146,11 @@ int main(int argc, char** argv) {
   play("late_posting", late_posting);
   play("persistent_send", persistent_send);
   play("iallreduce", iallreduce);
+#if MPI_VERSION >= 4
+  MPI_Allreduce_init(out, in, 1, MPI_INT, MPI_SUM, world, MPI_INFO_NULL, &persistent);
+  for (int i = 0; i < 2; ++i) play("persistent_allreduce", persistent_allreduce);
+  MPI_Request_free(&persistent);
+#endif
   play("ibcast", ibcast);
   play("neighbours", neighbours);
   play("ineighbours", ineighbours);
