@@ -34,7 +34,9 @@ bool reaches_into(const Span& span, Period window) {
 bool is_programs_own(std::string_view type) {
   const std::string_view domain = type.substr(0, type.find('.'));
   if (domain == "par") return type == "par.task" || type == "par.region";
-  return domain != "gc" && domain != "heap" && domain != "os" && domain != "telltale";
+  if (domain == "go") return type == "go.task" || type == "go.region";
+  return domain != "gc" && domain != "heap" && domain != "os" && domain != "telltale" &&
+         domain != "jdk" && domain != "jvm";
 }
 
 struct Durations {

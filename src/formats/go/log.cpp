@@ -9,9 +9,9 @@
 
 #include "formats/common/gc_output.hpp"
 #include "formats/common/import.hpp"
+#include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
 #include "formats/common/input/scanner.hpp"
-#include "formats/common/input/words.hpp"
 
 namespace telltale::import::go {
 namespace {
@@ -135,7 +135,7 @@ class LogImport {
   LogImport(const File& file, trace::Writer& writer) : lines_(file), writer_(writer) {}
 
   void read() {
-    while (lines_.next()) take(lines_.text());
+    while (lines_.next()) take(console_.plain(lines_.text()));
     const std::string& name = lines_.source().name();
     if (programs_.empty()) {
       throw trace::Error(name + ": it has no line of Go's gctrace, as Go 1.6 and later write it");
@@ -159,9 +159,11 @@ class LogImport {
   void take(std::string_view text) {
     Scanner in(text);
     Cycle cycle;
-    if (!find_cycle(in, cycle) || cycle.number == 0) {
-      if (!trimmed(text).empty()) other_.add([&] { return lines_.where(); });
-    } else if (!parse_cycle(in, cycle)) {
+    const bool found = find_cycle(in, cycle) && cycle.number != 0;
+    // Go writes a line in many pieces, so other output can part it anywhere.
+    if (!found && text.find(" ms clock, ") == text.npos) {
+      if (!text.empty()) other_.add([&] { return lines_.where(); });
+    } else if (!found || !parse_cycle(in, cycle)) {
       unread_.add([&] { return lines_.where() + ": a collection's line cannot be read"; });
     } else {
       Program& program = owner_of(cycle);
@@ -191,12 +193,14 @@ class LogImport {
   std::multimap<std::int64_t, Program*> by_number_;  ///< Of each one's last collection.
   const Program* latest_ = nullptr;
   bool guessed_ = false;
+  ConsoleText console_;
   Tally unread_;
   Tally other_;
 };
 
 bool is_log(const File& /*file*/, std::string_view head) {
-  Scanner in(head);
+  ConsoleText console;
+  Scanner in(console.plain(head));
   for (Cycle cycle; find_cycle(in, cycle);) {
     if (in.rest().substr(0, 100).find(" ms clock, ") != head.npos) return true;
   }

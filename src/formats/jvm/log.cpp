@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "formats/common/import.hpp"
+#include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
 #include "formats/jvm/log_run.hpp"
 #include "formats/jvm/rotation.hpp"
@@ -40,8 +41,8 @@ class LogImport {
   void read_member(const File& member) {
     Lines lines(member);
     while (lines.next()) {
-      const std::string_view text = lines.text();
-      if (text.find_first_not_of(" \t") == text.npos) continue;
+      const std::string_view text = console_.plain(lines.text());
+      if (text.empty()) continue;
       std::optional<LogLine> line = shape_ ? find_line(text, *shape_) : std::nullopt;
       bool sound = true;
       if (!line && (line = find_any_line(text))) {
@@ -52,13 +53,17 @@ class LogImport {
           shape_ = line->shape;
         }
       }
-      if (!line) {
+      if (!line && !is_end_of_pause(text)) {
         other_.add([&] { return lines.where(); });
-      } else if (!sound || !take(*line) || is_cut(lines, *line)) {
+      } else if (!line || !sound || !take(*line) || is_cut(lines, *line)) {
         unread_.add([&] { return lines.where() + ": a line is cut short, mixed or dropped"; });
       }
     }
     if (run_) run_->warnings().finish(lines.source());
+  }
+
+  static bool is_end_of_pause(std::string_view text) {
+    return text.ends_with("ms") && text.find("M->") != text.npos && text.find("M) ") != text.npos;
   }
 
   static bool is_cut(const Lines& lines, const LogLine& line) {
@@ -81,6 +86,7 @@ class LogImport {
   trace::Writer& writer_;
   std::optional<LogLine::Shape> shape_;
   std::optional<LogRun> run_;
+  ConsoleText console_;
   Tally unread_;
   Tally other_;
 };

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "formats/common/gc_output.hpp"
+#include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
 #include "formats/common/input/scanner.hpp"
 #include "formats/common/input/words.hpp"
@@ -144,7 +145,8 @@ std::optional<LogLine> find_any_line(std::string_view text) {
 std::optional<LogLine::Shape> find_shape(std::string_view lines) {
   // The first line may have lost its start, and with it some decorations.
   std::optional<LogLine::Shape> first;
-  lines = without_mark(lines);
+  ConsoleText console;
+  lines = console.plain(without_mark(lines));
   for (bool is_first = true; !lines.empty(); is_first = false) {
     const auto line = find_any_line(take_line(lines));
     if (!line) continue;

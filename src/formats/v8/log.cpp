@@ -11,6 +11,7 @@
 
 #include "formats/common/gc_output.hpp"
 #include "formats/common/import.hpp"
+#include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
 #include "formats/common/input/scanner.hpp"
 #include "formats/common/input/words.hpp"
@@ -212,7 +213,7 @@ class LogImport {
   LogImport(const File& file, trace::Writer& writer) : lines_(file), writer_(writer) {}
 
   void read() {
-    while (lines_.next()) take(trimmed(lines_.text()));
+    while (lines_.next()) take(console_.plain(lines_.text()));
     if (isolates_.empty()) {
       throw trace::Error(lines_.source().name() +
                          ": it has no line of V8's --trace-gc in a form that can be read");
@@ -234,13 +235,14 @@ class LogImport {
   void take(std::string_view text) {
     if (text.empty()) return;
     const std::optional<Line> line = find_line(text);
-    if (!line || !tells_of_collection(line->message)) {
+    const bool is_collection = line && tells_of_collection(line->message);
+    if (!is_collection && text.find("(average mu = ") == text.npos) {
       repeating_ = text.ends_with("<--- Last few GCs --->");
       return other_.add([&] { return lines_.where(); });
     }
     Collection collection;
-    if (!(line->message.starts_with("pause=") ? parse_pairs : parse_prose)(line->message,
-                                                                           collection)) {
+    if (!is_collection || !(line->message.starts_with("pause=") ? parse_pairs : parse_prose)(
+                              line->message, collection)) {
       return unread_.add([&] { return lines_.where() + ": a collection's line cannot be read"; });
     }
     std::unique_ptr<Isolate>& isolate = isolates_[{line->pid, std::string(line->isolate)}];
@@ -255,13 +257,15 @@ class LogImport {
   trace::Writer& writer_;
   std::map<std::pair<std::int64_t, std::string>, std::unique_ptr<Isolate>> isolates_;
   bool repeating_ = false;  ///< V8 prints its last collections again when it runs out of memory.
+  ConsoleText console_;
   Tally unread_;
   Tally other_;
 };
 
 bool is_log(const File& /*file*/, std::string_view head) {
+  ConsoleText console;
   while (!head.empty()) {
-    const std::optional<Line> line = find_line(take_line(head));
+    const std::optional<Line> line = find_line(console.plain(take_line(head)));
     if (line && tells_of_collection(line->message)) return true;
   }
   return false;

@@ -42,6 +42,7 @@ TEST_F(GoLog, ALineIsACollectionWithTwoPauses) {
 TEST_F(GoLog, AbsentNumbersAndBrokenLinesAreHoles) {
   EXPECT_THAT(read(cycle(7, 1)).declarations(), ElementsAre(HasSubstr("begins at gc 7")));
   EXPECT_EQ(read(cycle(1, 1) + cycle(4, 2)).totals.lost, 2U);
+  EXPECT_EQ(read(cycle(1, 1) + "gc 2hello\n" + cycle(2, 2).substr(4)).totals.lost, 1U);
   EXPECT_EQ(read(cycle(1, 1) + cycle(2, 2).substr(0, 90)).totals.lost, 1U);
 }
 

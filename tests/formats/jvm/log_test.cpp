@@ -76,6 +76,7 @@ TEST_F(JdkLog, TheProgramsOutputIsCountedAndABrokenPauseIsAHole) {
   EXPECT_EQ(read(mixed).events("gc.pause").size(), 1U);
   EXPECT_THAT(read(mixed).warnings, ElementsAre(HasSubstr("line 2: skipped a line that is not")));
   EXPECT_TRUE(read(mixed).totals.complete);
+  EXPECT_EQ(read(mixed + young(1, 2).substr(30)).totals.lost, 1U);
   for (const char* rest : {"9M->1M(34M) 2.0oops\n", "9M->1M(34M) 2.0", "9"}) {
     EXPECT_THAT(read(mixed + "[2.000s][info][gc] GC(1) Pause Young " + rest).declarations(),
                 ElementsAre(HasSubstr("line 4: a line is cut short")));

@@ -64,7 +64,16 @@ TEST_F(V8Log, TheLinesRepeatedInACrashAreNotCountedTwice) {
   EXPECT_THAT(read(crash).declarations(), ElementsAre(HasSubstr("begins after")));
 }
 
+TEST_F(V8Log, ALineFromATerminalOrAWebPageReadsTheSame) {
+  std::string pasted = "\x1b[1;36mweb |\x1b[0m ";
+  for (const char letter : scavenge("0x1", 10)) {
+    pasted += letter == ' ' ? "\xc2\xa0" : std::string(1, letter);
+  }
+  EXPECT_EQ(read(pasted).events(), read(scavenge("0x1", 10)).events());
+}
+
 TEST_F(V8Log, ALineThatIsCutIsAHole) {
+  EXPECT_EQ(read(scavenge("0x1", 10) + scavenge("0x1", 30).substr(9)).totals.lost, 1U);
   const Imported imported = read(scavenge("0x1", 10) + scavenge("0x1", 30).substr(0, 59));
   EXPECT_EQ(imported.events("gc.pause").size(), 1U);
   EXPECT_EQ(imported.totals.lost, 1U);
