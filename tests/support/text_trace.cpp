@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "base/units.hpp"
@@ -85,7 +86,11 @@ struct TextTrace::Line {
       if (!quoted && !word && character == '#') break;
       if (!quoted && character == ' ') {
         if (word && key) pairs.emplace_back(*key, *word);
-        if (word && !key) words.push_back(*word);
+        if (word && !key && words.size() == 1 && word->starts_with('[')) {
+          stream = split_at(word->substr(1, word->size() - 2), '/');
+        } else if (word && !key) {
+          words.push_back(*word);
+        }
         key = word = std::nullopt;
       } else if (!quoted && !key && character == '=') {
         key = std::exchange(word, "");
@@ -109,6 +114,7 @@ struct TextTrace::Line {
     return std::ranges::find(words, word) != words.end();
   }
 
+  std::vector<std::string> stream;  ///< The name in brackets, and any tid.
   std::vector<std::string> words;
   std::vector<std::pair<std::string, std::string>> pairs;
 };
@@ -130,6 +136,7 @@ TextTrace& TextTrace::add_lines(std::string_view text) {
 }
 
 const std::string& TextTrace::path() {
+  end_process();
   writer_.close();
   return path_;
 }
@@ -140,18 +147,25 @@ trace::Writer::Process TextTrace::process() {
 }
 
 trace::Writer::Stream TextTrace::stream() {
-  if (!stream_) enter_stream(Line("stream main"));
-  return stream_.value();
+  if (!stream_) stream_ = stream_named("main", 0);
+  return *stream_;
 }
 
 void TextTrace::add_line(const Line& line) {
   if (line.words.empty()) return;
   const std::vector<std::string>& words = line.words;
   const std::string& first = words[0];
-  if (looks_like_number(first)) return add_event(line);
-  if (first == "end") return add_event(Line(words.at(1) + " test.end"));
+  if (!line.stream.empty()) {
+    return add_event(
+        line, stream_named(line.stream[0], line.stream.size() > 1 ? number_in(line.stream[1]) : 0));
+  }
+  if (looks_like_number(first)) return add_event(line, stream());
+  if (first == "end") return ends_.push_back({stream(), words.at(1)});
   if (first == "process") return add_process(line);
-  if (first == "stream") return enter_stream(line);
+  if (first == "stream") {
+    stream_ = stream_named(words.at(1), line.number("tid"));
+    return;
+  }
   if (first == "declare") return add_declaration(line);
   if (first == "flush") return writer_.flush();
   if (first == "lost") return writer_.add_lost(stream(), number_in(words.at(1)));
@@ -172,6 +186,7 @@ void TextTrace::add_line(const Line& line) {
 void TextTrace::add_process(const Line& line) {
   constexpr std::array<std::string_view, 6> options{"command", "host", "pid",
                                                     "wall",    "boot", "monotonic"};
+  end_process();
   process_ =
       writer_.add_process({line.text("command"), line.text("host"), line.number("pid"),
                            line.number("wall"), line.text("boot"), line.number("monotonic")});
@@ -182,10 +197,15 @@ void TextTrace::add_process(const Line& line) {
   stream_.reset();
 }
 
-void TextTrace::enter_stream(const Line& line) {
-  const std::pair key(line.words.at(1), line.number("tid"));
-  if (!streams_.contains(key)) streams_[key] = writer_.add_stream(process(), key.first, key.second);
-  stream_ = streams_[key];
+void TextTrace::end_process() {
+  for (const auto& [last, time] : std::exchange(ends_, {}))
+    add_event(Line(time + " test.end"), last);
+}
+
+trace::Writer::Stream TextTrace::stream_named(const std::string& name, std::int64_t tid) {
+  const auto [found, is_new] = streams_.try_emplace({name, tid});
+  if (is_new) found->second = writer_.add_stream(process(), name, tid);
+  return found->second;
 }
 
 void TextTrace::add_declaration(const Line& line) {
@@ -221,7 +241,7 @@ trace::Value TextTrace::value_of(const trace::Field& field, std::string_view tex
   if (field.type == FieldType::symbol) return text;
   if (field.type == FieldType::f32 || field.type == FieldType::f64)
     return std::stod(std::string(text));
-  if (field.type == FieldType::stack) {
+  if (field.type == FieldType::stack && text.find_first_not_of("0123456789") != text.npos) {
     trace::Stack stack{text.starts_with("0x"), {}};
     for (const std::string& frame : split_at(text, ';')) {
       stack.frames.push_back(stack.native ? number_in(frame) : writer_.symbol(frame));
@@ -234,7 +254,7 @@ trace::Value TextTrace::value_of(const trace::Field& field, std::string_view tex
   return number_in(text);
 }
 
-void TextTrace::add_event(const Line& line) {
+void TextTrace::add_event(const Line& line, trace::Writer::Stream on) {
   const auto& [type, id] = type_of_event(line);
   std::vector<trace::Value> values;
   for (const trace::Field& field : type.fields) values.push_back(value_of(field, ""));
@@ -244,8 +264,8 @@ void TextTrace::add_event(const Line& line) {
     values[*field] = value_of(type.fields[*field], text);
   }
   const trace::Time time = number_in(line.words[0]);
-  if (line.words.size() == 2) return writer_.emit(stream(), id, time, values);
-  writer_.emit_span(stream(), id, time, number_in(line.words[2]), values, line.has("open"));
+  if (line.words.size() == 2) return writer_.emit(on, id, time, values);
+  writer_.emit_span(on, id, time, number_in(line.words[2]), values, line.has("open"));
 }
 
 std::string write_trace(const std::string& path, std::string_view text) {

@@ -6,11 +6,12 @@
 //     0     heap.alloc address=0x1000 size=64K type=pair stack=make;main
 //     10ms  gc.pause 5ms scope=world cause="heap full"     # A span: its start, then its length.
 //     20ms  app.request 3ms open id=7
+//     21ms  [worker/43] gc.arrival                    # On another stream, whose tid is 43.
 //     lost 5                                          # Dropped here.
 //     label 1ms 0x1000 nursery
 //     declare sampled heap.alloc.stack "1 stack in 64 was kept" advice="Use --stacks 1"
-//     end 1s                                          # An event, so that the process lasts until
-//     then.
+//     end 1s                                          # A last event, so that the process lasts
+//     until then.
 //   )");
 //   trace.add("{}ms gc.pause {}us", start, length);
 //   const trace::Reader reader = trace.read();        // Or trace.path(), for the tool.
@@ -20,9 +21,10 @@
 // one of u8 ... f64 bool address symbol stack string bytes, or enum(a,b,...).
 //
 // A number may have a unit of time or size. A stack lists its frames from the innermost, by name or
-// all by address. `process` also takes host, boot, wall and monotonic, and `declare` events, from
-// and to. `warn TEXT [incomplete]` stores a warning, and `flush` ends each stream's block. Without
-// `process` or `stream` there is one of each. Without `wall` a process starts at its first event.
+// all by address, or is an id from `writer()`. `process` also takes host, boot, wall and monotonic,
+// and `declare` events, from and to. `warn TEXT [incomplete]` stores a warning, and `flush` ends
+// each stream's block. Without `process` or `stream` there is one of each. Without `wall` a process
+// starts at its first event.
 #pragma once
 
 #include <fmt/core.h>
@@ -70,9 +72,10 @@ class TextTrace {
 
   void add_line(const Line& line);
   void add_process(const Line& line);
-  void enter_stream(const Line& line);
   void add_declaration(const Line& line);
-  void add_event(const Line& line);
+  void add_event(const Line& line, trace::Writer::Stream on);
+  void end_process();
+  trace::Writer::Stream stream_named(const std::string& name, std::int64_t tid);
   const Type& define(const trace::EventType& type);
   const Type& type_of_event(const Line& line);
   trace::Value value_of(const trace::Field& field, std::string_view text);
@@ -83,7 +86,8 @@ class TextTrace {
   std::optional<trace::Writer::Process> process_;
   std::optional<trace::Writer::Stream> stream_;
   std::map<std::pair<std::string, std::int64_t>, trace::Writer::Stream>
-      streams_;  ///< The process's.
+      streams_;                                                      ///< The process's.
+  std::vector<std::pair<trace::Writer::Stream, std::string>> ends_;  ///< Not yet written.
   std::map<std::string, Type, std::less<>> types_;
 };
 
