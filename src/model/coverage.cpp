@@ -21,6 +21,10 @@ bool bears_on(std::string_view subject, const std::vector<std::string>& subjects
          });
 }
 
+std::pair<std::uint64_t, bool> damage_met_by(const trace::Reader& reader) {
+  return {reader.totals().lost, reader.totals().complete};
+}
+
 Period common_part(Period a, Period b) {
   const Time from = std::max(a.from, b.from);
   return {from, std::max(from, std::min(a.to, b.to))};
@@ -30,12 +34,13 @@ Period common_part(Period a, Period b) {
 
 struct Coverage::Shared {
   const trace::Reader& reader;
-  const trace::Totals* totals;  ///< The reader gives others once it has met more damage.
+  std::pair<std::uint64_t, bool> damage_known;
   std::vector<Limit> limits;
 };
 
 Coverage::Coverage(const trace::Reader& reader)
-    : shared_(std::make_shared<Shared>(Shared{reader, &reader.totals(), find_limits(reader)})) {
+    : shared_(
+          std::make_shared<Shared>(Shared{reader, damage_met_by(reader), find_limits(reader)})) {
   limits_.reserve(shared_->limits.size());
   for (const Limit& limit : shared_->limits) limits_.push_back(&limit);
   std::ranges::stable_sort(limits_, {}, &Limit::process);
@@ -201,6 +206,6 @@ void Coverage::write(Json& json) const {
   });
 }
 
-bool Coverage::stale() const { return shared_->totals != &shared_->reader.totals(); }
+bool Coverage::stale() const { return shared_->damage_known != damage_met_by(shared_->reader); }
 
 }  // namespace telltale::model

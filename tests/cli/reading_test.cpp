@@ -3,6 +3,7 @@
 #include <random>
 
 #include "cli/traces.hpp"
+#include "support/text_trace.hpp"
 
 namespace telltale::test {
 namespace {
@@ -95,6 +96,24 @@ TEST_F(Summary, NamesCannotSteerATerminal) {
       return c == '\n' || (c >= ' ' && c <= '~');
     })) << shown;
   }
+}
+
+TEST(SeparateRuns, AreSummedUpAndPrintedApartEachOnItsOwnAxis) {
+  const TempFolder folder;
+  write_trace(folder / "a.tell", "process wall=1s \n 1us a.tick \n 3us a.tick");
+  write_trace(folder / "b.tell", "process wall=9s \n 2us b.tick");
+  EXPECT_EQ(lines_of(tool_output({"print", folder.path()})),
+            (Lines{"0.000001000 [0 main] a.tick", "0.000003000 [0 main] a.tick",
+                   "0.000002000 [1 main] b.tick"}));
+  const Json runs = tool_json({"summary", "--json", folder.path()})["runs"];
+  EXPECT_EQ(runs.at(1)["name"], folder / "b.tell");
+  EXPECT_EQ(runs.at(1)["end_ns"], 2000);
+}
+
+TEST_F(Print, FollowingCountsWhatItCannotShow) {
+  write_small_run();
+  writer.add_lost(stream, 5);
+  EXPECT_TRUE(contains(run_tool({"print", "--follow", input()}).err, "5 events lost"));
 }
 
 TEST_F(Print, ShowsEventsInTimeOrderWithLabelsAndEnums) {

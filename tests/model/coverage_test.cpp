@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "model/census.hpp"
 #include "support/text_trace.hpp"
 
 namespace telltale::test {
@@ -119,6 +120,19 @@ TEST(Coverage, AnExcerptThatOnlyEndsEarlyIsCompleteUntilThen) {
   EXPECT_TRUE(Coverage(cut).complete());
   EXPECT_FALSE(Coverage(cut).exact());
   EXPECT_FALSE(Coverage(cut).during({0, 90}).complete());
+}
+
+TEST(Coverage, GoesStaleWhenAScanMeetsDamage) {
+  TextTrace text("0 app.tick \n 10 app.tick");
+  const trace::Reader reader = text.read();
+  const Coverage before(reader);
+  write_file(text.path(), "");
+  EXPECT_FALSE(before.stale());
+  EXPECT_EQ(reader.events().next(), nullptr);
+  EXPECT_TRUE(before.stale());
+  EXPECT_EQ(Coverage(reader).lost(), 2);
+  const trace::Stream stream = model::streams_as_read(reader).at(0);
+  EXPECT_EQ(std::pair(stream.events, stream.lost), std::pair(0UL, 2UL));
 }
 
 TEST(Coverage, DamageInOneFileLeavesAnotherRunComplete) {

@@ -1,6 +1,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 
@@ -174,7 +175,10 @@ class SummaryText {
 
   void show_processes() const {
     const std::vector<trace::Process>& processes = reader_.processes();
-    for (std::size_t id = 0; id < std::min(processes.size(), limit_); ++id) {
+    std::vector<std::uint64_t> events(processes.size());
+    for (const trace::Stream& stream : census_.streams) events[stream.process] += stream.events;
+    for (const std::size_t id :
+         busiest(events.size(), [&](std::size_t at) { return events[at]; })) {
       const trace::Process& process = processes[id];
       print("\n{} {}\n", styled(fmt::format("Process {}", id), Style::bold),
             printable(process.command));
@@ -208,18 +212,14 @@ class SummaryText {
   void show_streams() const {
     const std::vector<trace::Stream>& streams = census_.streams;
     if (streams.empty()) return;
-    std::vector<std::size_t> shown(streams.size());
-    std::iota(shown.begin(), shown.end(), 0);
-    std::ranges::stable_sort(shown, std::greater(),
-                             [&](std::size_t id) { return streams[id].events; });
-    shown.resize(std::min(shown.size(), limit_));
     Table table({{"Stream", Align::right},
                  {"Process", Align::right},
                  {"Thread", Align::right},
                  {"Events", Align::right},
                  {"Lost", Align::right},
                  {"Name"}});
-    for (const std::size_t id : shown) {
+    for (const std::size_t id :
+         busiest(streams.size(), [&](std::size_t at) { return streams[at].events; })) {
       const trace::Stream& stream = streams[id];
       table.add({std::to_string(id), std::to_string(stream.process),
                  stream.thread != 0 ? std::to_string(stream.thread) : "",
@@ -243,6 +243,16 @@ class SummaryText {
     }
     print("\n");
     table.print();
+  }
+
+  /// The numbers of those to show, with the most events first.
+  [[nodiscard]] std::vector<std::size_t> busiest(
+      std::size_t count, const std::function<std::uint64_t(std::size_t)>& events_of) const {
+    std::vector<std::size_t> shown(count);
+    std::iota(shown.begin(), shown.end(), 0);
+    std::ranges::stable_sort(shown, std::greater(), events_of);
+    shown.resize(std::min(count, limit_));
+    return shown;
   }
 
   void mention_the_rest(std::size_t count, std::string_view noun) const {

@@ -76,6 +76,7 @@ void LateDamage::hand_over(Store& store) {
     const StreamId stream = loss.gap.stream.value_or(0);
     count_up(store.origins[stream].recording->missing, loss.gap.events);
     count_up(store.streams[stream].lost, loss.gap.events);
+    store.streams[stream].events -= std::min(store.streams[stream].events, loss.gap.events);
     store.gaps.push_back(loss.gap);
   }
   losses_in_totals_ = losses_in_gaps_ = 0;

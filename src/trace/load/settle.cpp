@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cassert>
+#include <tuple>
 
 #include "trace/load/runs.hpp"
 #include "trace/scan/block_decoder.hpp"
@@ -147,8 +148,7 @@ class TrackSettler {
     const auto& drops = track_.dropped_before;
     if (head.first_sequence > track_.next ||
         (!drops.empty() && drops.begin()->first <= head.first_sequence)) {
-      // Not `block.from`: a long span in the block may have begun before the gap did.
-      const auto until = has_time ? std::optional(first_time(block)) : std::nullopt;
+      const auto until = has_time ? std::optional(end_of_gap_before(block)) : std::nullopt;
       note_absent(head.first_sequence, until, file && track_.last_file && file != track_.last_file);
       note_dropped(head.first_sequence, until);
     }
@@ -309,6 +309,24 @@ class TrackSettler {
       }
     }
     return block.from;
+  }
+
+  /// Not `block.from`, since a long span may have begun before the gap did. Nor always the first
+  /// event's time: one that was given may be from long ago, so the clock is believed first.
+  Time end_of_gap_before(const Block& block) {
+    Rows rows;
+    BlockDecoder(store_).decode(block, Selection(store_, {.fields = 0}), rows);
+    std::optional<std::tuple<bool, std::uint64_t, Time>> first;
+    for (const Batch& batch : rows.batches) {
+      for (Event event{&batch, 0}; event.row < batch.size; ++event.row) {
+        const Time end = event.time() + event.duration();
+        if (end < track_.last_time.value_or(earliest_time)) continue;
+        const std::tuple rank(batch.given, event.sequence(), end);
+        first = std::min(first.value_or(rank), rank);
+        break;
+      }
+    }
+    return first ? std::get<Time>(*first) : block.to;
   }
 
   void count_events(const Block& block) {

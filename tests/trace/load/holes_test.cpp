@@ -78,6 +78,14 @@ TEST_F(Holes, ACutKeepsWhatRingModeHadOverwrittenInItsWindow) {
   EXPECT_THAT(holes_in(trace::Reader(folder / "late")), ElementsAre());
 }
 
+TEST_F(Holes, AnEventThatIsGivenAnOldTimeDoesNotShortenAHole) {
+  forge.begin({.flags = format::process_ring_mode});
+  forge.events({.stream = 1, .first_sequence = 10},
+               {{instant | format::row_given, 5020, 0}, {instant, 1900, 1}});
+  forge.close();
+  EXPECT_THAT(holes_in(open()), ElementsAre(Hole{Cause::overwritten, 0, 900, 10}));
+}
+
 TEST_F(Holes, OneDamagedRegionIsOneWarning) {
   const std::size_t offset = sound_and_zeroed().second;
   const trace::Reader reader = open();
