@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_tool)
-  return()
-endif()
 add_executable(explain_bench explain_bench.cpp)
 telltale_configure(explain_bench)
 target_include_directories(explain_bench PRIVATE ..)

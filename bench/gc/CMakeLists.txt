@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_tool)
-  return()
-endif()
 add_executable(gc_bench gc_bench.cpp)
 telltale_configure(gc_bench)
 target_include_directories(gc_bench PRIVATE ..)

@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_tool)
-  return()
-endif()
 if(NOT TARGET telltale_test_support)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/support support EXCLUDE_FROM_ALL)
 endif()

@@ -1,7 +1,3 @@
-if(NOT TARGET telltale_tool)
-  return()
-endif()
-
 function(add_parallel_bench_program name)
   add_executable(${name} ${name}.cpp)
   telltale_configure(${name})

@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_view)
-  return()
-endif()
 add_executable(export_bench export_bench.cpp)
 add_executable(make_large_sample ${PROJECT_SOURCE_DIR}/tests/viewer/make_sample.cpp)
 foreach(target IN ITEMS export_bench make_large_sample)

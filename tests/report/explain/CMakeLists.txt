@@ -1,6 +1,3 @@
-if(NOT TARGET telltale_tool)
-  return()
-endif()
 telltale_add_tests(explain_tests telltale_test_tool telltale_analysis)
 
 add_executable(troubled programs/troubled.cpp)
