@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "analysis/gc/script.hpp"
+#include "analysis/reports.hpp"
 
 namespace telltale::test {
 namespace {
@@ -86,11 +86,11 @@ class CompareCommand : public testing::Test {
   std::string runs(const std::string& name, const std::vector<Time>& pauses) {
     folder_.write(name + "/notes.txt", "not a run");
     for (std::size_t i = 0; i < pauses.size(); ++i) {
-      Script script(100 * ms, folder_ / (name + "/" + std::to_string(i) + ".tell"));
-      script.pause(ms, pauses[i] * ms);
-      script.span(ms, 3 * ms, telltale_gc_phase_type, {"mark"});
-      script.at(50 * ms, telltale_gc_allocated_type, {mib});
-      script.finish();
+      TextTrace script(lasting(100 * ms), folder_ / (name + "/" + std::to_string(i) + ".tell"));
+      script.add("1ms gc.pause {}", pauses[i] * ms);
+      script.add("1ms gc.phase 3ms name=mark");
+      script.add("50ms gc.allocated total=1M");
+      script.path();
     }
     return folder_ / name;
   }
@@ -144,29 +144,28 @@ TEST_F(CompareCommand, OneDreadfulRunDoesNotSaveTheRest) {
 
 TEST_F(CompareCommand, AbsentIsNotZero) {
   const std::string base = runs("base", {5});
-  Script unrecorded(100 * ms);
+  TextTrace unrecorded(lasting(100 * ms));
   for (const std::string metric :
        {"pauses.max", "pauses.count", "count.gc.pause", "phase.mark", "allocated"}) {
     const Outcome outcome =
-        run_tool({"compare", "--fail-if", metric + ">10%", base, unrecorded.finish()});
+        run_tool({"compare", "--fail-if", metric + ">10%", base, unrecorded.path()});
     EXPECT_EQ(outcome.status, 1) << metric;
     EXPECT_THAT(outcome.err, HasSubstr("B did not record " + metric));
   }
-  Script never_paused(100 * ms);
-  never_paused.at(ms, telltale_gc_allocated_type, {mib});
-  EXPECT_EQ(gate("pauses.max>1ms", base, never_paused.finish()), 0);
-  EXPECT_EQ(gate("phase.mark>0%", base, never_paused.finish()), 0);
+  TextTrace never_paused(lasting(100 * ms));
+  never_paused.add("1ms gc.allocated total=1M");
+  EXPECT_EQ(gate("pauses.max>1ms", base, never_paused.path()), 0);
+  EXPECT_EQ(gate("phase.mark>0%", base, never_paused.path()), 0);
 
-  Script not_looked_for(100 * ms);
-  not_looked_for.at(ms, telltale_gc_allocated_type, {mib});
-  not_looked_for.writer.declare(not_looked_for.process,
-                                {trace::Lack::unseen, "gc.pause", "No hook"});
-  EXPECT_EQ(gate("pauses.max>1ms", base, not_looked_for.finish()), 1);
+  TextTrace not_looked_for(lasting(100 * ms));
+  not_looked_for.add("1ms gc.allocated total=1M");
+  not_looked_for.add(R"(declare unseen gc.pause "No hook")");
+  EXPECT_EQ(gate("pauses.max>1ms", base, not_looked_for.path()), 1);
 
-  Script lossy(100 * ms);
-  lossy.pause(ms, ms);
-  lossy.writer.add_lost(lossy.main, 1000);
-  EXPECT_EQ(gate("pauses.total>10%", base, lossy.finish()), 1);
+  TextTrace lossy(lasting(100 * ms));
+  lossy.add("1ms gc.pause 1ms");
+  lossy.add("lost 1000");
+  EXPECT_EQ(gate("pauses.total>10%", base, lossy.path()), 1);
 }
 
 TEST_F(CompareCommand, SingleRunsAreComparedBareWithAWarning) {

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "analysis/gc/report.hpp"
-#include "analysis/gc/script.hpp"
+#include "analysis/reports.hpp"
 
 namespace telltale::test {
 namespace {
@@ -12,21 +12,21 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Json gc_json(Script& script) { return tool_json({"gc", "--json", script.finish()}); }
+Json gc_json(TextTrace& script) { return tool_json({"gc", "--json", script.path()}); }
 
 /// Which nanoseconds each of a few threads was held in.
 using Held = std::vector<std::vector<bool>>;
 
-Held write_random_pauses(Script& script, Time length, std::mt19937& random) {
-  const std::vector streams{script.main, script.thread("b"), script.thread("c")};
+Held write_random_pauses(TextTrace& script, Time length, std::mt19937& random) {
+  const std::vector streams{"main/100", "b", "c"};
   Held held(streams.size(), std::vector<bool>(length));
   for (auto count = 1 + random() % 12; count != 0; --count) {
     const Time start = static_cast<Time>(random()) % length;
     const Time duration = std::min(length - start, static_cast<Time>(random() % 15));
     const std::size_t own = random() % streams.size();
     const bool world = random() % 2 == 0;
-    script.span(streams[own], start, duration, telltale_gc_pause_type,
-                {int{world ? TELLTALE_GC_WORLD : TELLTALE_GC_THREAD}, 0, false});
+    script.add("{} [{}] gc.pause {} scope={}", start, streams[own], duration,
+               world ? "world" : "thread");
     for (std::size_t thread = 0; thread < held.size(); ++thread) {
       if (world || thread == own) std::fill_n(held[thread].begin() + start, duration, true);
     }
@@ -48,9 +48,9 @@ TEST(Utilization, EqualsBruteForceAndItsWorstWindowLiesInTheTrace) {
   const std::vector<Time> windows{1, 2, 7, 16, 33, 99, 100};
   for (unsigned seed = 0; seed < 150; ++seed) {
     std::mt19937 random(seed);
-    Script script(length);
+    TextTrace script(lasting(length));
     const Held held = write_random_pauses(script, length, random);
-    const trace::Reader reader(script.finish());
+    const trace::Reader reader = script.read();
     const gc::Report report = gc::analyse(reader, {windows});
     ASSERT_EQ(report.mmu.size(), windows.size());
     for (const gc::Utilization& point : report.mmu) {
@@ -71,25 +71,24 @@ TEST(Utilization, EqualsBruteForceForManyBriefThreads) {
   constexpr Time length = 1000;
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
-    Script script(length);
+    TextTrace script(lasting(length));
     std::vector<bool> world(length);
     for (Time start = 0; start < length - 5; start += 3 + static_cast<Time>(random() % 5)) {
       const auto duration = static_cast<Time>(1 + random() % 2);
-      script.pause(start, duration);
+      script.add("{} gc.pause {}", start, duration);
       std::fill_n(world.begin() + start, duration, true);
     }
     Held held(6, world);
-    for (std::vector<bool>& thread : held) {
-      const auto stream = script.thread("request");
+    for (int tid = 200; std::vector<bool> & thread : held) {
+      const std::string stream = "request/" + std::to_string(++tid);
       for (int i = 0; i < 2; ++i) {
         const auto start = static_cast<Time>(random() % (length - 20));
         const auto duration = static_cast<Time>(random() % 20);
-        script.span(stream, start, duration, telltale_gc_pause_type,
-                    {TELLTALE_GC_THREAD, 0, false});
+        script.add("{} [{}] gc.pause {} scope=thread", start, stream, duration);
         std::fill_n(thread.begin() + start, duration, true);
       }
     }
-    const trace::Reader reader(script.finish());
+    const trace::Reader reader = script.read();
     for (const gc::Utilization& point : gc::analyse(reader, {{13, 30, 101}}).mmu) {
       double least = 1;
       for (Time from = 0; from + point.window <= length; ++from) {
@@ -101,12 +100,12 @@ TEST(Utilization, EqualsBruteForceForManyBriefThreads) {
 }
 
 TEST(GcCommand, GivesTheWindowsAskedForInOrderAndClampsOneLongerThanTheRun) {
-  Script script(100 * ms);
-  script.pause(10 * ms, 4 * ms);
-  script.pause(16 * ms, 1 * ms);
-  script.span(10 * ms, 7 * ms, telltale_gc_collection_type, {"full", TELLTALE_GC_FULL, 0, 0, 0});
+  TextTrace script(lasting(100 * ms));
+  script.add("10ms gc.pause 4ms");
+  script.add("16ms gc.pause 1ms");
+  script.add("10ms gc.collection 7ms cause=full generation=-1");
   const Json json = tool_json(
-      {"gc", "--json", "--window", "10ms", "--window", "1s", "--window", "2ms", script.finish()});
+      {"gc", "--json", "--window", "10ms", "--window", "1s", "--window", "2ms", script.path()});
   EXPECT_EQ(json["collections"], 1);
   EXPECT_EQ(json["pauses"]["count"], 2);
   EXPECT_EQ(json["pauses"]["total_ns"], 5 * ms);
@@ -120,15 +119,15 @@ TEST(GcCommand, GivesTheWindowsAskedForInOrderAndClampsOneLongerThanTheRun) {
   EXPECT_EQ(json["collecting_share"], 0.07);
   EXPECT_EQ(json["findings"], Json::array());
   EXPECT_EQ(
-      query(script.finish(), "SELECT _time, _duration FROM pauses ORDER BY 1"),
+      query(script.path(), "SELECT _time, _duration FROM pauses ORDER BY 1"),
       Json::parse(
           R"([{"_time":10000000,"_duration":4000000},{"_time":16000000,"_duration":1000000}])"));
-  EXPECT_EQ(run_tool({"gc", "--window", "0", script.finish()}).status, 2);
+  EXPECT_EQ(run_tool({"gc", "--window", "0", script.path()}).status, 2);
 }
 
 TEST(GcCommand, ATraceWithoutTheDomainIsSaidNotToHaveRecordedIt) {
-  Script script(ms);
-  const Outcome outcome = run_tool({"gc", "--json", "--window", "1ms", script.finish()});
+  TextTrace script(lasting(ms));
+  const Outcome outcome = run_tool({"gc", "--json", "--window", "1ms", script.path()});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("no events of the gc domain"));
   EXPECT_EQ(Json::parse(outcome.out)["pauses"]["count"], 0);
@@ -137,10 +136,10 @@ TEST(GcCommand, ATraceWithoutTheDomainIsSaidNotToHaveRecordedIt) {
 }
 
 TEST(GcCommand, SurvivesNonsenseTimes) {
-  Script script(ms);
-  script.pause(500, 0);
-  script.pause(600, std::numeric_limits<Time>::max() - 600);
-  script.pause(std::numeric_limits<Time>::min() / 2, 5);
+  TextTrace script(lasting(ms));
+  script.add("500 gc.pause 0");
+  script.add("600 gc.pause {}", std::numeric_limits<Time>::max() - 600);
+  script.add("{} gc.pause 5", std::numeric_limits<Time>::min() / 2);
   const Json json = gc_json(script);
   EXPECT_EQ(json["pauses"]["count"], 3);
   for (const Json& point : json["mmu"]) {
@@ -149,9 +148,9 @@ TEST(GcCommand, SurvivesNonsenseTimes) {
 }
 
 TEST(Pauses, HavePercentilesByNearestRankAndAHistogram) {
-  Script script(2000 * ms);
-  for (Time i = 1; i <= 1000; ++i) script.pause(i * ms, i * 7 % 1000 + 1);
-  const trace::Reader reader(script.finish());
+  TextTrace script(lasting(2000 * ms));
+  for (Time i = 1; i <= 1000; ++i) script.add("{} gc.pause {}", i * ms, i * 7 % 1000 + 1);
+  const trace::Reader reader = script.read();
   const gc::PauseStatistics pauses = gc::analyse(reader).pauses;
   EXPECT_THAT((std::vector{pauses.p50, pauses.p90, pauses.p99, pauses.p999, pauses.max}),
               ElementsAre(500, 900, 990, 999, 1000));
@@ -161,21 +160,19 @@ TEST(Pauses, HavePercentilesByNearestRankAndAHistogram) {
 }
 
 TEST(Pauses, TheLongestIsSplitIntoWaitingAndNestedPhases) {
-  Script script(1000);
-  const auto slow = script.thread("slow");
-  const auto helper = script.thread("helper");
-  script.span(script.thread("marker"), 50, 400, telltale_gc_phase_type, {"concurrent mark"});
-  script.at(102, telltale_gc_safepoint_type, {2});
-  script.at(110, telltale_gc_arrival_type, {"quick"});
-  script.at(slow, 130, telltale_gc_arrival_type, {0});
-  script.span(130, 10, telltale_gc_phase_type, {"roots"});
-  script.span(130, 40, telltale_gc_phase_type, {"mark"});
-  script.span(helper, 150, 25, telltale_gc_phase_type, {"mark"});
-  script.span(helper, 150, 25, telltale_gc_worker_type, {1, 64});
-  script.span(180, 50, telltale_gc_phase_type, {"free"});
-  script.pause(100, 100);
-  script.at(helper, 600, telltale_gc_arrival_type, {0});
-  script.pause(700, 10);
+  TextTrace script(lasting(1000));
+  script.add(R"(50 [marker] gc.phase 400 name="concurrent mark")");
+  script.add("102 gc.safepoint threads=2");
+  script.add("110 gc.arrival thread=quick");
+  script.add("130 [slow] gc.arrival");
+  script.add("130 gc.phase 10 name=roots");
+  script.add("130 gc.phase 40 name=mark");
+  script.add("150 [helper] gc.phase 25 name=mark");
+  script.add("150 [helper] gc.worker 25 worker=1 processed=64");
+  script.add("180 gc.phase 50 name=free");
+  script.add("100 gc.pause 100");
+  script.add("600 [helper] gc.arrival");
+  script.add("700 gc.pause 10");
 
   const Json pause = gc_json(script)["longest"][0];
   EXPECT_EQ(pause["time_ns"], 100);
@@ -186,16 +183,16 @@ TEST(Pauses, TheLongestIsSplitIntoWaitingAndNestedPhases) {
                                              {"name": "free", "depth": 0, "duration_ns": 20}])"));
   EXPECT_EQ(pause["other_ns"], 5);
   EXPECT_EQ(pause["workers"], Json::parse(R"([{"worker": 1, "duration_ns": 25}])"));
-  EXPECT_THAT(tool_output({"gc", script.finish()}),
+  EXPECT_THAT(tool_output({"gc", script.path()}),
               HasSubstr("waiting 30 ns (last: slow), mark 45 ns, mark/roots 10 ns"));
 }
 
 TEST(Pauses, AreRankedAcrossTracesWithTheirFiles) {
   const TempFolder folder;
   for (const Time run : {1, 3, 2}) {
-    Script script(100 * ms, folder / ("run" + std::to_string(run) + ".tell"));
-    script.pause(10 * run * ms, run * ms);
-    script.finish();
+    TextTrace script(lasting(100 * ms), folder / ("run" + std::to_string(run) + ".tell"));
+    script.add("{} gc.pause {}", 10 * run * ms, run * ms);
+    script.path();
   }
   const Json longest = tool_json({"gc", "--json", "--top", "2", folder.path()})["longest"];
   ASSERT_EQ(longest.size(), 2);
@@ -206,11 +203,11 @@ TEST(Pauses, AreRankedAcrossTracesWithTheirFiles) {
 }
 
 TEST(Pauses, LostPeriodsAreFlaggedAndLeftOutOfShares) {
-  Script script(100 * ms);
-  script.pause(10 * ms, 10 * ms);
-  script.at(30 * ms, telltale_gc_allocated_type, {100});
-  script.writer.add_lost(script.main, 40);
-  script.at(80 * ms, telltale_gc_allocated_type, {800});
+  TextTrace script(lasting(100 * ms));
+  script.add("10ms gc.pause 10ms");
+  script.add("30ms gc.allocated total=100");
+  script.add("lost 40");
+  script.add("80ms gc.allocated total=800");
   const Json json = gc_json(script);
   EXPECT_EQ(json["lost"], 40);
   EXPECT_EQ(json["processes"][0]["lost_periods"],
@@ -218,17 +215,17 @@ TEST(Pauses, LostPeriodsAreFlaggedAndLeftOutOfShares) {
   EXPECT_EQ(json["paused_share"], 0.2);
   EXPECT_EQ(json["mmu"][0]["lost_events"], true);
   EXPECT_EQ(json["allocated_bytes_per_second"], 10'000);
-  EXPECT_THAT(tool_output({"gc", script.finish()}), HasSubstr("40 events were lost"));
+  EXPECT_THAT(tool_output({"gc", script.path()}), HasSubstr("40 events were lost"));
 }
 
 TEST(HeapSizes, AfterACollectionAreTheSumOfItsSpacesAndNeverMixTwoRounds) {
-  Script script(1000);
+  TextTrace script(lasting(1000));
   const auto sample = [&](Time time, int young, int old) {
-    script.at(time, telltale_gc_heap_type, {"old", old, 0, 0});
-    script.at(time + 1, telltale_gc_heap_type, {"young", young, 0, 0});
+    script.add("{} gc.heap space=old used={}", time, old);
+    script.add("{} gc.heap space=young used={}", time + 1, young);
   };
   const auto collect = [&](Time time) {
-    script.span(time, 50, telltale_gc_collection_type, {0, 0, 100, 30, 30});
+    script.add("{} gc.collection 50 condemned=100 surviving=30 promoted=30", time);
   };
   sample(101, 100, 0);
   collect(100);
@@ -261,32 +258,30 @@ struct SimulatedRuntime {
   bool full_twice_at_exit = false;
 
   [[nodiscard]] std::vector<std::string> findings() const {
-    Script script(1010 * ms);
-    const auto worker = script.thread("worker");
-    const auto stalls = script.writer.define({"telltale.stall", {}, trace::Shape::span});
+    TextTrace script(lasting(1010 * ms));
     std::uint64_t live = 20 * mib;
     std::uint64_t old = live;
     for (int round = 1; round <= 100; ++round) {
       const Time start = 10 * ms * round;
       const Time end = start + slowest_arrival + ms;
-      script.at(start, telltale_gc_safepoint_type, {2});
-      script.at(start + 10'000, telltale_gc_arrival_type, {"other"});
-      script.at(worker, start + slowest_arrival, telltale_gc_arrival_type, {0});
+      script.add("{} gc.safepoint threads=2", start);
+      script.add("{} gc.arrival thread=other", start + 10'000);
+      script.add("{} [worker] gc.arrival", start + slowest_arrival);
       live += round <= leaking_rounds ? leak : 0;
       if (round % rounds_between_full == 0 || (full_twice_at_exit && round >= 99)) {
-        script.span(end - ms, ms, telltale_gc_collection_type,
-                    {0, TELLTALE_GC_FULL, old + nursery, live, 0});
+        script.add("{} gc.collection 1ms generation=-1 condemned={} surviving={}", end - ms,
+                   old + nursery, live);
         old = live;
       } else {
-        script.span(end - ms, ms, telltale_gc_collection_type,
-                    {0, 0, nursery, nursery_survivors, nursery_survivors});
+        script.add("{} gc.collection 1ms condemned={} surviving={} promoted={}", end - ms, nursery,
+                   nursery_survivors, nursery_survivors);
         old += nursery_survivors;
       }
-      script.pause(start, end - start);
-      script.at(end, telltale_gc_heap_type, {0, old, resident, 0});
-      script.at(end, telltale_gc_resident_type, {resident});
-      script.span(end, round == 50 ? finalizers : 50'000, telltale_gc_finalizers_type, {1});
-      script.writer.emit_span(worker, stalls, end, stall);
+      script.add("{} gc.pause {}", start, end - start);
+      script.add("{} gc.heap used={} committed={}", end, old, resident);
+      script.add("{} gc.resident size={}", end, resident);
+      script.add("{} gc.finalizers {} count=1", end, round == 50 ? finalizers : 50'000);
+      script.add("{} [worker] telltale.stall {}", end, stall);
     }
     std::vector<std::string> kinds;
     const Json report = gc_json(script);

@@ -1,7 +1,7 @@
 #include <deque>
 #include <random>
 
-#include "analysis/gc/script.hpp"
+#include "analysis/reports.hpp"
 
 namespace telltale::test {
 namespace {
@@ -16,34 +16,34 @@ struct SimulatedServer {
   bool replaces_entries = false;  ///< One a request, from another site.
   bool loses_events = false;
 
-  void write(Script& script) const {
+  void write(TextTrace& script) const {
     constexpr std::uint64_t interval = 32 << 10;
-    script.writer.set_property(script.process, "heap.stack_interval", std::to_string(interval));
+    script.writer().set_property(script.process(), "heap.stack_interval", std::to_string(interval));
     std::mt19937 random(1);
     std::uint64_t address = 0;
     const auto allocate = [&](Time time, std::uint64_t size, const char* function) {
-      const std::uint32_t stack = random() % interval < size ? script.stack({function, "main"}) : 0;
-      script.at(time, telltale_heap_alloc_type, {address += 16, size, 0, 0, stack});
+      const std::string stack = random() % interval < size ? function + std::string(";main") : "";
+      script.add("{} heap.alloc address={} size={} stack={}", time, address += 16, size, stack);
       return address;
     };
     std::deque<std::uint64_t> cache;
     for (Time i = 0; i < 5000; ++i) cache.push_back(allocate(i * ms / 25, 20'000, "fill_cache"));
-    if (loses_events) script.writer.add_lost(script.main, 5000);
+    if (loses_events) script.add("lost 5000");
     for (Time i = 0; i < 4000; ++i) {
       const Time now = 200 * ms + i * ms / 5;
       const std::uint64_t header = allocate(now, 3000, "parse");
-      if (!leaks) script.at(now, telltale_heap_free_type, {header});
+      if (!leaks) script.add("{} heap.free address={}", now, header);
       if (!replaces_entries) continue;
-      script.at(now, telltale_heap_free_type, {cache.front()});
+      script.add("{} heap.free address={}", now, cache.front());
       cache.pop_front();
       cache.push_back(allocate(now, 20'000, "refresh"));
     }
   }
 
   [[nodiscard]] Json report(std::vector<std::string> options = {}) const {
-    Script script(1000 * ms);
+    TextTrace script(lasting(1000 * ms));
     write(script);
-    return script.report("heap", std::move(options));
+    return report_on(script, "heap", std::move(options));
   }
 };
 
@@ -58,12 +58,12 @@ TEST(Growth, ALeakIsFoundBesideACacheEightTimesItsSize) {
 }
 
 TEST(Growth, ExplainGivesALeakOnceAndWithItsSite) {
-  Script script(1000 * ms);
+  TextTrace script(lasting(1000 * ms));
   SimulatedServer{.leaks = true}.write(script);
   for (Time i = 20; i < 100; ++i)
-    script.at(i * 10 * ms, telltale_gc_heap_type, {0, 100'000'000 + (i - 20) * 150'000, 0, 0});
-  EXPECT_THAT(kinds_in(script.report("gc")), ElementsAre("heap_growth"));
-  const Json report = script.report("explain");
+    script.add("{} gc.heap used={}", i * 10 * ms, 100'000'000 + (i - 20) * 150'000);
+  EXPECT_THAT(kinds_in(report_on(script, "gc")), ElementsAre("heap_growth"));
+  const Json report = report_on(script, "explain");
   ASSERT_THAT(kinds_in(report), ElementsAre("heap_growth"));
   EXPECT_EQ(report["findings"][0]["evidence"]["site"], "parse");
 }
@@ -84,38 +84,38 @@ TEST(Growth, IsUnseenWhereFreesMayBeLost) {
 }
 
 TEST(Growth, OutlivesLostEventsInRunningTotals) {
-  Script script(16'000 * ms);
-  script.writer.add_lost(script.main, 1'000'000);
-  script.at(15'900 * ms, telltale_heap_alloc_type, {16, 100, 0, 0, 0});
+  TextTrace script(lasting(16'000 * ms));
+  script.add("lost 1000000");
+  script.add("15900ms heap.alloc address=16 size=100");
   for (int copy = 0; copy < 2; ++copy) {
     for (const Time second : {0, 8, 12, 14, 15, 16}) {
       const Time time = second * 1000 * ms;
-      script.at(time, telltale_heap_held_type, {"cache", 0, 100 * mib});
-      script.at(time, telltale_heap_held_type, {"parse", 0, second * mib});
-      script.at(time, telltale_heap_held_type, {0, 0, (100 + second) * mib});
+      script.add("{} heap.held site=cache size=100M", time);
+      script.add("{} heap.held site=parse size={}", time, second * mib);
+      script.add("{} heap.held size={}", time, (100 + second) * mib);
     }
   }
-  const Json report = script.report("heap");
+  const Json report = report_on(script, "heap");
   EXPECT_EQ(report["findings"].at(0)["evidence"]["site"], "parse");
   EXPECT_EQ(report["processes"][0]["growing"].at(0)["bytes_per_second"], mib);
 }
 
 TEST(Growth, GarbageThatAwaitsACollectionIsNone) {
   const auto findings = [](bool collected) {
-    Script script(1000 * ms);
-    if (collected) script.at(ms, telltale_heap_collection_end_type, {true});
+    TextTrace script(lasting(1000 * ms));
+    if (collected) script.add("1ms heap.collection_end complete=true");
     for (Time i = 1; i < 1000; ++i)
-      script.at(i * ms, telltale_heap_alloc_type, {16 * i, 50'000, 0, "cons", 0});
-    return kinds_in(script.report("heap"));
+      script.add("{} heap.alloc address={} size=50000 site=cons", i * ms, 16 * i);
+    return kinds_in(report_on(script, "heap"));
   };
   EXPECT_THAT(findings(true), IsEmpty());
   EXPECT_THAT(findings(false), ElementsAre("heap_growth"));
 }
 
 TEST(Growth, LifetimesGivesASampledSiteAllItsSurvivors) {
-  Script script(1000 * ms);
+  TextTrace script(lasting(1000 * ms));
   SimulatedServer{.leaks = true}.write(script);
-  const Json report = script.report("lifetimes");
+  const Json report = report_on(script, "lifetimes");
   EXPECT_EQ(report["survivors"]["objects"], 9000);
   std::map<std::string, double> survivors;
   for (const Json& site : report["sites"]) survivors[site["name"]] = site["survivors"]["objects"];

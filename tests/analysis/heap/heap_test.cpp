@@ -1,8 +1,8 @@
 #include <array>
 #include <random>
 
-#include "analysis/gc/script.hpp"
 #include "analysis/heap/profile.hpp"
+#include "analysis/reports.hpp"
 
 namespace telltale::test {
 namespace {
@@ -12,16 +12,17 @@ using BytesByType = std::map<std::string, std::uint64_t>;
 /// Keeps the heap as a plain map, and adds it all up again after every event.
 class RecountedHeap {
  public:
-  void step(Script& script, Time now, std::mt19937& random) {
+  void step(TextTrace& script, Time now, std::mt19937& random) {
     const std::uint64_t address = 0x1000 + 16 * (random() % 64);
     const std::uint64_t other = 0x1000 + 16 * (random() % 64);
     const auto choice = random() % 20;
     if (choice < 11) {
       const Object object{"type " + std::to_string(random() % 4), 1 + random() % 500};
-      script.at(now, telltale_heap_alloc_type, {address, object.size, object.type, 0, 0});
+      script.add(R"({} heap.alloc address={} size={} type="{}")", now, address, object.size,
+                 object.type);
       objects_[address] = object;
     } else if (choice == 11) {
-      script.at(now, telltale_heap_reclaim_type, {address, 48});
+      script.add("{} heap.reclaim start={} size=48", now, address);
       objects_.erase(objects_.lower_bound(address), objects_.lower_bound(address + 48));
     } else {
       change(script, now, choice % 3, address, other);
@@ -50,11 +51,11 @@ class RecountedHeap {
     std::uint64_t size = 0;
   };
 
-  void change(Script& script, Time now, std::size_t how, std::uint64_t address,
+  void change(TextTrace& script, Time now, std::size_t how, std::uint64_t address,
               std::uint64_t other) {
-    if (how == 0) script.at(now, telltale_heap_free_type, {address});
-    if (how == 1) script.at(now, telltale_heap_moved_type, {address, other});
-    if (how == 2) script.at(now, telltale_heap_death_type, {address, 0});
+    if (how == 0) script.add("{} heap.free address={}", now, address);
+    if (how == 1) script.add("{} heap.move source={} address={}", now, address, other);
+    if (how == 2) script.add("{} heap.death address={}", now, address);
     const auto node = objects_.extract(address);
     if (node.empty()) {
       ++unknown;
@@ -72,11 +73,11 @@ TEST(HeapProfile, EqualsARecountAfterEveryEvent) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    Script script(500);
+    TextTrace script(lasting(500));
     RecountedHeap expected;
     for (Time now = 1; now < 500; ++now) expected.step(script, now, random);
 
-    const trace::Reader reader(script.finish());
+    const trace::Reader reader = script.read();
     const analysis::heap::Profile profile = analysis::heap::profile(reader).at(0);
     BytesByType at_peak;
     BytesByType at_end;
@@ -97,20 +98,20 @@ TEST(HeapProfile, EqualsARecountAfterEveryEvent) {
 }
 
 TEST(HeapCommand, AWindowKeepsWhatWasLiveBeforeItButCountsOnlyItsOwnAllocations) {
-  Script script(100);
-  script.at(1, telltale_heap_alloc_type, {16, 1000, "passing", 0, 0});
-  script.at(2, telltale_heap_alloc_type, {32, 100, "old", 0, 0});
-  script.at(3, telltale_heap_free_type, {16});
-  script.at(50, telltale_heap_alloc_type, {48, 10, "new", 0, 0});
-  script.at(60, telltale_heap_free_type, {32});
-  script.at(80, telltale_heap_alloc_type, {64, 5000, "late", 0, 0});
+  TextTrace script(lasting(100));
+  script.add("1 heap.alloc address=16 size=1000 type=passing");
+  script.add("2 heap.alloc address=32 size=100 type=old");
+  script.add("3 heap.free address=16");
+  script.add("50 heap.alloc address=48 size=10 type=new");
+  script.add("60 heap.free address=32");
+  script.add("80 heap.alloc address=64 size=5000 type=late");
   const std::vector<std::string> window{"--from", "40ns", "--to", "70ns"};
-  const Json heap = script.report("heap", window)["processes"][0];
+  const Json heap = report_on(script, "heap", window)["processes"][0];
   EXPECT_EQ(heap["allocated"]["bytes"], 10);
   EXPECT_EQ(heap["at_peak"]["bytes"], 110);
   EXPECT_EQ(heap["at_end"]["bytes"], 10);
   EXPECT_EQ(heap["unknown_frees"], 0);
-  const Json lifetimes = script.report("lifetimes", window);
+  const Json lifetimes = report_on(script, "lifetimes", window);
   EXPECT_EQ(lifetimes["objects"], 1);
   EXPECT_EQ(lifetimes["survivors"]["bytes"], 10);
   EXPECT_EQ(lifetimes["peak"]["live_bytes"], 110);
@@ -119,9 +120,9 @@ TEST(HeapCommand, AWindowKeepsWhatWasLiveBeforeItButCountsOnlyItsOwnAllocations)
 TEST(HeapCommand, KeepsRunsAndProcessesApart) {
   const TempFolder folder;
   for (const int size : {10, 20}) {
-    Script script(100, folder / (std::to_string(size) + ".tell"));
-    script.at(1, telltale_heap_alloc_type, {16, size, 0, "load", 0});
-    script.finish();
+    TextTrace script(lasting(100), folder / (std::to_string(size) + ".tell"));
+    script.add("1 heap.alloc address=16 size={} site=load", size);
+    script.path();
   }
   EXPECT_THAT(tool_output({"heap", "--folded", "end", folder.path()}),
               testing::AllOf(testing::HasSubstr("10.tell;load 10\n"),
@@ -139,8 +140,9 @@ TEST(HeapMappings, EqualARecountPageByPage) {
   };
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
-    Script script(200);
-    const std::array stacks{script.stack({"a"}), script.stack({"b"})};
+    TextTrace script(lasting(200));
+    const std::array stacks{script.writer().stack({true, {0xa}}),
+                            script.writer().stack({true, {0xb}})};
     std::array<Page, 48> pages{};
     for (Time now = 1; now < 200; ++now) {
       const std::size_t first = random() % 40;
@@ -148,21 +150,23 @@ TEST(HeapMappings, EqualARecountPageByPage) {
       const Page page{stacks[random() % 2], random() % 4 != 0};
       const auto choice = random() % 5;
       if (choice < 2) {
-        script.at(now, telltale_heap_map_type, {first, count, page.usable, page.stack});
+        script.add("{} heap.map start={} size={} usable={} stack={}", now, first, count,
+                   page.usable, page.stack);
         std::fill_n(&pages[first], count, page);
       } else if (choice == 2) {
-        script.at(now, telltale_heap_unmap_type, {first, count});
+        script.add("{} heap.unmap start={} size={}", now, first, count);
         std::fill_n(&pages[first], count, Page{});
       } else if (choice == 3) {
-        script.at(now, telltale_heap_protect_type, {first, count, page.usable});
+        script.add("{} heap.protect start={} size={} usable={}", now, first, count, page.usable);
         for (Page& each : std::span(pages).subspan(first, count)) each.usable = page.usable;
       } else {
         const std::size_t source = random() % 40;
-        script.at(now, telltale_heap_remap_type, {source, 1, first, count});
+        script.add("{} heap.remap source={} source_size=1 start={} size={}", now, source, first,
+                   count);
         std::fill_n(&pages[first], count, std::exchange(pages[source], {}));
       }
     }
-    const trace::Reader reader(script.finish());
+    const trace::Reader reader = script.read();
     std::map<std::uint32_t, std::uint64_t> expected{{stacks[0], 0}, {stacks[1], 0}};
     for (const Page& page : pages) {
       if (page.stack != 0 && page.usable) ++expected[page.stack];
@@ -176,24 +180,25 @@ TEST(HeapMappings, EqualARecountPageByPage) {
 }
 
 TEST(HeapCommand, FoldsARuntimesStacksOutermostFirstAndKeepsTheirTextHarmless) {
-  Script script(100);
-  trace::Writer& writer = script.writer;
+  TextTrace script(lasting(100));
+  trace::Writer& writer = script.writer();
   const auto load = writer.stack({false, {writer.symbol("a;b\n\x1b[2J"), writer.symbol("main")}});
-  script.at(1, telltale_heap_alloc_type, {16, 100, "string", 0, load});
-  script.at(2, telltale_heap_alloc_type, {32, 7, "pair", "cons", 0});
-  script.at(3, telltale_heap_free_type, {16});
-  EXPECT_EQ(tool_output({"heap", "--folded", "peak", script.finish()}),
+  script.add("1 heap.alloc address=16 size=100 type=string stack={}", load);
+  script.add("2 heap.alloc address=32 size=7 type=pair site=cons");
+  script.add("3 heap.free address=16");
+  EXPECT_EQ(tool_output({"heap", "--folded", "peak", script.path()}),
             "cons;pair 7\nmain;a,b\\n\\x1b[2J;string 100\n");
-  EXPECT_EQ(tool_output({"heap", "--folded", "end", script.finish()}), "cons;pair 7\n");
-  EXPECT_EQ(tool_output({"heap", script.finish()}).find('\x1b'), std::string::npos);
+  EXPECT_EQ(tool_output({"heap", "--folded", "end", script.path()}), "cons;pair 7\n");
+  EXPECT_EQ(tool_output({"heap", script.path()}).find('\x1b'), std::string::npos);
 }
 
 TEST(HeapCommand, SaysWhenEventsAreMissingAndWhenAModuleIsGone) {
-  Script script(100);
-  script.writer.add_module(script.process, {0x5000, 0x6000, 0x5000, "\x12\x34", "/gone/libx.so"});
-  script.at(1, telltale_heap_alloc_type, {16, 100, 0, 0, script.writer.stack({true, {0x5040}})});
-  script.writer.add_lost(script.main, 3);
-  const Outcome outcome = run_tool({"heap", script.finish()});
+  TextTrace script(lasting(100));
+  script.writer().add_module(script.process(),
+                             {0x5000, 0x6000, 0x5000, "\x12\x34", "/gone/libx.so"});
+  script.add("1 heap.alloc address=16 size=100 stack=0x5040");
+  script.add("lost 3");
+  const Outcome outcome = run_tool({"heap", script.path()});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, testing::HasSubstr("Events are missing"));
   EXPECT_THAT(outcome.out, testing::HasSubstr("libx.so+0x40"));
