@@ -84,6 +84,8 @@ struct PageQuestion {
   std::vector<std::pair<std::string_view, std::string>> options = {};  ///< Each with its value.
   /// It is asked of one process at a time, which the report takes as `--process N`.
   bool by_process = false;
+  /// It is asked of a period of one stream: the window, and `--stream N`. Only `view` can answer.
+  bool by_stream = false;
 };
 
 struct Definition {

@@ -13,4 +13,4 @@ add_test(NAME Viewer.InChromium COMMAND node test/browser.mjs)
 add_test(NAME Viewer.TypesMatchTheJson COMMAND node test/answers.mjs)
 set_tests_properties(Viewer.InChromium Viewer.TypesMatchTheJson PROPERTIES
                      TIMEOUT 300 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer ENVIRONMENT
-                     "TOOL=$<TARGET_FILE:telltale_tool>;MAKE_SAMPLE=$<TARGET_FILE:make_sample>")
+                     "TOOL=$<TARGET_FILE:telltale_tool>;MAKE_SAMPLE=$<TARGET_FILE:make_sample>;TROUBLED=$<TARGET_FILE:troubled>")

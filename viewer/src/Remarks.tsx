@@ -19,12 +19,12 @@ function whose(trace: Trace, process: number | null): string {
 }
 
 /** `linkOf` may know a better place for a finding than the moment that it names. */
-export function Findings(props: {
-  findings: Finding[];
-  linkOf?: (finding: Finding) => string | undefined;
+export function Findings<Each extends Finding>(props: {
+  findings: Each[];
+  linkOf?: (finding: Each) => string | undefined;
 }) {
   const { trace } = useSession();
-  const claim = (finding: Finding) => {
+  const claim = (finding: Each) => {
     const text = <Prose text={finding.text} />;
     if (finding.time_ns === null) return text;
     const moment = linkToTime(trace, finding.time_ns - trace.origin, finding.process ?? undefined);

@@ -21,6 +21,21 @@ const fills = ["#77aadd", "#44bb99", "#eedd88", "#99ddff", "#ffaabb", "#bbcc33",
 export const textOnFill = "#111";
 const fillsGiven = new Map<string, string>();
 
+/** Running is green, being kept from a processor warm, and what may be idleness grey. */
+const stateFills: Record<string, string> = {
+  running: "#44bb99",
+  run_queue: "#eedd88",
+  throttled: "#aaaa00",
+  stopped: "#ee8866",
+  lock: "#ffaabb",
+  io: "#77aadd",
+  page_fault: "#99ddff",
+};
+
+export function fillOfMark({ type, title }: { type: string; title: string }): string {
+  return type === "os.state" ? (stateFills[title] ?? "#dddddd") : fillOf(title);
+}
+
 /** The same for a name wherever it appears, and different for the first few. */
 export function fillOf(name: string): string {
   if (name.startsWith("gc.pause")) return "#ee8866";

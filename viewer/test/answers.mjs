@@ -4,7 +4,7 @@ import { relative } from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 import { startViewer } from "./harness.mjs";
-import { holding, madeUp, recorded, TOOL } from "./samples.mjs";
+import { heldUp, holding, madeUp, recorded, TOOL } from "./samples.mjs";
 
 const source = "src/api/answers.ts";
 const program = ts.createProgram([source], { strict: true, lib: ["lib.es5.d.ts"], types: [] });
@@ -120,6 +120,7 @@ async function faultsIn(input) {
     await ask("charts", { process: 0 });
     await ask("picture", { ...whole, cells: 100, rows: `${rows},c0` });
     await ask("tally", whole, rows);
+    await ask("breakdown", { ...whole, stream: 0 });
     await ask("sql", {}, "SELECT 1, NULL");
     const start = { time: trace.start, stream: 0, sequence: 0 };
     const event = await ask("search", { ...start, text: "oddity" });
@@ -137,6 +138,7 @@ async function faultsIn(input) {
 await test("the page's types are those of the real JSON", async () => {
   const found = [
     ...(await faultsIn(madeUp(50_000))),
+    ...(await faultsIn(heldUp())),
     ...(await faultsIn(recorded("dd.tell", "malloc", ...holding(3).split(" ")))),
   ];
   const advice = "Change these types to match the JSON; `make lint` then shows the pages to mend";

@@ -6,7 +6,16 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launchChromium, startViewer, timelineSettled } from "./harness.mjs";
-import { folder, holding, MAKE_SAMPLE, madeUp, recorded, TOOL, twoRuns } from "./samples.mjs";
+import {
+  folder,
+  heldUp,
+  holding,
+  MAKE_SAMPLE,
+  madeUp,
+  recorded,
+  TOOL,
+  twoRuns,
+} from "./samples.mjs";
 
 const trace = madeUp(400_000);
 const { server, address } = await startViewer(TOOL, trace);
@@ -279,6 +288,23 @@ await step("the chosen process governs every card of the heap page", () => {
 await step("opens every page for a Lua program", () => {
   const script = "local kept = {} for i = 1, 20000 do kept[i % 500] = { i } end";
   return inViewerAndReport(recorded("lua.tell", "lua", "lua5.4", "-e", script), visitEveryPage);
+});
+
+await step("leads from a finding to its span, its thread's states and its breakdown", async () => {
+  const viewer = await startViewer(TOOL, heldUp());
+  try {
+    await page.goto(viewer.address);
+    await card("Slow shop.job").getByRole("cell", { name: "in function count_stock" }).waitFor();
+    await card("Threads").getByRole("cell", { name: "print_labels" }).first().waitFor();
+    await card("Findings").getByRole("link", { name: "waiting for a mutex" }).click();
+    await selection.getByRole("heading", { name: "shop.job" }).waitFor();
+    await card("Breakdown").getByText("stocktaker").waitFor();
+    await card("Breakdown").getByRole("cell", { name: "lock", exact: true }).waitFor();
+    await timelineSettled(page);
+  } finally {
+    await page.goto("about:blank");
+    viewer.server.kill();
+  }
 });
 
 await step("shows one run of a folder at a time, by its file's name", () =>

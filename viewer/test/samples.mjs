@@ -1,10 +1,10 @@
-// The traces that the tests open. TOOL and MAKE_SAMPLE name the programs; ctest sets them.
+// The traces that the tests open. TOOL, MAKE_SAMPLE and TROUBLED name the programs; ctest sets them.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-export const { TOOL = "", MAKE_SAMPLE = "" } = process.env;
+export const { TOOL = "", MAKE_SAMPLE = "", TROUBLED = "" } = process.env;
 export const folder = mkdtempSync(join(tmpdir(), "telltale-page-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
@@ -20,12 +20,13 @@ export function madeUp(events) {
 
 /**
  * @param {string} name
- * @param {string} probe
+ * @param {string} probe Empty for none.
  * @param {string[]} command
  */
 export function recorded(name, probe, ...command) {
   const path = join(folder, name);
-  execFileSync(TOOL, ["record", "--quiet", "-o", path, "--probe", probe, "--", ...command], {
+  const options = probe ? ["--probe", probe] : [];
+  execFileSync(TOOL, ["record", "--quiet", "-o", path, ...options, "--", ...command], {
     env: { ...process.env, TELLTALE_RING_DIR: folder },
     stdio: ["ignore", "ignore", "inherit"],
   });
@@ -37,6 +38,9 @@ export function recorded(name, probe, ...command) {
  * @param {number} size
  */
 export const holding = (size) => `dd if=/dev/zero of=/dev/null bs=${size}M count=1 status=none`;
+
+/** A watched program, two of whose spans wait 400 ms for a mutex. */
+export const heldUp = () => recorded("held.tell", "", TROUBLED, "lock", "spans");
 
 /** A folder with two runs of one program, whose heaps are of 5 and 3 MiB. */
 export function twoRuns() {

@@ -140,7 +140,9 @@ Cause main_cause(const Breakdown& slow, const Breakdown& usual) {
   }
   // On a busy machine all work queues in proportion, so much extra work is still the cause.
   constexpr double much_work = 15e6;
-  if (added(Cause::run_queue) > added(best) * (added(best) >= much_work ? 2.5 : 1)) {
+  const bool is_work =
+      added(best) >= much_work && slow.states[State::running] >= slow.time_of(best) / 2;
+  if (added(Cause::run_queue) > added(best) * (is_work ? 2.5 : 1)) {
     best = Cause::run_queue;
   }
   // Blurred time is like the time around it. The rest of what is unknown may be anything.

@@ -189,8 +189,16 @@ void Evidence::add_thread(Breakdown& sum, const Stretch& stretch) const {
   add_kernel_work(sum, timeline, stretch.period, sum.states[State::running] - running_before);
 
   const trace::ProcessId process = threads_[stretch.thread].process;
+  Time sampled = 0;
   for (const Sample& sample : during(timeline.samples, stretch.period)) {
     sum.samples[{process, sample.stack}] += sample.weight;
+    sampled += sample.weight;
+  }
+  // A profiler's file may have samples and no states.
+  if (timeline.slices.empty()) {
+    sampled = std::min(sampled, stretch.period.length());
+    sum.states[State::running] += sampled;
+    sum.states.unwatched -= sampled;
   }
   for (const Sample& sample : during(timeline.faults, stretch.period)) {
     sum.fault_samples[{process, sample.stack}] += sample.weight;

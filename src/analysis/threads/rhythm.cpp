@@ -232,8 +232,10 @@ class RhythmFinder {
 
     Time computing = 0;
     for (const Period& period : found) computing += active_in(period);
+    // A filter that computes between reads is doing its job.
+    constexpr std::size_t a_few = 5;
     const bool are_rare = found.size() <= home_->visits / (is_loop ? 2 : 4) &&
-                          (is_loop || computing <= life_.length() / 2);
+                          (computing <= life_.length() / 2 || (is_loop && found.size() <= a_few));
     return are_rare ? found : std::vector<Period>();
   }
 

@@ -87,6 +87,7 @@ std::vector<Stalls> find_stalls(const Evidence& evidence, Period window,
     const trace::ProcessId process = evidence.threads()[thread].process;
     const Rhythm rhythm = rhythm_of(evidence, thread);
     if (rhythm.home) homes[thread] = *rhythm.home;
+    const std::optional<Cause> lifelong = chronic_cause(evidence.timelines().divide(thread, life));
     std::map<Cause, Time> told;
     for (const Period& period : rhythm.stalls) {
       // Its edges are known only to a look or two.
@@ -95,18 +96,17 @@ std::vector<Stalls> find_stalls(const Evidence& evidence, Period window,
       if (known[process].covered(period) > period.length() / 2) continue;
       const Breakdown breakdown = evidence.examine({thread, period});
       const Cause cause = main_cause(breakdown);
-      if (cause == Cause::pause) continue;
+      if (cause == Cause::pause || (cause == Cause::run_queue && cause == lifelong)) continue;
       Stalls& stalls = acute[{process, cause, waiting_function(evidence, cause, breakdown)}];
       stalls.stretches.push_back({thread, period});
       stalls.breakdown.add(breakdown);
       told[cause] += breakdown.time_of(cause);
     }
 
-    const std::optional<Cause> cause = chronic_cause(evidence.timelines().divide(thread, life));
-    if (!cause) continue;
+    if (!lifelong) continue;
     const Breakdown breakdown = evidence.examine({thread, life});
-    if (told[*cause] + known[process].covered(life) > breakdown.time_of(*cause) / 2) continue;
-    Stalls& stalls = chronic[{process, *cause, {}}];
+    if (told[*lifelong] + known[process].covered(life) > breakdown.time_of(*lifelong) / 2) continue;
+    Stalls& stalls = chronic[{process, *lifelong, {}}];
     stalls.chronic = true;
     stalls.stretches.push_back({thread, life});
     stalls.breakdown.add(breakdown);

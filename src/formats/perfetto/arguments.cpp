@@ -11,27 +11,12 @@ std::uint64_t within_process(const trace::Event& event, std::uint64_t id) {
   return std::uint64_t{event.process()} << 32 | id;
 }
 
-std::string_view longest_part(const domains::os::State& state, trace::Time duration) {
-  const auto* wait = std::ranges::find(telltale_os_waits, state.wait, &telltale_enumerator::value);
-  const bool is_named = wait != std::end(telltale_os_waits) && wait->value > TELLTALE_OS_UNKNOWN;
-  auto rest = static_cast<std::uint64_t>(duration);
-  for (const std::uint64_t part : {state.running, state.run_queue, state.throttled}) {
-    rest -= std::min(rest, part);
-  }
-  const std::uint64_t longest = std::max({state.running, state.run_queue, state.throttled, rest});
-  if (longest == state.running) return "running";
-  if (longest == state.run_queue) return "run_queue";
-  if (longest == state.throttled) return "throttled";
-  return is_named ? wait->name : "blocked";
-}
-
 }  // namespace
 
 Arguments::Arguments(const trace::Reader& reader, Packets& packets)
     : reader_(reader),
       packets_(packets),
       symbolizer_(reader),
-      states_(reader),
       plans_(reader.types().size()) {}
 
 [[gnu::noinline]] Arguments::TypePlan& Arguments::make_plan(trace::TypeId id) {
@@ -54,9 +39,6 @@ Arguments::Arguments(const trace::Reader& reader, Packets& packets)
 }
 
 [[gnu::noinline]] Iid Arguments::title_of(const trace::Event& event, TypePlan& plan) {
-  if (states_.matches(event.type())) {
-    return packets_.intern(Table::names, longest_part(states_(event), event.duration()));
-  }
   const std::optional<std::size_t> field = plan.appearance.subject_field();
   if (!field) return plan.name;
   const auto intern = [&] {

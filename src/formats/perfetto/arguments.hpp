@@ -1,8 +1,6 @@
 // Encodes what a TrackEvent says of an event: its name, its category and its fields.
 #pragma once
 
-#include "domains/os.hpp"
-#include "domains/reader.hpp"
 #include "formats/perfetto/packets.hpp"
 #include "model/appearance.hpp"
 #include "model/symbols/symbolizer.hpp"
@@ -41,7 +39,6 @@ class Arguments {
   const trace::Reader& reader_;
   Packets& packets_;
   model::Symbolizer symbolizer_;
-  domains::Reader<domains::os::State> states_;
   std::vector<std::optional<TypePlan>> plans_;
   /// By process and id.
   std::unordered_map<std::uint64_t, Iid> symbols_;

@@ -79,9 +79,6 @@ class ExplainResult final : public Result {
 
   void text(Sink& out) const override { print_explanation(out, explanation_, *this); }
   void json(Json& json) const override { write_explanation(json, explanation_); }
-  [[nodiscard]] std::vector<std::string> warnings() const override {
-    return explanation_.evidence.symbolizer().warnings();
-  }
 
  private:
   void study_threads() {
@@ -137,7 +134,7 @@ Definition define_explain() {
           .applies = [](const trace::Reader& /*reader*/) { return true; },
           .gathers_findings = true,
           .make = make<ExplainReport>,
-          .questions = {{"explain"}}};
+          .questions = {{"explain"}, {.name = "breakdown", .by_stream = true}}};
 }
 
 const Registration explain_report(define_explain);

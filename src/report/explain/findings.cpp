@@ -137,8 +137,8 @@ model::Finding stall_finding(const Explanation& explanation, const threads::Stal
                   {"stream", thread.streams.front()},
                   {"duration_ns", longest.period.length()}}};
   add_facts(explained, finding.evidence);
-  // A machine that is always busy with other work says little of the program, so that ranks last.
-  if (stalls.chronic && stalls.diagnosis.main.cause == threads::Cause::run_queue &&
+  // That the machine was busy with other work says little of the program, so it ranks last.
+  if (stalls.diagnosis.main.cause == threads::Cause::run_queue &&
       stalls.diagnosis.rivals.count == 0) {
     finding.cost.share = 0;
   }
@@ -173,7 +173,7 @@ bool has_slow_span_on_lost_fiber(const Explanation& explanation) {
   const threads::Evidence& evidence = explanation.evidence;
   return std::ranges::any_of(explanation.spans.slownesses, [&](const spans::Slowness& each) {
     const threads::ThreadId thread = evidence.threads().of(each.set.specimens.front()->stream);
-    return evidence.threads()[thread].tid == 0 && !evidence.follows(thread);
+    return evidence.threads()[thread].tid == 0 && !evidence.follows(thread) && evidence.timelines().of(thread).slices.empty();
   });
 }
 
@@ -207,6 +207,9 @@ void add_unseen(const Explanation& explanation, const model::Coverage& coverage,
                    .text = "Nothing says which threads carried the fibers with slow spans.",
                    .advice = "Have the scheduler call telltale_stream_enter, under `record`.",
                    .subject = "telltale.enter"});
+  }
+  for (const std::string& warning : explanation.evidence.symbolizer().warnings()) {
+    own.push_back({.kind = "unseen", .text = warning + ".", .subject = "names"});
   }
   std::erase_if(unseen, [&](const auto& each) { return std::ranges::count(own, each) != 0; });
   unseen.insert(unseen.begin(), own.begin(), own.end());

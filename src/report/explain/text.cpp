@@ -128,8 +128,8 @@ std::string mostly_words(const threads::ThreadTime& each) {
   const auto in = [](const threads::Place& place) {
     return place.empty() ? "" : " in " + clipped(place.front()->function, widest_cell);
   };
-  const Time running = each.times[threads::State::running];
-  if (running >= each.times.blocked() || (!each.waiting && !each.running_in.empty())) {
+  const Time active = each.times.watched() - each.times.blocked();
+  if (active >= each.times.blocked() || (!each.waiting && !each.running_in.empty())) {
     return "running" + in(each.running_in);
   }
   if (!each.waiting) return {};
@@ -223,18 +223,20 @@ Lines comparison_lines(const Explanation& explanation) {
   const auto comparison = report.comparisons.find(id);
   if (comparison == report.comparisons.end()) return {};
   std::vector<Side> sides;
-  const auto add_side = [&](const char* heading, const spans::Set& set) {
+  const auto add_side = [&](const std::string& heading, const spans::Set& set) {
     if (set.count == 0) return;
     sides.push_back({heading, set.breakdown, {}});
     for (const auto& [kind, time] : set.children) {
       sides.back().children[report.kinds[kind].label()] = time;
     }
   };
-  add_side(report.kinds[id].is_even ? "Slowest 1%" : "Slow", comparison->second.slow);
+  const spans::Kind& kind = report.kinds[id];
+  add_side(kind.is_even ? "Slowest 1%" : format_count(kind.slow_count) + " slow",
+           comparison->second.slow);
   add_side("Typical", comparison->second.typical);
 
   std::vector<std::string> slowest;
-  for (const spans::Specimen& specimen : report.kinds[id].slow) {
+  for (const spans::Specimen& specimen : kind.slow) {
     slowest.push_back(fmt::format("{} at {}", format_duration(specimen.period.length()),
                                   format_time(specimen.period.from)));
     if (slowest.size() == 3) break;

@@ -33,14 +33,16 @@ std::string in_function(const threads::Place& place) {
 }
 
 /// As many callers as make a short sentence. `main` calls everything.
-std::string callers_sentence(const threads::Place& place) {
+std::string callers_sentence(const threads::Place& place, bool others_were_named) {
   constexpr std::size_t room = 80;
   std::string callers;
   for (std::size_t i = 1; i < place.size() && callers.size() < room; ++i) {
     if (place[i]->function == "main" && i == 1) break;
     callers += (i == 1 ? "" : " < ") + clipped(place[i]->function, longest_name);
   }
-  return callers.empty() ? "" : fmt::format(" Called from {}.", callers);
+  if (callers.empty()) return {};
+  return fmt::format(" {} from {}.",
+                     others_were_named ? function_words(place) + " was called" : "Called", callers);
 }
 
 std::string call_words(const Activity& activity) {
@@ -66,7 +68,7 @@ std::string doing_in_full(const Explained& explained, const Activity& activity) 
   if (activity.cause == Cause::io && breakdown.copying > activity.time / 10) {
     const bool writes = breakdown.written >= breakdown.read;
     return fmt::format(
-        "{} {}{}{}", writes ? "writing" : "reading",
+        "{} roughly {}{}{}", writes ? "writing" : "reading",
         format_size(each_period(breakdown, writes ? breakdown.written : breakdown.read)), each,
         activity.call.empty() ? "" : " and blocked" + call_words(activity));
   }
@@ -239,7 +241,7 @@ std::string account(const Explained& explained, std::string_view who) {
       fmt::format("{} spent {} of that {}{}{}.", who, percent(breakdown.share(main.time)),
                   is_placed(main) ? fmt::format("in {}, ", frame_words(*main.place.front())) : "",
                   doing_in_full(explained, main), culprits_words(explained));
-  if (is_placed(main)) words += callers_sentence(main.place);
+  if (is_placed(main)) words += callers_sentence(main.place, !explained.diagnosis.culprits.empty());
   words += rivals_sentence(explained);
   if (const auto& second = explained.diagnosis.second) {
     words += fmt::format(" Another {} was spent {}{}.", percent(breakdown.share(second->time)),

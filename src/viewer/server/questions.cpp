@@ -102,6 +102,20 @@ std::string comparison_json(const Reading& reading, const Reading& other) {
   return text;
 }
 
+std::string answer_of_stream(const Reading& reading, const report::Definition& definition,
+                             report::PageQuestion question, const Parameters& parameters) {
+  const trace::StreamId stream = parameters.index("stream", reading.reader().streams().size());
+  question.options.emplace_back("--stream", std::to_string(stream));
+  const Window window = window_in(reading, parameters);
+  const report::Execution execution(
+      definition, *make_for(definition, question, std::nullopt),
+      {reading.reader(), {window.from, window.to}, report::Purpose::page}, false);
+  std::string text;
+  Json json(text);
+  execution.json(json);
+  return text;
+}
+
 std::string tables_json(const Reading& reading) {
   std::string text;
   Json json(text);
@@ -161,6 +175,12 @@ std::optional<std::string> answer_question(Opening& opening, trace::RunId run,
     if (question != analysis.question.name) continue;
     if (analysis.question.by_process) analysis.process = process();
     return reading.result_of(analysis);
+  }
+  for (const report::Definition& definition : report::definitions()) {
+    for (const report::PageQuestion& asked : definition.questions) {
+      if (!asked.by_stream || question != asked.name) continue;
+      return answer_of_stream(reading, definition, asked, parameters);
+    }
   }
   return std::nullopt;
 }

@@ -50,7 +50,7 @@ std::vector<Reading::Analysis> Reading::analyses() const {
   for (const report::Definition& definition : report::definitions()) {
     if (!definition.applies(reader_)) continue;
     for (const report::PageQuestion& question : definition.questions) {
-      all.push_back({definition, question});
+      if (!question.by_stream) all.push_back({definition, question});
     }
   }
   return all;

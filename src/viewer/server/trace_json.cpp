@@ -8,6 +8,7 @@
 #include "domains/standard.hpp"
 #include "model/fields.hpp"
 #include "model/runs.hpp"
+#include "model/threads.hpp"
 #include "viewer/server/answers.hpp"
 
 namespace telltale::view {
@@ -55,12 +56,15 @@ void describe_viewed_process(Json& json, Reading& reading, trace::ProcessId id) 
   json.array("series", [&] { describe_counters(json, reading, id); });
 }
 
-void describe_viewed_stream(Json& json, Reading& reading, trace::StreamId id) {
+void describe_viewed_stream(Json& json, Reading& reading, const model::Threads& threads,
+                            trace::StreamId id) {
   const trace::Stream& stream = reading.reader().streams()[id];
   const Row& row = reading.timeline().row({RowSort::stream, id});
   const auto extents = row.extents();
   json.member("process", stream.process);
   json.member("name", stream.name);
+  json.member("thread", threads.of(id));
+  json.member("observed", stream.observed);
   json.member("events", stream.events);
   json.member("lost", stream.lost);
   json.member("drawn", row.leaves() != 0);
@@ -166,8 +170,9 @@ std::string trace_json(Opening& opening, trace::RunId run, bool with_rows, Json:
       }
     });
     json.array("streams", [&] {
+      const model::Threads threads(reader);
       for (trace::StreamId id = 0; with_rows && id < reader.streams().size(); ++id) {
-        json.object([&] { describe_viewed_stream(json, reading, id); });
+        json.object([&] { describe_viewed_stream(json, reading, threads, id); });
       }
     });
   });

@@ -13,6 +13,8 @@ BlockReader::Wanted wanted_for(const trace::Reader& reader, RowSort row) {
     wanted.push_back(row_of(appearance) == row ? std::optional(appearance.fields_read())
                                                : std::nullopt);
   }
+  // These would take lanes from the states that they overlap.
+  for (const trace::TypeId type : reader.find_types("os.usage")) wanted[type].reset();
   return wanted;
 }
 

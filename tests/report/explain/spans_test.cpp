@@ -64,7 +64,7 @@ TEST(SlowSpans, KernelTimeIsNamedByWhatTheKernelCounted) {
   EXPECT_THAT(text_of(faults), HasSubstr("20,000 page faults"));
   const Json writes = using_up({.kernel = 40 * ms, .written = 32 << 20});
   EXPECT_EQ(writes["cause"], "io");
-  EXPECT_THAT(text_of(writes), HasSubstr("writing 32.0 MiB"));
+  EXPECT_THAT(text_of(writes), HasSubstr("writing roughly 32.0 MiB"));
   EXPECT_THAT(text_of(using_up({.kernel = 40 * ms})), HasSubstr("mostly in the kernel"));
   EXPECT_EQ(using_up({.minor_faults = 3'000})["cause"], "cpu");
 }
@@ -233,6 +233,19 @@ TEST(SlowSpans, WithNoWatcherTheCauseIsUnknownAndItSaysWhy) {
   EXPECT_EQ(result["findings"].at(0)["cause"], "unknown");
   EXPECT_EQ(result["findings"].at(0)["count"], 3);
   EXPECT_THAT(result["unseen"].dump(), HasSubstr("No thread was watched"));
+}
+
+TEST(SlowSpans, SamplesAloneStillNameTheFunction) {
+  Scene scene;
+  scene.watched = false;
+  Scene::Actor& server = scene.thread("server");
+  serve(server, [&] {
+    for (int i = 0; i < 6; ++i) {
+      scene.out.emit(server.stream, server.now, domains::os::Sample{scene.stack("sort"), 10 * ms, false});
+      server.does(runs(10 * ms));
+    }
+  });
+  EXPECT_THAT(text_of(scene.findings().at(0)), HasSubstr("in sort, running"));
 }
 
 TEST(SlowSpans, WhatTheWatcherDeclaresIsAmongTheUnseen) {

@@ -1,6 +1,7 @@
 // Every question that the page asks, with the type of its answer. test/answers.mjs holds each of
 // these types against what the tool really sends.
 import type { Comparison } from "./compare";
+import type { CloseLook, Explanation } from "./explain";
 import type { Gc } from "./gc";
 import type { HeapReport, Lifetimes, Stacks } from "./heap";
 import type { Profile } from "./profile";
@@ -8,6 +9,7 @@ import type * as own from "./types";
 
 /** The `questions` of the reports in src/report. */
 export interface Analyses {
+  explain: Explanation;
   gc: Gc;
   heap: HeapReport;
   lifetimes: Lifetimes;
@@ -18,6 +20,7 @@ export interface Analyses {
 }
 
 export interface Answers extends Analyses {
+  breakdown: CloseLook;
   charts: own.Charts;
   compare: Comparison;
   event: own.TraceEvent | null;

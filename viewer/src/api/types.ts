@@ -33,6 +33,10 @@ export interface Process {
 export interface Stream {
   process: number;
   name: string;
+  /** The same for a thread's own streams and the watcher's of it. */
+  thread: number;
+  /** It is the watcher's, and holds the thread's states. */
+  observed: boolean;
   events: number;
   lost: number;
   /** False if it has nothing but counters. */

@@ -1,7 +1,7 @@
 import { linkTo, linkToMoment } from "../address";
+import type { Explanation } from "../api/explain";
 import type { Gc, Pause } from "../api/gc";
 import { useAnalysis, useSession } from "../api/hooks";
-import type { Finding } from "../api/report";
 import { HeapOverTime, PausesOverTime } from "../charts/OverTime";
 import {
   formatCount,
@@ -16,20 +16,28 @@ import { Awaited, Card, Empty, Figures, Moment } from "../parts";
 import { Findings, Limits } from "../Remarks";
 import { Table } from "../Table";
 import { HowToRecordGc } from "./Collector";
+import { linkToSpan, SpanCards, ThreadsCard } from "./Explain";
 import { ParallelGlance } from "./Parallel";
 
-function GcFindings({ gc }: { gc: Gc }) {
+function AllFindings({ explanation, gc }: { explanation: Explanation; gc?: Gc }) {
   const { origin } = useSession().trace;
-  const linkOf = ({ time_ns: time }: Finding) => {
-    const pause = gc.longest.find(
-      (one) => time !== null && one.time_ns <= time && time < one.time_ns + one.duration_ns,
+  const linkOf = (finding: Explanation["findings"][number]) => {
+    const { time_ns: time, duration_ns: duration, stream, span, process } = finding;
+    if (time === null) return;
+    if (duration !== undefined && stream !== undefined) {
+      return span === undefined
+        ? linkToMoment(time - origin, duration, { process: process ?? undefined })
+        : linkToSpan(span, { time_ns: time, duration_ns: duration, stream }, origin);
+    }
+    const pause = gc?.longest.find(
+      (one) => one.time_ns <= time && time < one.time_ns + one.duration_ns,
     );
     return pause && linkToPause(pause, origin);
   };
-  return gc.findings.length > 0 ? (
-    <Findings findings={gc.findings} linkOf={linkOf} />
+  return explanation.findings.length > 0 ? (
+    <Findings findings={explanation.findings} linkOf={linkOf} />
   ) : (
-    <p class="note">Nothing stands out in the pauses, the collections or the heap's growth.</p>
+    <p class="note">Nothing stands out in what was recorded.</p>
   );
 }
 
@@ -116,6 +124,7 @@ export function Overview() {
   const { trace } = useSession();
   const answer = useAnalysis("gc");
   const gc = answer.value;
+  const explained = useAnalysis("explain");
   const paused = gc !== undefined && gc.pauses.count > 0;
   const parallel = trace.types.some((type) => type.name.startsWith("par."));
   return (
@@ -134,15 +143,17 @@ export function Overview() {
           ["Allocated", !!gc?.allocated_bytes && formatSize(gc.allocated_bytes)],
         ]}
       />
-      <Limits of={trace.coverage} />
+      <Card title="Findings" wide>
+        <Awaited answer={explained}>
+          {(value) => <AllFindings explanation={value} gc={gc} />}
+        </Awaited>
+      </Card>
+      <Limits of={explained.value?.unseen ?? trace.coverage} />
       {trace.warnings.length > 0 && (
         <pre class="warning wide">{trace.warnings.slice(0, 8).map(printable).join("\n")}</pre>
       )}
       {answer.applies && (
         <>
-          <Card title="Findings" wide>
-            <Awaited answer={answer}>{(value) => <GcFindings gc={value} />}</Awaited>
-          </Card>
           <Card title="Pauses">
             {trace.types.some((type) => type.name === "gc.pause") ? (
               <PausesOverTime />
@@ -162,6 +173,8 @@ export function Overview() {
           <LongestPauses gc={gc} />
         </Card>
       )}
+      {explained.value && <SpanCards kinds={explained.value.spans} />}
+      {explained.value && <ThreadsCard threads={explained.value.threads} />}
       {parallel && <ParallelGlance />}
       <Card title="Event types">
         {trace.events > 0 ? <EventTypes /> : <Empty>This trace has no events.</Empty>}

@@ -168,6 +168,11 @@ export class Board implements Scene {
       const likeness = { rows: `c${process}`, type: "gc.pause", time: pause, duration: -1 };
       await this.lookUp("pick", likeness, true);
     }
+    const [begins, on, duration] = numbersIn(parameters.get("span"), 3) ?? [];
+    if (duration !== undefined) {
+      const type = parameters.get("type") ?? "";
+      await this.lookUp("pick", { rows: `s${on}`, type, time: begins, duration }, true);
+    }
     if (parameters.has("find")) await this.search(false);
   }
 

@@ -18,6 +18,7 @@ import { Awaited } from "../parts";
 import { Table } from "../Table";
 import type { Board } from "./Board";
 import { sourcesOf } from "./layout";
+import { hasBreakdown, SpanBreakdown } from "./SpanBreakdown";
 import type { Range } from "./scene";
 
 function fieldText({ value, unit, label, stack }: Field): string {
@@ -72,6 +73,7 @@ function EventDetails({ board, event }: { board: Board; event: TraceEvent }) {
               </ol>
             ),
         )}
+        {hasBreakdown(trace, event) && <SpanBreakdown span={event} />}
       </div>
     </>
   );

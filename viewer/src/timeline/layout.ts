@@ -7,6 +7,7 @@ export const laneHeight = 17;
 export const rowPadding = 3;
 const headingHeight = 24;
 const counterHeight = 48;
+const statesLabel = "↳ state";
 
 /** The strips that stay above the rows. */
 export const mapHeight = 14;
@@ -82,6 +83,22 @@ function streamRow(trace: Trace, stream: number): StreamRow[] {
   ];
 }
 
+/** In the trace's order, but with each thread's states beneath its own events. */
+function streamRows(trace: Trace): StreamRow[] {
+  const rows = trace.streams.flatMap((_, id) => streamRow(trace, id));
+  const threadOf = (row: StreamRow) => trace.streams[row.stream]?.thread;
+  const isStates = (row: StreamRow) => trace.streams[row.stream]?.observed;
+  const lastOwn = new Map<number | undefined, StreamRow>();
+  for (const row of rows) if (!isStates(row)) lastOwn.set(threadOf(row), row);
+  const placed = rows.map((row) => {
+    const above = isStates(row) ? lastOwn.get(threadOf(row)) : undefined;
+    return above
+      ? { row: { ...row, label: statesLabel }, place: above.stream + 0.5 }
+      : { row, place: row.stream };
+  });
+  return placed.sort((a, b) => a.place - b.place).map(({ row }) => row);
+}
+
 export class Layout {
   readonly rows: Row[] = [];
   readonly height: number;
@@ -94,9 +111,7 @@ export class Layout {
     this.hasPauses = trace.types.some((type) => type.name === "gc.pause");
     this.headHeight = mapHeight + axisHeight + (this.hasPauses ? pausesHeight : 0);
     const processes = trace.processes.map((process, id) => ({ id, process, rows: [] as Row[] }));
-    trace.streams.forEach((stream, id) => {
-      processes[stream.process]?.rows.push(...streamRow(trace, id));
-    });
+    for (const row of streamRows(trace)) processes[row.process]?.rows.push(row);
     processes.sort((a, b) => (a.process.rank ?? -1) - (b.process.rank ?? -1));
 
     let top = 0;
@@ -142,7 +157,8 @@ function withHeading(rows: Row[], process: number, label: string, folded: boolea
   const uses = new Map<string, number>();
   for (const row of rows) uses.set(row.label, (uses.get(row.label) ?? 0) + 1);
   for (const row of rows) {
-    if (row.sort === "stream" && uses.get(row.label) !== 1) row.label += ` [${row.stream}]`;
+    if (row.sort !== "stream" || row.label === statesLabel) continue;
+    if (uses.get(row.label) !== 1) row.label += ` [${row.stream}]`;
   }
   return folded ? [heading] : [heading, ...rows];
 }

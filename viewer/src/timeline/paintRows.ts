@@ -1,7 +1,7 @@
 // What lies within one row. Heights are those of the layout; the caller has shifted the canvas.
 import type { Level, Mark } from "../api/marks";
 import { counted, formatDuration, formatQuantity, printable } from "../format";
-import { fillOf, lineColour, textOnFill } from "../theme";
+import { fillOf, fillOfMark, lineColour, textOnFill } from "../theme";
 import {
   type CounterRow,
   labelWidth,
@@ -31,9 +31,9 @@ function paintSpans(canvas: Canvas, scene: Scene, marks: Mark[], step: number, t
   // Narrow neighbours of one name are filled as one, which is most of the work when zoomed out.
   const run = { name: -1, left: 0, right: 0 };
   const fillRun = (gap: number) => {
-    const title = pictures.names.get(run.name)?.title;
-    if (title === undefined) return;
-    canvas.fillStyle = fillOf(title);
+    const name = pictures.names.get(run.name);
+    if (name === undefined) return;
+    canvas.fillStyle = fillOfMark(name);
     canvas.fillRect(run.left, top, run.right - run.left - gap, laneHeight - 1);
     run.name = -1;
   };
