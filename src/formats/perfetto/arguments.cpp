@@ -14,10 +14,7 @@ std::uint64_t within_process(const trace::Event& event, std::uint64_t id) {
 }  // namespace
 
 Arguments::Arguments(const trace::Reader& reader, Packets& packets)
-    : reader_(reader),
-      packets_(packets),
-      symbolizer_(reader),
-      plans_(reader.types().size()) {}
+    : reader_(reader), packets_(packets), symbolizer_(reader), plans_(reader.types().size()) {}
 
 [[gnu::noinline]] Arguments::TypePlan& Arguments::make_plan(trace::TypeId id) {
   const trace::EventType& type = reader_.types()[id];

@@ -173,7 +173,8 @@ bool has_slow_span_on_lost_fiber(const Explanation& explanation) {
   const threads::Evidence& evidence = explanation.evidence;
   return std::ranges::any_of(explanation.spans.slownesses, [&](const spans::Slowness& each) {
     const threads::ThreadId thread = evidence.threads().of(each.set.specimens.front()->stream);
-    return evidence.threads()[thread].tid == 0 && !evidence.follows(thread) && evidence.timelines().of(thread).slices.empty();
+    return evidence.threads()[thread].tid == 0 && !evidence.follows(thread) &&
+           evidence.timelines().of(thread).slices.empty();
   });
 }
 

@@ -14,10 +14,14 @@ namespace {
 using testing::AnyOf;
 using testing::HasSubstr;
 
-Json explain_troubled(const std::string& trouble, const std::string& manner) {
+/// Recorded with no privilege.
+Json explain_troubled(const std::string& trouble, const std::string& manner,
+                      const std::string& confinement = "plain") {
   const TempFolder folder;
-  tool_output({"record", "-q", "-o", folder / "t.tell", "--", TROUBLED, trouble, manner},
-              {.environment = {{"TELLTALE_RING_DIR", folder / "rings"}}});
+  const Outcome outcome = run({CONFINE, confinement, tool_path(), "record", "-q", "-o",
+                               folder / "t.tell", "--", TROUBLED, trouble, manner},
+                              {.environment = {{"TELLTALE_RING_DIR", folder / "rings"}}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
   return tool_json({"explain", "--json", folder / "t.tell"});
 }
 
@@ -88,6 +92,14 @@ TEST_P(Recorded, AHealthyProgramIsBlamedForNothing) {
   for (const Json& finding : result["findings"]) {
     EXPECT_EQ(finding.value("cause", ""), "run_queue") << finding;
   }
+}
+
+TEST(Explain, WithNoSamplingTheCausesHoldAndItSaysWhatIsMissing) {
+  const Json faults = explain_troubled("faults", "spans", "no-perf");
+  EXPECT_GT(faults["findings"].at(0)["evidence"].value("page_faults_ns", 0.0), 150e6) << faults;
+  EXPECT_FALSE(was_sampled(faults));
+  const Json lock = explain_troubled("lock", "spans", "no-perf");
+  EXPECT_THAT(text_with_cause(lock, "slow_span", "lock"), HasSubstr("print_labels")) << lock;
 }
 
 TEST(Explain, AnUnmodifiedRedisThatSleeps) {

@@ -241,7 +241,8 @@ TEST(SlowSpans, SamplesAloneStillNameTheFunction) {
   Scene::Actor& server = scene.thread("server");
   serve(server, [&] {
     for (int i = 0; i < 6; ++i) {
-      scene.out.emit(server.stream, server.now, domains::os::Sample{scene.stack("sort"), 10 * ms, false});
+      scene.out.emit(server.stream, server.now,
+                     domains::os::Sample{scene.stack("sort"), 10 * ms, false});
       server.does(runs(10 * ms));
     }
   });
