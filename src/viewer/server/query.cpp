@@ -133,7 +133,8 @@ std::string answer_in_child(const std::vector<std::string>& arguments,
     // The child is not waited for while this lives, so its id cannot have gone to another process.
     const std::stop_callback on_stop(stop, [child] { kill(child, SIGTERM); });
     std::array<char, 4096> part{};
-    while (const std::size_t size = std::fread(part.data(), 1, part.size(), output.get())) {
+    for (std::size_t size = 1; size != 0;) {
+      size = std::fread(part.data(), 1, part.size(), output.get());
       answer.append(part.data(), size);
     }
   }
