@@ -13,15 +13,19 @@ namespace telltale::control::observe {
 Sampling::~Sampling() { context_.shared.samplers.take_back(sampler_.lock()); }
 
 void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
-  const double allowed = turns_per_second * static_cast<double>(elapsed) / second;
-  const bool is_restless = static_cast<double>(turns) > allowed;
-  affordable_turns_ = std::min(affordable_turns_ + allowed, turns_per_second);
+  // Each sampled turn costs up to 3 microseconds, so this allows 0.3% of the running time and a
+  // trifle of the rest. Elapsed time alone would make a thread seem calmer on a busy machine.
+  const double allowed = static_cast<double>(running + elapsed / 10) / millisecond;
+  const auto taken = static_cast<double>(turns);
+  // A few turns say nothing, as their running time may not have been counted yet.
+  const bool is_restless = taken > allowed + 4;
+  affordable_turns_ = std::min(affordable_turns_ + allowed, turns_in_a_spell);
 
   if (const std::shared_ptr<Sampler> sampler = sampler_.lock()) {
     drain(is_restless ? spell_scale_ : 1);
     if (running > elapsed / 10) sampler->last_busy = now;
-    affordable_turns_ -= static_cast<double>(turns);
-    if (affordable_turns_ >= turns_per_second / 2 && !is_restless) spell_scale_ = 1;
+    if (affordable_turns_ == turns_in_a_spell && !is_restless) spell_scale_ = 1;
+    affordable_turns_ = std::max(affordable_turns_ - taken, -turns_in_a_spell);
     const bool is_spent = is_restless && affordable_turns_ < 0;
     if (!is_spent && sampler->suits(context_.shared.pace.interval())) return;
     context_.shared.samplers.take_back(sampler);
@@ -30,11 +34,13 @@ void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
                                  "a thread switched so often that it was sampled only in spells");
     }
   }
+  constexpr Time worth_sampling = 2 * millisecond;
   unsampled_ += running;
-  if (is_restless && affordable_turns_ < turns_per_second * 0.9) {
-    skipped_turns_ += static_cast<double>(turns);
-  } else if (unsampled_ >= 2 * millisecond && !refused_) {
-    if (is_restless) spell_scale_ = 1 + std::exchange(skipped_turns_, 0) / affordable_turns_;
+  const bool runs_at_a_stretch = !is_restless && running >= worth_sampling;
+  if (affordable_turns_ < turns_in_a_spell && !runs_at_a_stretch) {
+    skipped_turns_ += taken;
+  } else if (unsampled_ >= worth_sampling && !refused_) {
+    if (!runs_at_a_stretch) spell_scale_ = 1 + std::exchange(skipped_turns_, 0) / turns_in_a_spell;
     start(now);
   }
 }

@@ -24,7 +24,7 @@ class Sampling {
   void drain(double scale = 1);
 
  private:
-  static constexpr double turns_per_second = 2000;
+  static constexpr double turns_in_a_spell = 1000;
 
   void start(Time now);
 
@@ -33,7 +33,7 @@ class Sampling {
   Recording::Stream& stream_;
   std::weak_ptr<Sampler> sampler_;
   Time unsampled_ = 0;  ///< Running time since it last had a sampler, or tried for one.
-  double affordable_turns_ = turns_per_second;
+  double affordable_turns_ = turns_in_a_spell;
   double skipped_turns_ = 0;  ///< Since the last spell.
   double spell_scale_ = 1;
   bool refused_ = false;
