@@ -77,6 +77,7 @@ bool Thread::examine(const Schedule& schedule) {
     const Time queued = look.schedule.queued - last.schedule.queued;
     look.time = std::min(look.time, last.time + running + queued);
   }
+  // One that is frozen still seems to be in its system call.
   if (look.wait && look.schedule == last.schedule && last.wait &&
       last.wait->kind == TELLTALE_OS_STOPPED &&
       wait_in_channel(task_.channel()) == TELLTALE_OS_STOPPED) {
@@ -123,8 +124,14 @@ std::shared_ptr<const Wait> Thread::examine_wait(char state, Schedule& schedule)
   } else {
     schedule = after;
   }
-  const std::shared_ptr<const Wait>& last = timeline_.last().wait;
-  return last && *last == wait ? last : std::make_shared<const Wait>(std::move(wait));
+  if (wait.kind == TELLTALE_OS_STOPPED) return std::make_shared<const Wait>(std::move(wait));
+  // After a stop, the kernel shows only that it went on with an earlier call.
+  const bool goes_on =
+      wait.call == "restart_syscall" && latest_wait_ && latest_wait_->stack == wait.stack;
+  if (!goes_on && (!latest_wait_ || *latest_wait_ != wait)) {
+    latest_wait_ = std::make_shared<const Wait>(std::move(wait));
+  }
+  return latest_wait_;
 }
 
 Wait Thread::describe(char state) {

@@ -56,7 +56,8 @@ class Thread {
   Sampling sampling_;
   Time last_seen_;
   Stat stat_;
-  std::optional<Entry> entry_;  ///< Of the present wait.
+  std::optional<Entry> entry_;               ///< Of the present wait.
+  std::shared_ptr<const Wait> latest_wait_;  ///< Other than a stop.
   bool wait_is_checked_ = false;
   Time waiting_since_ = 0;
   Time examined_at_ = 0;

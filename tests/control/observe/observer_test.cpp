@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "control/observe/output/journal.hpp"
@@ -73,6 +74,23 @@ TEST_F(Observing, ASnapshotHoldsAStallThatIsStillGoingOn) {
             trace::Reader(folder / "second.tell").totals().events)
       << "an event that is in both counts once";
   EXPECT_FALSE(std::filesystem::exists(folder / "nobody.tell"));
+}
+
+TEST_F(Observing, ASleepThatWasStoppedGoesOnAsASleep) {
+  start({"waits"});
+  control::Observer observer({.root = host->pid()});
+  int snapshots = 0;
+  const auto comes_to = [&](telltale_os_wait kind) {
+    return eventually([&] {
+      const std::string path = folder / (std::to_string(++snapshots) + ".tell");
+      observer.snapshot(path);
+      return Seen(path).thread("sleep").last.kind == kind;
+    });
+  };
+  host->kill(SIGSTOP);
+  EXPECT_TRUE(comes_to(TELLTALE_OS_STOPPED));
+  host->kill(SIGCONT);
+  EXPECT_TRUE(comes_to(TELLTALE_OS_SLEEP));
 }
 
 TEST_F(Observing, RotatedFilesStandAloneAndJoinUp) {

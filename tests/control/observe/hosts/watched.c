@@ -101,7 +101,7 @@ FRAME void on_signal(void) {
   sigset_t wanted;
   sigemptyset(&wanted);
   sigaddset(&wanted, SIGUSR2);
-  must(sigwaitinfo(&wanted, NULL) > 0);
+  while (sigwaitinfo(&wanted, NULL) < 0) STAY();
 }
 
 static void sleep_in_handler(int signal) {
