@@ -156,6 +156,18 @@ TEST(MallocProbe, FindsTheOperatorsAndEntryPointsThatAPlugInBringsToAProgramInC)
   }
 }
 
+TEST(MallocProbe, DoesNotRunAPlugInsConstructorsEarlyWhenItLooksForTheOperators) {
+  const Workshop shop;
+  shop.folder.write("base.cpp", "int* ready = new int(1);");
+  shop.folder.write("top.cpp", R"(extern int* ready;
+      static bool in_order = ready != nullptr;
+      int main() { return in_order ? 0 : 1; })");
+  shop.build({"g++", "-shared", "-fPIC", "base.cpp", "-o", "libbase.so"});
+  shop.build({"g++", "-shared", "-fPIC", "top.cpp", "./libbase.so", "-o", "libtop.so"});
+  const Json sites = shop.record({PROGRAMS "loader", "./libtop.so"}).heap()["sites"];
+  EXPECT_EQ(total_of(sites, "libbase.so", "allocated", "bytes"), sizeof(int));
+}
+
 TEST(MallocProbe, ServesAProgramThatFindsItsSdallocxAndHasNoJemalloc) {
   const Json heap = with_malloc("weak").heap();
   EXPECT_EQ(total_of(heap["sites"], "main (", "allocated", "bytes"), 100);

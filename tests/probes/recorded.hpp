@@ -48,6 +48,20 @@ class Recorded {
   Outcome outcome;
 };
 
+/// A folder in which a test builds programs.
+class Workshop {
+ public:
+  void build(const Words& command) const {
+    const Outcome outcome = run(command, {.folder = folder.path()});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+  }
+  [[nodiscard]] Recorded record(const Words& command) const {
+    return {{"--probe", "malloc", "--stacks", "all"}, command, {.folder = folder.path()}};
+  }
+
+  const TempFolder folder;
+};
+
 /// The sum of one figure over the sites or types whose names contain `name`.
 inline double total_of(const Json& groups, const std::string& name, const char* moment,
                        const char* figure) {

@@ -53,20 +53,6 @@ TEST(Stacks, AreNamedOnlyFromTheBuildThatWasRecorded) {
       HasSubstr("plugin_calls_back"));
 }
 
-/// A folder in which a test builds programs.
-class Workshop {
- public:
-  void build(const Words& command) const {
-    const Outcome outcome = run(command, {.folder = folder.path()});
-    EXPECT_EQ(outcome.status, 0) << outcome;
-  }
-  [[nodiscard]] Recorded record(const Words& command) const {
-    return {{"--probe", "malloc", "--stacks", "all"}, command, {.folder = folder.path()}};
-  }
-
-  const TempFolder folder;
-};
-
 std::string top_site(const Recorded& run, const RunOptions& how = {}) {
   return tool_json({"heap", "--json", run.path}, how)["processes"][0]["sites"][0]["name"];
 }

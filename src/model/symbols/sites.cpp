@@ -53,9 +53,8 @@ bool is_library_module(std::string_view module) {
                "libmimalloc", "libgc.so", "libgccpp", "libtelltale"});
 }
 
-bool is_named_as_allocator(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  const std::string_view own = std::string_view(name).substr(name.rfind(':') + 1);
+/// `name` is in lower case, and `own` is its last part.
+bool is_named_as_allocator(std::string_view name, std::string_view own) {
   return contains_any(own, {"malloc", "calloc", "realloc", "zalloc", "memalign", "strdup",
                             "strndup", "memdup"}) ||
          own.ends_with("alloc") || own.ends_with("allocate") ||
@@ -105,9 +104,13 @@ std::optional<std::size_t> callers_to_be_wrapper(const Frame& frame) {
   constexpr std::uint64_t thin = 1024;
   constexpr std::uint64_t bare = 128;
   if (frame.code_size == 0 || frame.code_size > thin || frame.yield == Yield::other) return {};
-  if (is_named_as_allocator(frame.function)) return 0;
+  std::string name = frame.function;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string_view own = std::string_view(name).substr(name.rfind(':') + 1);
+  if (is_named_as_allocator(name, own)) return 0;
   if (frame.yield == Yield::raw_memory) return 2;
-  if (frame.yield == Yield::unknown && frame.code_size <= bare) return 3;
+  const bool hints = frame.code_size <= bare || contains_any(own, {"alloc"});
+  if (frame.yield == Yield::unknown && hints) return 3;
   return {};
 }
 
