@@ -35,7 +35,6 @@ include(cmake/Targets.cmake)
 include(cmake/Sanitizers.cmake)
 
 add_subdirectory(src/guest)
-telltale_add_preloadable()
 if(TELLTALE_TESTS)
   enable_testing()
 endif()

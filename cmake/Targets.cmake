@@ -33,7 +33,8 @@ function(telltale_configure_guest target)
   telltale_configure(${target})
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden C_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE
+  # With no PLT the dynamic linker never runs in a signal handler, or in a helper process.
+  target_compile_options(${target} PRIVATE -fno-plt
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics
                               -U_GLIBCXX_ASSERTIONS>)
 endfunction()

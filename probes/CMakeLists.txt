@@ -10,13 +10,13 @@ endfunction()
 add_library(telltale_probe_support OBJECT probe.cpp)
 telltale_configure_probe_code(telltale_probe_support)
 
-# Each probe has a recorder of its own, hidden from the host. `nodelete` lets the recording outlast
-# a dlclose, and `now` keeps the dynamic linker out of malloc and signal handlers.
+# All probes, and the host, share the recorder in libtelltale.so. `nodelete` lets a probe outlast a
+# dlclose, and `now` keeps the dynamic linker out of malloc and signal handlers.
 function(telltale_add_probe name)
   set(target telltale_probe_${name})
   add_library(${target} MODULE ${ARGN} $<TARGET_OBJECTS:telltale_probe_support>)
   telltale_configure_probe_code(${target})
-  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C INSTALL_RPATH $ORIGIN/..)
   target_link_libraries(${target} PRIVATE telltale_preloadable)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL,--as-needed,-z,nodelete,-z,now)
   telltale_install_probe(${target} ${name})

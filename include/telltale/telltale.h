@@ -126,6 +126,8 @@ TELLTALE_PUBLIC int64_t telltale_now(void);
 
 enum telltale_mode { TELLTALE_STREAM = 1, TELLTALE_RING = 2 };
 enum telltale_when_full { TELLTALE_DRAIN = 1, TELLTALE_DROP = 2 };
+/* Whether the recorder may start a helper process or, for output callbacks, a thread. */
+enum telltale_helper { TELLTALE_HELPER = 1, TELLTALE_NO_HELPER = 2 };
 
 /* Takes the place of the file. Writing the blocks at their offsets makes a trace, and so does
  * appending each whole in any order.
@@ -153,7 +155,8 @@ typedef struct telltale_options {
   int64_t rotate_age_ns; /* TELLTALE_ROTATE_AGE */
   uint64_t rotate_keep;  /* TELLTALE_ROTATE_KEEP: files, the current one included */
   telltale_output output;
-  uint64_t reserved[8]; /* Zero. */
+  int64_t helper;       /* TELLTALE_HELPER */
+  uint64_t reserved[7]; /* Zero. */
 } telltale_options;
 
 /* Starts a recording, or joins the one that is running, whose options then stand. `options` may be
@@ -161,7 +164,9 @@ typedef struct telltale_options {
 TELLTALE_PUBLIC int telltale_start(const telltale_options* options);
 TELLTALE_PUBLIC int telltale_stop(void);
 TELLTALE_PUBLIC bool telltale_recording(void);
-/* Writes every event committed so far, by any thread, and syncs the file. Not for ring mode. */
+/* Writes every event committed so far, by any thread, and syncs the file. Not for ring mode. It
+ * also fails, once, if events have been lost since the last call: to a failed write, or because the
+ * file was truncated (ESTALE) or deleted (ENOENT). */
 TELLTALE_PUBLIC int telltale_flush(void);
 /* Writes what the ring holds as a trace. A null `path` gives NAME.snapshot-NNNNNN.tell. Guest. */
 TELLTALE_PUBLIC int telltale_snapshot(const char* path);

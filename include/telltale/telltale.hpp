@@ -19,20 +19,14 @@ struct Options {
   std::int64_t rotate_age_ns = 0;
   std::uint64_t rotate_keep = 0;
   telltale_output output = {};
+  int helper = 0;  ///< TELLTALE_HELPER or TELLTALE_NO_HELPER
 };
 
 inline int start(const Options& options = {}) {
-  const telltale_options plain{options.file,
-                               options.kinds,
-                               options.mode,
-                               options.when_full,
-                               options.buffer,
-                               options.ring_dir,
-                               options.rotate_size,
-                               options.rotate_age_ns,
-                               options.rotate_keep,
-                               options.output,
-                               {}};
+  const telltale_options plain{options.file,        options.kinds,         options.mode,
+                               options.when_full,   options.buffer,        options.ring_dir,
+                               options.rotate_size, options.rotate_age_ns, options.rotate_keep,
+                               options.output,      options.helper,        {}};
   return telltale_start(&plain);
 }
 inline int stop() { return telltale_stop(); }

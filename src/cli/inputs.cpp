@@ -23,7 +23,8 @@ std::vector<std::string> outputs_if_any_is_unmerged(const std::string& folder) {
     const std::string output = std::filesystem::path(entry).replace_extension();
     if (entry.path().extension() == ".tell") {
       outputs.insert(entry.path());
-    } else if (entry.path() == parts_folder_of(output) && !output_and_parts(output).empty()) {
+    } else if (entry.path() == control::parts_folder_of(output) &&
+               !control::output_and_parts(output).empty()) {
       outputs.insert(output);
       unmerged = true;
     }
@@ -39,12 +40,12 @@ std::vector<std::string> with_unmerged_parts(const std::vector<std::string>& pat
       std::ranges::copy(with_unmerged_parts(outputs), std::back_inserter(all));
       continue;
     }
-    const std::vector<std::string> pieces = output_and_parts(path);
+    const std::vector<std::string> pieces = control::output_and_parts(path);
     if (pieces.empty()) {
       all.push_back(path);
       continue;
     }
-    note(fmt::format("reading the unmerged traces in {}", parts_folder_of(path)));
+    note(fmt::format("reading the unmerged traces in {}", control::parts_folder_of(path)));
     all.insert(all.end(), pieces.begin(), pieces.end());
   }
   return all;
@@ -103,10 +104,10 @@ trace::Follower Inputs::follow() {
   std::vector<std::string> paths;
   for (const std::string& path : paths_) {
     const bool exists = path == "-" || access(path.c_str(), F_OK) == 0;
-    const bool has_parts = access(parts_folder_of(path).c_str(), F_OK) == 0;
-    if (has_parts) paths.push_back(parts_folder_of(path));
+    const bool has_parts = access(control::parts_folder_of(path).c_str(), F_OK) == 0;
+    if (has_parts) paths.push_back(control::parts_folder_of(path));
     // Waiting for the output of `record` bridges the time between one process and the next.
-    if (exists || !has_parts || is_being_recorded(path)) paths.push_back(path);
+    if (exists || !has_parts || control::is_being_recorded(path)) paths.push_back(path);
     if (!exists && !has_parts) note(path + ": waiting for it to appear");
   }
   return trace::Follower(foreign_.resolve(paths, true));

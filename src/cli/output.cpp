@@ -12,7 +12,7 @@ Option& Output::declare(Options& options, const char* placeholder, const char* h
 
 void Output::claim(const std::vector<std::string>& inputs, const Earlier& earlier) const {
   for (const std::string& input : inputs) {
-    for (const std::string& place : {input, parts_folder_of(input)}) {
+    for (const std::string& place : {input, control::parts_folder_of(input)}) {
       if (control::is_read_through(place, path_)) {
         throw UsageError(path_ + " is an input; name another output");
       }

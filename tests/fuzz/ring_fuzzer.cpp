@@ -2,13 +2,13 @@
 // mostly empty pages, so the input is a list of changes to the parts that matter.
 #include "fuzz/read_through.hpp"
 #include "guest/ring/access.hpp"
-#include "guest/ring/layout.hpp"
+#include "guest/ring/invariants.hpp"
 #include "trace/forge.hpp"
 
 namespace telltale::test {
 namespace {
 
-constexpr ring::Geometry small_geometry{1024, 3, 2, 4096, 1, 1024, 1};
+constexpr ring::Geometry small_geometry{1024, 3, 2, 4096, 2, 1, 1024, 1};
 
 struct [[gnu::packed]] Change {
   std::uint8_t part;
@@ -22,13 +22,11 @@ class SampleRing {
   SampleRing() {
     ring::Header& header = ring_.header();
     header.version = ring::layout_version;
-    header.geometry = small_geometry;
-    header.recording = 7;
-    header.process_flags = format::process_ring_mode;
+    header.constants = ring_.constants();
     header.slots_used.set(2);
     header.last_stream.set(2);
-    header.sync_points.add({1000, 5000, 0});
-    header.sync_points.add({9000, 9000, 0});
+    header.clock.sync_points.add({1000, 5000, 0});
+    header.clock.sync_points.add({9000, 9000, 0});
     header.magic.set(ring::ring_magic);
     add_catalogue();
     add_stream(0);
@@ -118,8 +116,10 @@ class SampleRing {
     };
     ring::Header& header = ring_.header();
     add(&header, 128);
-    add(&header.trace_device, 256);
-    add(&header.sync_points, 256);
+    const auto address = [](const auto& part) { return reinterpret_cast<std::uintptr_t>(&part); };
+    add(&header.hand, address(header.unreached) - address(header.hand) + 64);
+    add(&header.clock.sync_points, 256);
+    add(&ring_.meter_cell(0), 2 * sizeof(ring::MeterCell));
     add(&ring_.chunk(0), small_geometry.chunk_count * sizeof(ring::Chunk));
     add(&ring_.slot(0), 256);
     add(&ring_.slot(0).spans, 640);
@@ -134,7 +134,7 @@ class SampleRing {
   }
 
   std::vector<Line> lines_ = std::vector<Line>(ring::Ring::size_for(small_geometry) / sizeof(Line));
-  ring::Ring ring_{memory(), small_geometry};
+  ring::Ring ring_{memory(), {small_geometry, 7, 1, format::process_ring_mode, {}}};
   ring::Backing backing_;
   std::vector<format::Buffer> parts_;
   std::vector<std::uint8_t> sound_;
@@ -167,6 +167,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   ring::for_each_type(
       *view, [](const format::TypeEntry& type, bool, void*) { ring::pattern_matches("t.*", type); },
       nullptr);
+
+  const bool is_sound =
+      ring::broken_invariant(ring::Ring::attach(view->memory()).value()) == nullptr;
+  test::require(is_sound || size >= sizeof(test::Change), "the sample keeps the invariants");
 
   const std::uint8_t choice = size == 0 ? 0 : data[size - 1];
   test::Collector collector;

@@ -12,11 +12,16 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/output.hpp"
 #include "control/rings.hpp"
 #include "report/print/selection.hpp"
 
 namespace telltale::cli {
 namespace {
+
+using control::DeadRing;
+using control::live_rings_of;
+using control::LiveRing;
 
 void declare_pid(Options& options, std::int64_t& pid) {
   options
@@ -34,65 +39,90 @@ class PsCommand final : public Command {
   }
 
   int run() override {
-    const std::vector<LiveRing> rings = live_rings();
-    json_ ? show_json(rings) : show_table(rings);
-    const auto dead = std::ranges::count_if(rings_in(ring::default_folder().c_str()),
-                                            [](const std::string& path) {
-                                              const ring::File file(path.c_str());
-                                              return file.view() && !file.alive();
-                                            });
-    if (dead != 0) {
+    const std::vector<LiveRing> live = control::live_rings();
+    std::vector<DeadRing> orphans = control::dead_rings();
+    const std::size_t with_trace =
+        std::erase_if(orphans, [](const DeadRing& each) { return !each.is_orphan; });
+    json_ ? show_json(live, orphans) : show_tables(live, orphans);
+    if (with_trace != 0) {
       note(fmt::format("dead processes have left {}; see 'telltale recover'",
-                       format_count(static_cast<std::uint64_t>(dead), "ring")));
+                       format_count(with_trace, "ring")));
     }
     return 0;
   }
 
-  static void show_table(const std::vector<LiveRing>& rings) {
+  static std::string start_of(const format::ProcessEntry& process) {
+    const std::time_t started = process.wall_start / 1'000'000'000;
+    return fmt::format("{:%F %T}", fmt::localtime(started));
+  }
+
+  static void show_tables(const std::vector<LiveRing>& live, const std::vector<DeadRing>& orphans) {
     Table table({{"Pid", Align::right},
                  {"Started"},
                  {"Mode"},
                  {"Buffer", Align::right},
                  {"Trace"},
                  {"Command"}});
-    for (const LiveRing& each : rings) {
+    for (const LiveRing& each : live) {
       const auto process = each.view().process().value_or(format::ProcessEntry{});
-      const std::time_t started = process.wall_start / 1'000'000'000;
       const ring::Path trace = each.view().trace_path();
-      table.add({std::to_string(each.pid), fmt::format("{:%F %T}", fmt::localtime(started)),
-                 mode_of(each.view()), format_size(each.view().buffer_size()),
-                 trace.empty() ? "-" : trace.c_str(), std::string(process.command)});
+      table.add({std::to_string(each.pid), start_of(process), mode_of(each.view()),
+                 format_size(each.view().buffer_size()), trace.empty() ? "-" : trace.c_str(),
+                 std::string(process.command)});
     }
     table.print();
+    if (orphans.empty()) return;
+
+    print(
+        "\nRings of dead processes whose trace cannot be found. 'telltale recover TRACE' folds "
+        "one\n"
+        "into a trace that was moved, and 'telltale recover' saves each as a trace of its own.\n");
+    Table lost({{"Pid", Align::right}, {"Started"}, {"Ring"}, {"Trace was"}, {"Command"}});
+    for (const DeadRing& each : orphans) {
+      const ring::View& view = *each.file->view();
+      const auto process = view.process().value_or(format::ProcessEntry{});
+      lost.add({std::to_string(view.pid()), start_of(process), each.path,
+                view.trace_path().empty() ? "-" : view.trace_path().c_str(),
+                std::string(process.command)});
+    }
+    lost.print();
   }
 
-  static void show_json(const std::vector<LiveRing>& rings) {
+  static void show_json(const std::vector<LiveRing>& live, const std::vector<DeadRing>& orphans) {
     Json json;
-    const auto describe = [&](const LiveRing& each) {
-      const auto process = each.view().process().value_or(format::ProcessEntry{});
-      const ring::Path trace = each.view().trace_path();
-      json.member("pid", each.pid);
+    const auto describe = [&](const ring::View& view, std::int64_t pid, std::string_view state) {
+      const auto process = view.process().value_or(format::ProcessEntry{});
+      const ring::Path trace = view.trace_path();
+      json.member("pid", pid);
+      json.member("state", state);
       json.member("command", process.command);
       json.member("wall_start_ns", process.wall_start);
-      json.member("mode", mode_of(each.view()));
-      json.member("buffer_bytes", each.view().buffer_size());
+      json.member("mode", mode_of(view));
+      json.member("buffer_bytes", view.buffer_size());
       json.member("trace", trace.empty() ? std::nullopt : std::optional(trace.view()));
       json.member("ring", process.ring_path);
     };
     json.array([&] {
-      for (const LiveRing& each : rings) json.object([&] { describe(each); });
+      for (const LiveRing& each : live) {
+        json.object([&] { describe(each.view(), each.pid, "recording"); });
+      }
+      for (const DeadRing& each : orphans) {
+        const ring::View& view = *each.file->view();
+        json.object([&] { describe(view, view.pid(), "orphaned"); });
+      }
     });
   }
 
   bool json_ = false;
 };
 
-const Registration ps_command{{.name = "ps",
-                               .group = Group::recording,
-                               .summary = "List your processes that are recording",
-                               .examples = "telltale ps\n"
-                                           "telltale ps --json | jq '.[].trace'"},
-                              make<PsCommand>};
+const Registration ps_command{
+    {.name = "ps",
+     .group = Group::recording,
+     .summary = "List your processes that are recording, and orphaned rings",
+     .examples = "telltale ps\n"
+                 "telltale ps --json | jq '.[].trace'"},
+    make<PsCommand>};
 
 class CtlCommand final : public Command {
   /// Whether each type is on, by kind and then by name.
@@ -187,17 +217,18 @@ const Registration ctl_command{
 
 class SnapshotCommand final : public Command {
   void declare(Options& options) override {
-    options.text("-o,--output", "FILE", output_, "The trace; by default snapshot-PID-N.tell");
+    output_.declare(options, "FILE", "The trace; by default snapshot-PID-N.tell");
     declare_pid(options, pid_);
   }
 
   int run() override {
     const std::vector<LiveRing> rings = live_rings_of(pid_, ring::File::Access::read);
-    const std::string output = output_ ? *output_ : unused_name();
+    const std::string output = output_.path().empty() ? unused_name() : output_.path();
     for (const LiveRing& each : rings) {
       if (!each.view().drains_into(output.c_str())) continue;
       throw std::runtime_error(output + ": the process is writing it; choose another output");
     }
+    if (!output_.path().empty()) output_.claim({}, {.snapshot_of = pid_});
     if (rings.size() == 1) {
       write_to(rings.front(), output);
     } else {
@@ -226,7 +257,7 @@ class SnapshotCommand final : public Command {
   }
 
   std::int64_t pid_ = 0;
-  std::optional<std::string> output_;
+  Output output_;
 };
 
 const Registration snapshot_command{

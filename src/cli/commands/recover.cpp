@@ -5,10 +5,14 @@
 #include "cli/command.hpp"
 #include "control/record/parts.hpp"
 #include "control/rings.hpp"
+#include "guest/os/memory.hpp"
 #include "telltale/reader.hpp"
 
 namespace telltale::cli {
 namespace {
+
+using control::fold_ring_of;
+using control::parts_folder_of;
 
 class RecoverCommand final : public Command {
   void declare(Options& options) override {
@@ -16,6 +20,7 @@ class RecoverCommand final : public Command {
   }
 
   int run() override {
+    ring::CutGuard::install();
     if (paths_.empty()) recover_rings_in(ring::default_folder().c_str());
     for (const std::string& path : paths_) {
       try {
@@ -51,8 +56,8 @@ class RecoverCommand final : public Command {
     for (const trace::Process& process : reader.processes()) {
       if (process.ending != trace::Ending::missing) continue;
       return warn(path +
-                  ": its ring is gone, or belongs to the file that this is a copy of, so its tail "
-                  "cannot be recovered");
+                  ": its ring cannot be seen from here, or belongs to the file that this is a copy "
+                  "of, so its tail cannot be recovered");
     }
   }
 
@@ -66,17 +71,18 @@ class RecoverCommand final : public Command {
   }
 
   void recover_rings_in(const std::string& folder) {
-    for (const std::string& path : rings_in(folder)) {
+    for (const std::string& path : control::rings_in(folder)) {
       const ring::FoldResult result = ring::fold(path.c_str());
       if (result.outcome != ring::Folded::alive) report(path, result);
     }
   }
 
   void merge_parts(const std::string& output) {
-    Parts parts(output);
-    const std::vector<std::string> running = parts.gather();
-    if (running.empty()) parts.remove_folder();
-    for (const std::string& path : running) warn(path + ": its process is still recording");
+    control::Parts parts(output);
+    const control::Parts::Left left = parts.gather();
+    if (left.running.empty()) parts.remove_folder();
+    for (const std::string& path : left.running) warn(path + ": its process is still recording");
+    for (const std::string& path : left.unsettled) warn(control::why_part_is_kept(path));
     if (!std::filesystem::exists(output)) return;
     print("merged {}\n", printable(output));
     acted_ = true;
@@ -89,12 +95,17 @@ class RecoverCommand final : public Command {
         return;
       case ring::Folded::folded:
         return print("recovered {}\n", printable(result.trace.view()));
+      case ring::Folded::rescued:
+        return print("saved {}, whose trace cannot be found, as {}\n", printable(path),
+                     printable(result.trace.view()));
       case ring::Folded::orphaned:
-        return print("removed {}, whose trace is gone\n", printable(path));
+        return warn(path + ": its trace cannot be found");
+      case ring::Folded::empty:
+        return print("removed {}, which held no events\n", printable(path));
       case ring::Folded::alive:
         return warn(path + ": its process is still recording");
       case ring::Folded::failed:
-        return fail(fold_failure(path, result));
+        return fail(control::fold_failure(path, result));
     }
   }
 
@@ -115,7 +126,7 @@ const Registration recover_command{
      .details = "A process that crashes leaves its last events in its ring, in shared memory.\n"
                 "Reading commands find them there; recover before you copy the trace or reboot.\n"
                 "This also finishes the work of a 'record' that was killed. If interrupted, it\n"
-                "can be run again.",
+                "can be run again. A ring whose trace cannot be found becomes a trace of its own.",
      .examples = "telltale recover\n"
                  "telltale recover crashed.tell"},
     make<RecoverCommand>};

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <map>
 
-namespace telltale::cli {
+namespace telltale::control {
 namespace {
 
 std::uint64_t launcher_number(std::initializer_list<const char*> variables) {
@@ -43,4 +43,4 @@ std::string own_output_name(const std::string& pattern) {
   return name;
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,13 +12,17 @@
 #include <system_error>
 
 #include "base/output.hpp"
+#include "control/observe/output/append.hpp"
 #include "control/rings.hpp"
+#include "guest/os/clock.hpp"
 #include "telltale/reader.hpp"
+#include "trace/load/rings.hpp"
 
-namespace telltale::cli {
+namespace telltale::control {
 namespace {
 
-// A process that execs leaves NAME.tell.1 and so on, which reading a folder would skip.
+// A host that does not know its `record`, as one with another version's recorder, moves its trace
+// to NAME.tell.1 when it execs. Reading a folder would skip that.
 bool is_part_name(std::string_view name) {
   const std::size_t last = name.find_last_not_of("0123456789");
   if (last != std::string_view::npos && last + 1 < name.size() && name[last] == '.') {
@@ -40,21 +45,46 @@ std::vector<std::string> parts_in(const std::string& folder) {
 }
 
 struct Part {
+  enum class State : std::uint8_t { finished, running, unsettled, failed };
+
   std::string path;
-  bool finished = false;  ///< Nothing more will be written to it.
-  bool running = false;
+  State state = State::finished;
   bool empty = false;
   std::pair<std::int64_t, std::string> process = {};  ///< Its pid and command.
 };
 
+bool machine_has_restarted_since(const trace::Process& process) {
+  utsname system{};
+  uname(&system);
+  return process.host == system.nodename && !process.boot.empty() &&
+         process.boot != ring::boot_id().view();
+}
+
+/// A ring that cannot be seen may be in another container, or on another node.
+Part::State state_without_ring(const std::string& path, const trace::Reader& reader) {
+  const auto is_unclosed = [](const trace::Process& process) {
+    return process.ending == trace::Ending::missing || process.ending == trace::Ending::running;
+  };
+  const auto unclosed =
+      std::find_if(reader.processes().begin(), reader.processes().end(), is_unclosed);
+  if (unclosed == reader.processes().end()) return Part::State::finished;
+  if (is_locked_by_writer(path)) return Part::State::running;
+  const bool has_no_ring =
+      trace::ring_named_by(path).empty() || machine_has_restarted_since(*unclosed);
+  return has_no_ring ? Part::State::finished : Part::State::unsettled;
+}
+
 std::optional<Part> settle_part(const std::string& path) {
   Part part{path};
   const ring::FoldResult result = fold_ring_of(path);
-  part.running = result.outcome == ring::Folded::alive;
-  part.finished = result.outcome == ring::Folded::folded || result.outcome == ring::Folded::gone;
-  if (result.outcome == ring::Folded::failed) warn(fold_failure(path, result));
+  if (result.outcome == ring::Folded::alive) part.state = Part::State::running;
+  if (result.outcome == ring::Folded::failed) {
+    part.state = Part::State::failed;
+    warn(fold_failure(path, result));
+  }
   try {
     const trace::Reader reader(path);
+    if (part.state == Part::State::finished) part.state = state_without_ring(path, reader);
     const trace::Totals& totals = reader.totals();
     for (const trace::Process& each : reader.processes()) part.process = {each.pid, each.command};
     part.empty =
@@ -83,7 +113,8 @@ std::vector<const Part*> parts_worth_keeping(const std::vector<Part>& parts) {
 void remove_empty_files(const std::string& folder) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.file_size(ignored) == 0) std::filesystem::remove(entry, ignored);
+    if (entry.file_size(ignored) == 0 && !is_locked_by_writer(entry.path()))
+      std::filesystem::remove(entry, ignored);
   }
 }
 
@@ -95,6 +126,12 @@ std::vector<std::string> output_and_parts(const std::string& output) {
   std::vector<std::string> paths = parts_in(parts_folder_of(output));
   if (!paths.empty() && access(output.c_str(), F_OK) == 0) paths.insert(paths.begin(), output);
   return paths;
+}
+
+std::string why_part_is_kept(const std::string& part) {
+  return part +
+         ": is merged as far as it goes, and kept: it was not closed, and its ring cannot be seen "
+         "from here. Run 'telltale recover' where its process ran, or remove it";
 }
 
 bool is_being_recorded(const std::string& output) {
@@ -118,17 +155,17 @@ Parts::Parts(std::string output)
 
 Parts::~Parts() { close(lock_); }
 
-std::vector<std::string> Parts::gather() {
+Parts::Left Parts::gather() {
+  // For those whose process died before its trace had a first block.
+  for (const std::string& path : rings_in(folder_)) ring::fold(path.c_str());
   std::vector<Part> parts;
   for (const std::string& path : parts_in(folder_)) {
     if (std::optional<Part> part = settle_part(path)) parts.push_back(std::move(*part));
   }
-  // Those whose process died before its trace had a first block.
-  for (const std::string& path : rings_in(folder_)) ring::fold(path.c_str());
 
   const bool has_output = std::filesystem::exists(output_);
   const std::vector<const Part*> kept = parts_worth_keeping(parts);
-  if (!has_output && kept.size() == 1 && kept.front()->finished) {
+  if (!has_output && kept.size() == 1 && kept.front()->state == Part::State::finished) {
     std::filesystem::rename(kept.front()->path, output_);
   } else if (!kept.empty()) {
     std::vector<trace::Input> inputs;
@@ -137,12 +174,18 @@ std::vector<std::string> Parts::gather() {
     trace::copy(trace::Reader(inputs), output_);
   }
 
-  std::vector<std::string> running;
-  for (const Part& part : parts) {
-    if (part.finished) std::filesystem::remove(part.path);
-    if (part.running) running.push_back(part.path);
+  if (std::filesystem::exists(observed_path())) {
+    append_trace(observed_path(), output_);
+    std::filesystem::remove(observed_path());
   }
-  return running;
+
+  Left left;
+  for (const Part& part : parts) {
+    if (part.state == Part::State::finished) std::filesystem::remove(part.path);
+    if (part.state == Part::State::running) left.running.push_back(part.path);
+    if (part.state == Part::State::unsettled) left.unsettled.push_back(part.path);
+  }
+  return left;
 }
 
 void Parts::remove_folder() {
@@ -150,4 +193,4 @@ void Parts::remove_folder() {
   rmdir(folder_.c_str());
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - If FILE and FILE.parts both exist, they are of one run, and together hold all of it.
-//   - A part is removed only once FILE holds its events, or if it has none.
+//   - A part is removed only once FILE holds its events, and it is known that no more will come.
 //   - Only the holder of the folder's lock gathers it.
 // So whenever `record` is killed, reading FILE or `recover FILE` finds everything.
 #pragma once
@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace telltale::cli {
+namespace telltale::control {
 
 std::string parts_folder_of(const std::string& output);
 
@@ -18,6 +18,9 @@ std::string parts_folder_of(const std::string& output);
 std::vector<std::string> output_and_parts(const std::string& output);
 
 bool is_being_recorded(const std::string& output);
+
+/// For one of `Left::unsettled`, as one line.
+std::string why_part_is_kept(const std::string& part);
 
 class Parts {
  public:
@@ -27,9 +30,19 @@ class Parts {
   Parts& operator=(const Parts&) = delete;
   ~Parts();
 
+  /// The parts that are merged as far as they go, and kept.
+  struct Left {
+    std::vector<std::string> running;
+    /// They are not closed, and their rings cannot be seen from here.
+    std::vector<std::string> unsettled;
+  };
+
   /// Folds dead processes' rings, makes the output from all the parts, and removes those that are
-  /// finished. Returns those that are still being written. There is no output if there is no part.
-  std::vector<std::string> gather();
+  /// finished. There is no output if there is no part.
+  Left gather();
+  /// Where the observer leaves what it saw. It is appended to the output, so that the trace of a
+  /// lone process need not be copied.
+  [[nodiscard]] std::string observed_path() const { return folder_ + "/observed"; }
   /// Unless something is left in it.
   void remove_folder();
 
@@ -39,4 +52,4 @@ class Parts {
   int lock_;
 };
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

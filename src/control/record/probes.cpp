@@ -11,7 +11,7 @@
 #include "base/options.hpp"
 #include "base/output.hpp"
 
-namespace telltale::cli {
+namespace telltale::control {
 namespace {
 
 std::filesystem::path find_probe(const std::string& name) {
@@ -107,6 +107,11 @@ void enable_probes(const std::vector<std::string>& names) {
       libraries.push_back(find_probe(name));
     }
   }
+  // The recorder that they all share. A host that has a copy of its own finds this one only if it
+  // is loaded from the start, and a host that brings an older one must not give the probes that.
+  if (!names.empty()) {
+    libraries.push_back(std::filesystem::path(private_folder()).parent_path() / "libtelltale.so.0");
+  }
   preload(libraries);
 }
 
@@ -125,4 +130,4 @@ void warn_of_silent_probes(const std::vector<std::string>& names, const trace::R
   }
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

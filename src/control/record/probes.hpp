@@ -7,7 +7,7 @@
 #include "base/options.hpp"
 #include "telltale/reader.hpp"
 
-namespace telltale::cli {
+namespace telltale::control {
 
 /// Options that the probes read from the environment.
 void declare_probe_options(Options& options);
@@ -18,4 +18,4 @@ void enable_probes(const std::vector<std::string>& names);
 /// Warns of each probe that left no sign in the finished trace.
 void warn_of_silent_probes(const std::vector<std::string>& names, const trace::Reader& trace);
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

@@ -8,7 +8,7 @@
 #include <array>
 #include <cerrno>
 
-namespace telltale::cli {
+namespace telltale::control {
 namespace {
 
 constexpr std::array passed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
@@ -87,4 +87,4 @@ bool Program::reap() {
   }
 }
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <vector>
 
-namespace telltale::cli {
+namespace telltale::control {
 
 struct CannotRun : std::system_error {
   using std::system_error::system_error;
@@ -38,4 +38,4 @@ class Program {
   std::optional<int> status_;
 };
 
-}  // namespace telltale::cli
+}  // namespace telltale::control

@@ -63,6 +63,23 @@ Text<40> boot_id() {
   return Text<40>::of(read_small_file("/proc/sys/kernel/random/boot_id", buffer));
 }
 
+std::int64_t monotonic_offset() {
+  std::array<std::uint8_t, 96> buffer{};
+  // "monotonic SECONDS NANOSECONDS". The last byte stays 0.
+  const std::string_view text =
+      read_small_file("/proc/self/timens_offsets", format::Buffer(buffer).first(buffer.size() - 1));
+  if (text.find(' ') == std::string_view::npos) return 0;
+  std::array<std::int64_t, 2> numbers{};
+  const char* at = text.data() + text.find(' ');
+  for (std::int64_t& number : numbers) {
+    while (*at == ' ') ++at;
+    const bool negative = *at == '-';
+    for (at += negative ? 1 : 0; *at >= '0' && *at <= '9'; ++at) number = number * 10 + (*at - '0');
+    if (negative) number = -number;
+  }
+  return numbers[0] * second + numbers[1];
+}
+
 double tick_rate(const format::SyncEntry& earlier, const format::SyncEntry& later) {
   if (later.ticks <= earlier.ticks || later.monotonic <= earlier.monotonic) return 0;
   return static_cast<double>(later.ticks - earlier.ticks) /

@@ -14,6 +14,9 @@ bool counter_is_trusted();
 /// Names this boot: processes that share it share the monotonic clock and the counter.
 Text<40> boot_id();
 
+/// How far this process's time namespace sets the monotonic clock ahead.
+std::int64_t monotonic_offset();
+
 /// Ticks in a nanosecond between two points; 0 unless both clocks went forwards.
 double tick_rate(const format::SyncEntry& earlier, const format::SyncEntry& later);
 /// Whether the counter kept to `rate` between two points, as it must unless it has jumped.

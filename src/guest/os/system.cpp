@@ -5,16 +5,18 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
-#include <sys/mman.h>
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <ctime>
+
+/// The loader's record of where the kernel put argc, the arguments and the environment.
+extern "C" void* __libc_stack_end;
 
 namespace telltale::ring {
 namespace {
@@ -32,12 +34,6 @@ timespec to_timespec(std::int64_t nanoseconds) {
   return {nanoseconds / second, nanoseconds % second};
 }
 
-// A raw call, because to a sanitizer or an allocator that wraps mmap this is no new memory.
-bool remap(format::Buffer memory, int flags, int descriptor, std::uint64_t offset) {
-  return syscall(SYS_mmap, memory.data(), memory.size(), PROT_READ | PROT_WRITE, flags | MAP_FIXED,
-                 descriptor, offset) != -1;
-}
-
 struct flock byte_lock(int byte) {
   struct flock lock = {};
   lock.l_type = F_WRLCK;
@@ -48,9 +44,9 @@ struct flock byte_lock(int byte) {
 }
 
 template <class Write>
-int write_fully(std::size_t size, Write write_from) {
-  for (std::size_t done = 0; done < size;) {
-    const ssize_t written = write_from(done);
+int write_fully(std::size_t size, std::size_t& done, Write write_rest) {
+  for (done = 0; done < size;) {
+    const ssize_t written = write_rest();
     if (written > 0) {
       done += static_cast<std::size_t>(written);
     } else if (written == 0 || errno != EINTR) {
@@ -61,6 +57,23 @@ int write_fully(std::size_t size, Write write_from) {
   }
   return 0;
 }
+
+const char* first_environment(std::string_view name) {
+  if (getauxval(AT_SECURE) != 0) return nullptr;
+  const auto* const words = static_cast<const char* const*>(__libc_stack_end);
+  const auto arguments = format::load<std::size_t>(words);
+  for (const char* const* variable = words + arguments + 2; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    if (text.find('=') == name.size() && before(text, name.size()) == name) {
+      return *variable + name.size() + 1;
+    }
+  }
+  return nullptr;
+}
+
+Shared<bool> library_has_started;
+
+__attribute__((constructor(101))) void note_library_start() { library_has_started.set(true); }
 
 }  // namespace
 
@@ -82,27 +95,6 @@ void discard_write_signal(int error) {
   syscall(SYS_rt_sigtimedwait, &signal, nullptr, &no_wait, sizeof signal);
 }
 
-format::Buffer map_private(std::size_t size) {
-  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return {};
-  // Or touching one page of a sparse table could cost 2 MB.
-  if (size >= std::size_t{1} << 20) madvise(memory, size, MADV_NOHUGEPAGE);
-  return {static_cast<std::uint8_t*>(memory), size};
-}
-
-bool replace_with_private(format::Buffer memory) {
-  return remap(memory, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-}
-
-bool replace_with_file(format::Buffer memory, int descriptor, std::uint64_t offset) {
-  return remap(memory, MAP_SHARED, descriptor, offset);
-}
-
-void unmap(format::Buffer memory) {
-  if (!memory.empty()) munmap(memory.data(), memory.size());
-}
-
 Descriptor::~Descriptor() {
   if (number_ < 0) return;
   const int error = errno;
@@ -121,22 +113,18 @@ Descriptor duplicate(int descriptor, int lowest) {
       static_cast<int>(syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, long{lowest})));
 }
 
-format::Buffer hold_open(int descriptor) {
-  const long page =
-      syscall(SYS_mmap, nullptr, 1L, long{PROT_NONE}, long{MAP_SHARED}, descriptor, 0L);
-  if (page == -1) return {};
-  return {std::bit_cast<std::uint8_t*>(page), 1};
-}
-
-bool is_regular_file(int descriptor) {
+std::optional<FileStatus> status_of(int descriptor) {
   struct stat status = {};
-  return syscall(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode);
+  if (syscall(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
+  return FileStatus{{status.st_dev, status.st_ino},
+                    static_cast<std::uint64_t>(status.st_size),
+                    S_ISREG(status.st_mode),
+                    status.st_nlink == 0};
 }
 
 std::optional<FileIdentity> identity_of(int descriptor) {
-  struct stat status = {};
-  if (syscall(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
-  return FileIdentity{status.st_dev, status.st_ino};
+  const auto status = status_of(descriptor);
+  return status ? std::optional(status->identity) : std::nullopt;
 }
 
 std::optional<FileIdentity> identity_of(const char* path) {
@@ -145,17 +133,37 @@ std::optional<FileIdentity> identity_of(const char* path) {
   return FileIdentity{status.st_dev, status.st_ino};
 }
 
+Descriptor open_known(const char* path, FileIdentity identity, int flags) {
+  // First by name, since to open a device or a pipe can have effects of its own.
+  const auto named = identity_of(path);
+  if (!named) return Descriptor();
+  Descriptor file = named == identity ? open_file(path, flags) : Descriptor();
+  if (named == identity && (!file.ok() || identity_of(file.get()) == identity)) return file;
+  errno = ESTALE;
+  return Descriptor();
+}
+
+bool cut_file(int descriptor, std::uint64_t size) {
+  return syscall(SYS_ftruncate, descriptor, size) == 0;
+}
+
+int write_all(int descriptor, format::Bytes bytes, std::size_t& written) {
+  return write_fully(bytes.size(), written, [&] {
+    return syscall(SYS_write, descriptor, bytes.data() + written, bytes.size() - written);
+  });
+}
+
 int write_at(int descriptor, format::Bytes bytes, std::uint64_t offset) {
-  return write_fully(bytes.size(), [&](std::size_t done) {
+  std::size_t done = 0;
+  return write_fully(bytes.size(), done, [&] {
     return syscall(SYS_pwrite64, descriptor, bytes.data() + done, bytes.size() - done,
                    offset + done);
   });
 }
 
 int write_all(int descriptor, std::string_view text) {
-  return write_fully(text.size(), [&](std::size_t done) {
-    return syscall(SYS_write, descriptor, text.data() + done, text.size() - done);
-  });
+  std::size_t written = 0;
+  return write_all(descriptor, format::as_bytes(text), written);
 }
 
 format::Bytes read_at(int descriptor, format::Buffer buffer, std::uint64_t offset) {
@@ -177,16 +185,16 @@ std::string_view read_small_file(const char* path, format::Buffer buffer) {
   return file.ok() ? format::as_text(read_at(file.get(), buffer, 0)) : std::string_view();
 }
 
-bool try_lock(int descriptor, int byte) {
+Lock take_lock(int descriptor, int byte) {
   struct flock lock = byte_lock(byte);
-  return syscall(SYS_fcntl, descriptor, F_OFD_SETLK, &lock) == 0 ||
-         (errno != EAGAIN && errno != EACCES);
+  if (syscall(SYS_fcntl, descriptor, F_OFD_SETLK, &lock) == 0) return Lock::free;
+  return errno == EAGAIN || errno == EACCES ? Lock::held : Lock::unknown;
 }
 
-bool is_locked(int descriptor, int byte) {
+Lock lock_state(int descriptor, int byte) {
   struct flock lock = byte_lock(byte);
-  // Where locks do not work nothing can be taken for dead.
-  return syscall(SYS_fcntl, descriptor, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+  if (syscall(SYS_fcntl, descriptor, F_OFD_GETLK, &lock) != 0) return Lock::unknown;
+  return lock.l_type == F_UNLCK ? Lock::free : Lock::held;
 }
 
 std::optional<FolderReader::Entry> FolderReader::next() {
@@ -210,7 +218,8 @@ std::string_view folder_of(std::string_view path) {
 std::string_view name_of(std::string_view path) { return from(path, path.rfind('/') + 1); }
 
 const char* environment(const char* name) {
-  const char* const value = secure_getenv(name);
+  const bool too_early = environ == nullptr && !library_has_started.get();
+  const char* const value = too_early ? first_environment(name) : secure_getenv(name);
   return value != nullptr && *value != '\0' ? value : nullptr;
 }
 
@@ -230,7 +239,15 @@ std::uint64_t random_bits() {
 
 pid_t thread_id() { return gettid(); }
 
-bool thread_exists(pid_t thread) { return tgkill(getpid(), thread, 0) == 0 || errno != ESRCH; }
+bool thread_lives(pid_t thread) {
+  const pid_t process = getpid();
+  if (thread != process) return tgkill(process, thread, 0) == 0 || errno != ESRCH;
+  // It stays as a zombie. But the C library gives each thread a list of robust locks, which the
+  // kernel takes away at its exit.
+  void* list = nullptr;
+  std::size_t size = 0;
+  return syscall(SYS_get_robust_list, thread, &list, &size) != 0 || list != nullptr;
+}
 
 void sleep_for(std::int64_t nanoseconds) {
   const timespec duration = to_timespec(nanoseconds);

@@ -35,40 +35,7 @@ class Shield {
 /// Call under a Shield after a failed write, to take back the SIGXFSZ or SIGPIPE that came with it.
 void discard_write_signal(int error);
 
-/// Zeroed memory that costs nothing until touched. Empty on failure.
-format::Buffer map_private(std::size_t size);
-/// Atomically puts zeroed private memory, or part of a file, in the place of `memory`.
-bool replace_with_private(format::Buffer memory);
-bool replace_with_file(format::Buffer memory, int descriptor, std::uint64_t offset);
-void unmap(format::Buffer memory);
-
-class Mapping {
- public:
-  explicit Mapping(std::size_t size) : memory_(map_private(size)) {}
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() { unmap(memory_); }
-
-  [[nodiscard]] format::Buffer memory() const { return memory_; }
-  [[nodiscard]] bool ok() const { return !memory_.empty(); }
-
- private:
-  format::Buffer memory_;
-};
-
-/// A table that is mapped on first use and lasts as long as the process. Null if that fails.
-template <class T>
-T* map_once(Shared<T*>& table, std::size_t size = sizeof(T)) {
-  // Pairs with the exchange below, so that the mapping exists for whoever sees its address.
-  if (T* const mapped = table.acquire()) return mapped;
-  const Shield shield;
-  const format::Buffer memory = map_private(size);
-  if (!table.replace(nullptr, reinterpret_cast<T*>(memory.data()))) unmap(memory);
-  return table.acquire();
-}
-
-// What follows goes straight to the kernel. A sanitizer or a profiler that wraps the C library's
-// calls keeps state by number, and would confuse the drain thread's table with the host's.
+// What follows goes straight to the kernel, past whatever wraps the C library's calls.
 
 class Descriptor {
  public:
@@ -93,19 +60,28 @@ class Descriptor {
 Descriptor open_file(const char* path, int flags, int folder = -1);
 /// With the first free number from `lowest` on.
 Descriptor duplicate(int descriptor, int lowest);
-/// An inaccessible page that keeps the open file, and so its locks, alive. Empty on failure.
-format::Buffer hold_open(int descriptor);
-bool is_regular_file(int descriptor);
 
 struct FileIdentity {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   bool operator==(const FileIdentity&) const = default;
 };
+struct FileStatus {
+  FileIdentity identity;
+  std::uint64_t size = 0;
+  bool is_regular = false;
+  bool is_deleted = false;
+};
+std::optional<FileStatus> status_of(int descriptor);
 std::optional<FileIdentity> identity_of(int descriptor);
 std::optional<FileIdentity> identity_of(const char* path);
 
-/// 0 or an errno.
+/// Opens `path`, but only if it is that very file. Fails with ESTALE if it is another.
+Descriptor open_known(const char* path, FileIdentity identity, int flags);
+bool cut_file(int descriptor, std::uint64_t size);
+
+/// 0 or an errno. `written` is how much went in even so.
+int write_all(int descriptor, format::Bytes bytes, std::size_t& written);
 int write_at(int descriptor, format::Bytes bytes, std::uint64_t offset);
 int write_all(int descriptor, std::string_view text);
 /// As much as there is.
@@ -114,9 +90,14 @@ std::string_view read_small_file(const char* path, format::Buffer buffer);
 
 // A lock on one byte of a file belongs to the open file and not to a descriptor, so it lasts while
 // the file is mapped, whatever the host closes, and ends with the process or its exec.
-/// False only if someone else holds it.
-bool try_lock(int descriptor, int byte);
-bool is_locked(int descriptor, int byte);
+enum class Lock : std::uint8_t {
+  free,
+  held,     ///< By another open file.
+  unknown,  ///< The file system has no locks.
+};
+/// Gives the state before: the lock is now the caller's if that was `free`.
+Lock take_lock(int descriptor, int byte);
+Lock lock_state(int descriptor, int byte);
 
 /// Lists a folder without allocating.
 class FolderReader {
@@ -138,12 +119,13 @@ class FolderReader {
 std::string_view folder_of(std::string_view path);
 std::string_view name_of(std::string_view path);
 
-/// Null in a set-uid program, and for an empty value.
+/// Null in a set-uid program, and for an empty value. Works before the C library has started.
 const char* environment(const char* name);
 std::string_view error_text(int error);
 std::uint64_t random_bits();
 pid_t thread_id();
-bool thread_exists(pid_t thread);
+/// False also for a main thread that has exited while others run on.
+bool thread_lives(pid_t thread);
 
 void sleep_for(std::int64_t nanoseconds);
 /// Returns when woken, when `word` is not `value`, or after `nanoseconds`.

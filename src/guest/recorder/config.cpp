@@ -17,6 +17,8 @@ constexpr std::uint64_t default_catalogue = 16 * mebibyte;
 constexpr std::uint64_t min_chunk_size = 4 * kibibyte;
 constexpr std::uint64_t min_buffer = 4 * min_chunk_size;
 
+ring::Shared<std::uint64_t> given_rank_plus_one;
+
 struct Unit {
   std::string_view names;
   std::uint64_t scale;
@@ -58,6 +60,11 @@ std::optional<std::uint64_t> parse_mode(std::string_view text) {
 
 std::optional<std::uint64_t> parse_when_full(std::string_view text) {
   return scale_of(trimmed(text), {{"drain", TELLTALE_DRAIN}, {"drop", TELLTALE_DROP}});
+}
+
+std::optional<std::uint64_t> parse_helper(std::string_view text) {
+  return scale_of(trimmed(text),
+                  {{"on yes 1", TELLTALE_HELPER}, {"off no none 0", TELLTALE_NO_HELPER}});
 }
 
 std::optional<std::uint64_t> parse_buffer(std::string_view text) {
@@ -129,6 +136,27 @@ std::uint64_t read_variable(const char* name, Parser parse, const char* example)
   return value.value_or(0);
 }
 
+std::uint64_t rank() {
+  if (const std::uint64_t given = given_rank_plus_one.get()) return given - 1;
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const char* const value = ring::environment(name)) return parse_count(value).value_or(0);
+  }
+  return 0;
+}
+
+void set_rank(std::string_view rank) {
+  if (const auto number = parse_count(rank)) given_rank_plus_one.set(*number + 1);
+}
+
+bool wants_counter() {
+  const char* const chosen = ring::environment("TELLTALE_CLOCK");
+  if (chosen == nullptr) return ring::counter_is_trusted();
+  if (ring::equal_ignoring_case(trimmed(chosen), "monotonic")) return false;
+  if (ring::equal_ignoring_case(trimmed(chosen), "counter")) return true;
+  warn_unreadable("TELLTALE_CLOCK", chosen, "counter or monotonic");
+  return ring::counter_is_trusted();
+}
+
 std::uint64_t catalogue_limit() {
   static ring::Shared<std::uint64_t> limit;
   if (limit.get() == 0) {
@@ -143,14 +171,15 @@ std::uint64_t catalogue_limit() {
 int Config::read(const telltale_options& options) {
   if (options.mode < 0 || options.mode > TELLTALE_RING || options.when_full < 0 ||
       options.when_full > TELLTALE_DROP || options.buffer > ring::max_pool_bytes ||
-      options.rotate_age_ns < 0) {
+      options.rotate_age_ns < 0 || options.helper < 0 || options.helper > TELLTALE_NO_HELPER) {
     return EINVAL;
   }
-  file.add(first_given({options.file, ring::environment("TELLTALE_FILE"), "telltale.%p.tell"}));
-  std::array<char, sizeof directory> working{};
-  if (getcwd(working.data(), working.size()) != nullptr) directory.add(working.data());
+  name.file.add(
+      first_given({options.file, ring::environment("TELLTALE_FILE"), "telltale.%p.tell"}));
+  std::array<char, sizeof name.directory> working{};
+  if (getcwd(working.data(), working.size()) != nullptr) name.directory.add(working.data());
   ring_folder.add(first_given({options.ring_dir, ring::default_folder().c_str()}));
-  if (file.overflowed() || ring_folder.overflowed()) return ENAMETOOLONG;
+  if (name.file.overflowed() || ring_folder.overflowed()) return ENAMETOOLONG;
 
   add_kinds(kinds, first_given({options.kinds}));
   add_kinds(kinds, first_given({ring::environment("TELLTALE_KINDS")}));
@@ -160,13 +189,17 @@ int Config::read(const telltale_options& options) {
   ring_mode = chosen(options.mode, "TELLTALE_MODE", parse_mode, "stream or ring") == TELLTALE_RING;
   drop_when_full = chosen(options.when_full, "TELLTALE_WHEN_FULL", parse_when_full,
                           "drain or drop") == TELLTALE_DROP;
+  wants_watcher =
+      chosen(options.helper, "TELLTALE_HELPER", parse_helper, "on or off") != TELLTALE_NO_HELPER;
   buffer = chosen(options.buffer, "TELLTALE_BUFFER", parse_buffer, "a size up to 3G, as 4M");
   buffer = buffer == 0 ? default_buffer : std::max(buffer, min_buffer);
   if (!ring_mode && !has_callbacks()) {
-    rotate_size = chosen(options.rotate_size, "TELLTALE_ROTATE_SIZE", parse_size, "a size, as 1G");
-    rotate_age =
+    rotation.size =
+        chosen(options.rotate_size, "TELLTALE_ROTATE_SIZE", parse_size, "a size, as 1G");
+    rotation.age =
         chosen(options.rotate_age_ns, "TELLTALE_ROTATE_AGE", parse_duration, "a duration, as 1h");
-    rotate_keep = chosen(options.rotate_keep, "TELLTALE_ROTATE_KEEP", parse_count, "a number");
+    rotation.keep = chosen(options.rotate_keep, "TELLTALE_ROTATE_KEEP", parse_count, "a number");
+    if (!rotation.is_on()) rotation.keep = 0;
   }
   return 0;
 }
@@ -181,13 +214,9 @@ ring::Geometry Config::geometry() const {
   constexpr std::uint64_t keep_areas = 128;
   const std::uint64_t keep_area_size =
       std::clamp(std::bit_floor(buffer / keep_areas), 16 * kibibyte, 256 * kibibyte);
-  return {chunk_size,
-          buffer / chunk_size,
-          ring::max_slots,
-          catalogue_size,
-          ring::LabelTable::max_levels,
-          keep_area_size,
-          ring_mode ? keep_areas : 0};
+  return {chunk_size,     buffer / chunk_size,       ring::max_slots,
+          catalogue_size, ring::max_meter_cells,     ring::LabelTable::max_levels,
+          keep_area_size, ring_mode ? keep_areas : 0};
 }
 
 }  // namespace telltale::recorder

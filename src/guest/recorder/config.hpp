@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "guest/drain/trace_names.hpp"
 #include "guest/ring/kind_rules.hpp"
 #include "guest/ring/layout.hpp"
 #include "telltale/telltale.h"
@@ -10,16 +11,14 @@
 namespace telltale::recorder {
 
 struct Config {
-  ring::Path file;       ///< With %p and its kin not yet replaced.
-  ring::Path directory;  ///< The working directory at the start, which the host may leave.
+  drain::NamePattern name;
   ring::Path ring_folder;
   ring::KindRules::List kinds;  ///< The host's rules and then the environment's; may be empty.
   bool ring_mode = false;
   bool drop_when_full = false;
   std::uint64_t buffer = 0;
-  std::uint64_t rotate_size = 0;
-  std::int64_t rotate_age = 0;
-  std::uint64_t rotate_keep = 0;
+  ring::Rotation rotation{};
+  bool wants_watcher = true;
   telltale_output output = {};
   bool forked = false;  ///< Inherited from the parent process.
 
@@ -27,9 +26,15 @@ struct Config {
   int read(const telltale_options& options);
 
   [[nodiscard]] bool has_callbacks() const { return output.write != nullptr; }
-  [[nodiscard]] bool rotates() const { return rotate_size != 0 || rotate_age != 0; }
   [[nodiscard]] ring::Geometry geometry() const;
 };
+
+/// What %r gives: the property `rank`, or else the launcher's word.
+std::uint64_t rank();
+void set_rank(std::string_view rank);
+
+/// TELLTALE_CLOCK, or else whether the counter can be trusted.
+bool wants_counter();
 
 /// How large the process's catalogue may grow: TELLTALE_CATALOGUE.
 std::uint64_t catalogue_limit();

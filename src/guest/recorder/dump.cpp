@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/recording.hpp"
 #include "guest/ring/chunk_reading.hpp"
 
@@ -162,7 +163,7 @@ class Dump {
   void add_interval(Line& line, std::uint64_t from, std::uint64_t to, std::uint16_t flag) const {
     const bool backwards = static_cast<std::int64_t>(to - from) < 0;
     const auto length = static_cast<std::uint64_t>(
-        recording_.clock.nanoseconds(backwards ? from - to : to - from, flag));
+        recording_.clock().nanoseconds(backwards ? from - to : to - from, flag));
     line.add(backwards ? "-" : "", length / ring::second, '.');
     line.add_digits(length % ring::second, 10, 9).add('s');
   }
@@ -236,6 +237,7 @@ class Dump {
 }  // namespace telltale::recorder
 
 void telltale_dump(int descriptor, size_t count) {
+  TELLTALE_DEFER(dump, descriptor, count);
   namespace recorder = telltale::recorder;
   const telltale::ring::Shield shield;
   const recorder::Recording* const recording = recorder::current_recording();

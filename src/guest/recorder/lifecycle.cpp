@@ -2,18 +2,21 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <ctime>
 
-#include "guest/recorder/drain/drain_thread.hpp"
 #include "guest/recorder/emit/gates.hpp"
 #include "guest/recorder/emit/meters.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/pool/streams.hpp"
 #include "guest/recorder/session.hpp"
-#include "guest/ring/folder.hpp"
+#include "guest/ring/fold.hpp"
 
 // The linker's name for the start of the module that this code is in.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -31,7 +34,13 @@ std::uint64_t starts;  // Guarded by `control`, as is `prepared`.
 bool prepared;
 /// TELLTALE_FILE began the recording, so it lasts until exit whatever the host starts and stops.
 ring::Shared<bool> started_by_environment;
-const Recording* parent_recording;  // Written only by a forked child's one thread.
+
+// These are written only by a forked child's one thread, and by whoever begins its recording.
+const Recording* parent_recording;
+/// Where a child that cannot record says so, if it has no watcher to tell.
+ring::Shared<ring::Header*> parents_header;
+/// A byte that is 1, in a page that the kernel wipes in a child. Its pid may be its parent's: 1.
+ring::Shared<std::uint8_t*> fork_witness;
 
 class ControlLock {
  public:
@@ -65,18 +74,80 @@ void give_up_intent() {
 }
 
 void before_fork() {
+  host.has_forked.set(true);
   this_thread.forking_from = getpid();
   set_thread_cursor(nullptr);  // So that every emit asks which process it is in.
 }
 
 void after_fork_in_parent() { this_thread.forking_from = 0; }
 
+void unmap_header(ring::Header* header) {
+  if (header != nullptr)
+    ring::unmap({reinterpret_cast<std::uint8_t*>(header), ring::part_alignment});
+}
+
+void keep_parents_header(const Recording& parent) {
+  unmap_header(parents_header.exchange(nullptr));
+  // With no old size this maps the same pages of the file again, and needs no descriptor.
+  const long copy =
+      syscall(SYS_mremap, &parent.header(), 0L, ring::part_alignment, long{MREMAP_MAYMOVE});
+  if (copy != -1) parents_header.store(std::bit_cast<ring::Header*>(copy));
+}
+
+void after_fork_in_child() {
+  const ring::Shield shield;
+  if (std::exchange(this_thread.forking_from, 0) == 0) return;
+  if (std::uint8_t* const witness = fork_witness.get()) *witness = 1;
+  control = PTHREAD_MUTEX_INITIALIZER;
+  this_thread.held = nullptr;
+  this_thread.hold = nullptr;
+  clear_meters();
+
+  Recording* const recording = host.recording.load();
+  if (recording == nullptr) return;
+  // The host's callbacks lead to the parent's output, so a child has nowhere of its own to write.
+  if (!recording->config.has_callbacks()) {
+    parent_recording = recording;
+    keep_parents_header(*recording);
+    host.intent.store(Intent::continue_parent);
+  } else {
+    starts = 0;
+  }
+  withdraw_recording(*recording);
+  recording->storage.detach();
+  recording->output.leave_to_parent();
+}
+
+/// A trace that lacks a process must say so.
+void report_unreached(const Recording* parent, ring::Header* parents, int error) {
+  watcher::Request request{.kind = watcher::Request::Kind::unreached, .error = error};
+  prctl(PR_GET_NAME, request.name.data());
+  Link link;
+  if (parent != nullptr) {
+    link.inherit(parent->link);
+  } else if (const char* const file = ring::environment("TELLTALE_FILE")) {
+    link.find_record(file);
+  }
+  const bool told = link.send(request) == 0;
+  // A watcher that has not answered may never read this either.
+  const bool may_be_stopped =
+      parents != nullptr && parents->tending.watcher_due.get() < ring::monotonic_now();
+  if (parents != nullptr && (!told || may_be_stopped)) {
+    ring::note_unreached(*parents, getpid(), request.name.data(), error);
+  }
+}
+
 /// What a recording needs that a guest cannot do. With `control` held.
 void prepare_process() {
   remember_standard_error();
   if (std::exchange(prepared, true)) return;
   watch_thread_exits();
-  pthread_atfork(before_fork, after_fork_in_parent, leave_parent);
+  if (const format::Buffer page = ring::map_private(1); !page.empty()) {
+    ring::advise(page, MADV_WIPEONFORK);
+    page[0] = 1;
+    fork_witness.set(page.data());
+  }
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 void fold_earlier_rings(const char* chosen_folder) {
@@ -114,15 +185,23 @@ bool can_be_unloaded() {
 }
 
 __attribute__((constructor(101))) void on_load() {
+  share_own_cursor(true);
+  if (is_bystander()) return;
   const ControlLock lock;
-  if (ring::environment("TELLTALE_FILE") != nullptr) {
+  if (const char* const file = ring::environment("TELLTALE_FILE")) {
     prepare_process();
-    fold_earlier_rings(nullptr);
+    Link link;
+    link.find_record(file);
+    if (!link.exists()) fold_earlier_rings(nullptr);
   }
-  if (Recording* const recording = intended_recording()) start_drain_thread(*recording);
+  if (Recording* const recording = intended_recording()) start_watcher(*recording);
 }
 
 __attribute__((destructor(101))) void on_unload() {
+  if (is_bystander()) {
+    if (can_be_unloaded()) share_own_cursor(false);
+    return;
+  }
   // A handler that is registered now runs after every library's destructors, which may still emit.
   if (!can_be_unloaded() && on_exit(end_at_exit, nullptr) == 0) return;
   end_at_exit(0, nullptr);
@@ -132,48 +211,36 @@ __attribute__((destructor(101))) void on_unload() {
 }  // namespace
 
 void leave_parent() {
-  const ring::Shield shield;
-  if (this_thread.forking_from == 0 || this_thread.forking_from == getpid()) return;
-  this_thread.forking_from = 0;
-  control = PTHREAD_MUTEX_INITIALIZER;
-  clear_meters();
-
-  Recording* const recording = host.recording.load();
-  if (recording == nullptr) return;
-  // The host's callbacks lead to the parent's output, so a child has nowhere of its own to write.
-  if (!recording->config.has_callbacks()) {
-    parent_recording = recording;
-    host.intent.store(Intent::continue_parent);
-  } else {
-    starts = 0;
+  const std::uint8_t* const witness = fork_witness.get();
+  if (this_thread.forking_from != getpid() || (witness != nullptr && *witness == 0)) {
+    after_fork_in_child();
   }
-  withdraw_recording(*recording);
-  recording->storage.detach();
-  for (OutputPart& part : recording->output.parts) part.release();
 }
 
 Recording* intended_recording() {
   Recording* const recording = current_recording();
   const Intent intent = host.intent.load();
   if (recording != nullptr) return recording;
-  if (intent == Intent::nothing) return host.recording.load();
-  // Setting up may itself emit, through a host that wraps mmap. And the dynamic linker allocates
-  // before there is an environment to read.
-  if (this_thread.starting || (intent == Intent::read_environment && environ == nullptr)) {
-    return nullptr;
-  }
+  // Setting up may itself emit, through a host that wraps the C library's calls.
+  if (intent == Intent::nothing || this_thread.starting) return current_recording();
 
   const ring::Shield shield;
   this_thread.starting = true;
   const bool forked = intent == Intent::continue_parent;
   if (forked || ring::environment("TELLTALE_FILE") != nullptr) {
     const Failure failure = begin_recording({}, forked ? parent_recording : nullptr);
-    if (failure.error != 0) print_warning(Message::of("not recording: ", failure.what.view()));
-    if (failure.error == 0 && !forked) started_by_environment.store(true);
+    ring::Header* const parents = parents_header.exchange(nullptr);
+    if (failure.error != 0) {
+      print_warning(Message::of("not recording: ", failure.what.view()));
+      report_unreached(forked ? parent_recording : nullptr, parents, failure.error);
+    } else if (!forked) {
+      started_by_environment.store(true);
+    }
+    unmap_header(parents);
   }
   if (host.recording.load() == nullptr) give_up_intent();
   this_thread.starting = false;
-  return host.recording.load();
+  return current_recording();
 }
 
 }  // namespace telltale::recorder
@@ -181,6 +248,7 @@ Recording* intended_recording() {
 namespace recorder = telltale::recorder;
 
 int telltale_start(const telltale_options* options) {
+  TELLTALE_DEFER(start, options);
   const telltale_options chosen = options != nullptr ? *options : telltale_options{};
   const recorder::ControlLock lock;
   recorder::prepare_process();
@@ -196,11 +264,12 @@ int telltale_start(const telltale_options* options) {
     if (const int error = recorder::begin_recording(chosen, nullptr).error) return error;
   }
   ++recorder::starts;
-  if (auto* const recording = recorder::current_recording()) start_drain_thread(*recording);
+  if (auto* const recording = recorder::current_recording()) start_watcher(*recording);
   return 0;
 }
 
 int telltale_stop(void) {
+  TELLTALE_DEFER(stop);
   const recorder::ControlLock lock;
   if (recorder::starts == 0) return EINVAL;
   if (--recorder::starts != 0 || recorder::started_by_environment.load()) return 0;
@@ -210,11 +279,13 @@ int telltale_stop(void) {
 }
 
 bool telltale_recording(void) {
+  TELLTALE_DEFER(recording);
   return recorder::host.intent.load() == recorder::Intent::continue_parent ||
          recorder::intended_recording() != nullptr;
 }
 
 int telltale_flush(void) {
+  TELLTALE_DEFER(flush);
   const recorder::ControlLock lock;
   recorder::Recording* const recording = recorder::current_recording();
   if (recording == nullptr) return 0;

@@ -1,49 +1,37 @@
-// One recording: its ring, its output and the state that its threads share.
+// One recording, as its host holds it. What the watcher needs too is in the ring's header.
 #pragma once
 
 #include <pthread.h>
 
+#include "guest/recorder/catalogue/catalogue.hpp"
 #include "guest/recorder/config.hpp"
-#include "guest/recorder/drain/output.hpp"
+#include "guest/recorder/drain/host_output.hpp"
+#include "guest/recorder/drain/link.hpp"
 #include "guest/recorder/host.hpp"
 #include "guest/recorder/pool/ring_storage.hpp"
-#include "guest/recorder/recording_clock.hpp"
-#include "guest/recorder/warnings.hpp"
 
 namespace telltale::recorder {
 
-/// Hints about the pool. None is needed for correctness, so none is in the ring.
+/// Hints about the pool that only writers use.
 struct alignas(64) PoolHints {
-  ring::Shared<std::int64_t> free{};     ///< Unused or drained chunks.
-  ring::Shared<std::int64_t> backlog{};  ///< Full chunks.
   ring::Shared<std::uint64_t> spared{};  ///< Quiet streams' chunks passed over in this lap.
-  ring::Shared<bool> cannot_grow{};      ///< Until the next tick.
+  ring::Shared<bool> cannot_grow{};      ///< Until the next housekeeping.
   ring::Shared<std::uint64_t> next_slot_to_reuse{};
+  ring::Shared<std::uint64_t> fiber_slots{};
 };
 
-struct alignas(64) DrainThread {
+/// The watcher of a recording with output callbacks, which only a thread of the host can call.
+struct DrainThread {
   ring::Shared<bool> running{};
   ring::Shared<bool> stopping{};
-  ring::Shared<std::uint32_t> asleep{};     ///< A futex.
-  ring::Shared<std::uint32_t> has_begun{};  ///< A futex.
+  bool is_joinable = false;  ///< For start and stop.
   pthread_t handle{};
-  pthread_t companion{};
-  WarningRelay warnings;
 };
 
 struct alignas(64) Upkeep {
-  ring::Shared<bool> in_progress{};  ///< Whoever sets this has the rest, and the clock's checks.
-  ring::Shared<std::int64_t> next_tick{};
-  std::uint64_t ticks = 0;
-  std::int64_t next_second = 0;
-  std::uint64_t seconds = 0;
-  std::int64_t sync_written_until = 0;
-  std::int64_t next_rotation_attempt = 0;
-
-  ring::Shared<bool> snapshot_wanted{};
-  ring::Shared<bool> in_snapshot{};
+  ring::Shared<bool> in_housekeeping{};
+  ring::Shared<std::int64_t> next_housekeeping{};
   ring::Shared<std::int64_t> last_trigger{};
-  ring::Shared<std::uint64_t> last_snapshot_number{};
 };
 
 struct Recording {
@@ -56,38 +44,42 @@ struct Recording {
   /// Adds to the ring's catalogue alone, as the entry is about this recording only. Under a Shield.
   template <class Entry>
   void add_own_entry(const Entry& entry) {
-    const Scratch scratch;
-    if (!scratch.ok()) return;
-    format::ByteWriter payload(scratch.workspace().rows());
+    ring::EntryLog log = ring.catalogue();
+    const auto place = log.begin(Entry::tag, format::record_size_bound(entry), storage);
+    if (!place) {
+      header().refused.add(1);
+      return;
+    }
+    // A reader passes over the zeros that follow the members.
+    format::ByteWriter payload(place->payload);
     format::put_record(payload, entry);
-    if (payload.ok()) ring.catalogue().append(Entry::tag, payload.written(), storage);
+    log.commit(*place);
   }
 
-  [[nodiscard]] bool holds(const ring::Slot* slot) const {
-    return reinterpret_cast<std::uintptr_t>(slot) -
-               reinterpret_cast<std::uintptr_t>(ring.memory().data()) <
-           ring.memory().size();
+  [[nodiscard]] ring::Header& header() const { return ring.header(); }
+  [[nodiscard]] ring::ClockState& clock() const { return ring.header().clock; }
+  /// Whether someone else would drain a full ring, if only in time.
+  [[nodiscard]] bool has_watcher() const {
+    return link.is_attached() || drain_thread.running.get();
   }
   /// Whether the calling thread, finding the ring full, should write some of it out.
   [[nodiscard]] bool writer_may_drain() const {
-    const bool must_drop =
-        config.drop_when_full && (drain_thread.running.get() || config.has_callbacks());
+    const bool must_drop = config.drop_when_full && (has_watcher() || config.has_callbacks());
     return !config.ring_mode && !must_drop && !this_thread.in_output;
   }
 
   ring::Ring ring;
-  RecordingClock clock;
-  std::uint64_t id = 0;
   std::uint32_t generation = 0;  ///< Counts the process's recordings.
   pid_t pid = 0;
-  std::uint64_t catalogue_copied = 0;
+  CatalogueProgress catalogue_copied{};
   ring::Shared<bool> takes_events{};
   PoolHints pool;
   DrainThread drain_thread;
   Upkeep upkeep;
   Config config;
+  Link link;
   RingStorage storage;
-  Output output;
+  HostOutput output{*this};
 };
 
 }  // namespace telltale::recorder

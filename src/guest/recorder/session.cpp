@@ -4,57 +4,56 @@
 
 #include <cerrno>
 
-#include "guest/recorder/catalogue/catalogue.hpp"
-#include "guest/recorder/drain/drain.hpp"
+#include "guest/drain/drain.hpp"
+#include "guest/drain/tending.hpp"
 #include "guest/recorder/drain/drain_thread.hpp"
-#include "guest/recorder/drain/snapshots.hpp"
 #include "guest/recorder/drain/upkeep.hpp"
 #include "guest/recorder/emit/gates.hpp"
 #include "guest/recorder/emit/labels.hpp"
 #include "guest/recorder/emit/meters.hpp"
+#include "guest/recorder/first_recorder.hpp"
+#include "guest/recorder/places.hpp"
 #include "guest/recorder/settings.hpp"
-
-/// Where a debugger finds the recording, in a core file too: see share/telltale-gdb.py.
-struct telltale_debug_info {
-  const void* ring;
-  std::uint64_t ring_size;
-  const char* ring_path;
-  const char* trace_path;
-};
-extern "C" {
-TELLTALE_PUBLIC __attribute__((used)) telltale_debug_info telltale_debug_v1;
-}
 
 namespace telltale::recorder {
 namespace {
 
-int write_error_of(const Recording& recording) {
-  return static_cast<int>(recording.ring.header().write_error.get());
-}
-
-void release_recording(Recording& recording, bool output_settled) {
-  recording.storage.remove_file();
+void release_recording(Recording& recording, bool ring_is_needed) {
+  if (!ring_is_needed) recording.storage.remove_file();
+  recording.header().tending.ended.store(1);
   recording.storage.detach();
-  for (OutputPart& part : recording.output.parts) {
-    if (output_settled && part.users.load() == 0) part.release();
-  }
+  recording.output.release();
+  recording.storage.unlock();
 }
 
-void write_rest(Recording& recording, OutputPart& part, bool indexed) {
-  const auto view = ring::View::of(recording.ring.memory());
-  OutputLease lease(recording, part);
-  if (!view || !lease.ok()) return;
-  lease.write_catalogue();
-  lease.write_essentials();
-  ring::Exported exported = ring::export_ring(
-      *view, lease,
-      {.whole_catalogue = false, .catalogue_from = recording.ring.catalogue().tail()});
-  lease.write_catalogue();
+/// False if the output could not be reached, so that the ring's events are in no file.
+bool write_rest(Recording& recording, bool alone) {
+  const DrainTurn turn(recording, DrainTurn::Purpose::opening_or_closing);
+  if (!turn.ok()) return false;
+  drain::Output out(turn.drainer());
+  const ring::Header& header = recording.header();
+  out.write_catalogue();
+  out.write_essentials(header.trace.covers_from.get());
+  const std::uint64_t written = recording.ring.catalogue().tail();
+  ring::Exported exported =
+      ring::export_ring(recording.ring, out, {.whole_catalogue = false, .catalogue_from = written});
+  if (!exported.began || (!out.status() && !recording.config.has_callbacks())) return false;
+  out.write_catalogue();
   exported.close.ending = static_cast<std::uint64_t>(format::Ending::closed);
-  exported.close.write_error = recording.ring.header().write_error.get();
-  lease.write_close(exported.close, indexed);
-  const telltale_output& output = recording.config.output;
-  if (output.write != nullptr && output.close != nullptr) output.close(output.context);
+  exported.close.write_error = header.write_error.get();
+  out.write_close(exported.close, header.trace.last_index.get(),
+                  alone ? drain::indexing_for(recording.ring) : ring::Indexing::none);
+  return true;
+}
+
+void check_as_tender(Recording& recording, const drain::Drainer& drainer) {
+  drain::check_clock(drainer, true);
+  drain::check_trace_file(drainer);
+  drain::check_ring_file(recording.ring, recording.storage.descriptor());
+}
+
+int take_unreported_loss(const Recording& recording) {
+  return static_cast<int>(recording.header().unreported_loss.exchange(0));
 }
 
 }  // namespace
@@ -76,7 +75,7 @@ Failure begin_recording(const telltale_options& options, const Recording* parent
   }
   forget_troubles();
   copy_catalogue(*recording, recording->catalogue_copied);
-  recording->ring.header().refused.add(take_early_refusals());
+  recording->header().refused.add(take_early_refusals());
   carry_labels_in(*recording);
   host.intent.store(Intent::nothing);
   if (recording->storage.path().empty()) {
@@ -85,29 +84,45 @@ Failure begin_recording(const telltale_options& options, const Recording* parent
                               "), so a crash would have lost its last events"));
   }
 
-  if (const int error = open_output(*recording)) {
+  if (const int error = recording->output.open()) {
+    const Failure failure{error, Message::of("cannot create ", recording->output.path.view(), ": ",
+                                             ring::error_text(error))};
     withdraw_recording(*recording);
-    release_recording(*recording, true);
-    return {error, Message::of("cannot create ", recording->output.path.view(), ": ",
-                               ring::error_text(error))};
+    release_recording(*recording, false);
+    let_go();
+    give_back_place(*recording);
+    return failure;
   }
-  if (OutputLease lease(*recording); lease.ok() && !recording->config.ring_mode) {
-    ring::write_live_labels(lease.blocks(), recording->ring);
+  if (!recording->config.ring_mode && recording->header().label_levels_used.get() != 0) {
+    const DrainTurn turn(*recording);
+    if (turn.ok()) drain::Output(turn.drainer()).write_state();
   }
   recording->takes_events.store(true);
   recording->storage.share_gates(type_table().gate_memory());
   refresh_gates();
-  telltale_debug_v1 = {recording->ring.memory().data(), recording->ring.memory().size(),
-                       recording->storage.path().c_str(), recording->output.path.c_str()};
+  carry_meters_in();
+  attach_to_watcher(*recording);
+  telltale_own_debug_info = {recording->ring.memory().data(), recording->ring.memory().size(),
+                             recording->storage.path().c_str(), recording->output.path.c_str()};
   return {};
+}
+
+void start_watcher(Recording& recording) {
+  const Config& config = recording.config;
+  if (!config.wants_watcher || recording.link.exists()) return;
+  if (config.has_callbacks()) return start_drain_thread(recording);
+  if (recording.storage.path().empty()) return;
+  const ring::Shield shield;
+  recording.link.start_helper(config, recording.ring.recording(), recording.output.path);
+  attach_to_watcher(recording);
 }
 
 void withdraw_recording(Recording& recording) {
   ring::KindRules::List rules;
-  recording.ring.header().rules.read(rules);
+  recording.header().rules.read(rules);
   host.idle_rules.apply(rules.view());
   host.recording.store(nullptr);
-  telltale_debug_v1 = {};
+  telltale_own_debug_info = {};
   ring::replace_with_private(type_table().gate_memory());
   refresh_gates();
 }
@@ -115,49 +130,60 @@ void withdraw_recording(Recording& recording) {
 int flush_recording(Recording& recording) {
   const ring::Shield shield;
   write_meters(false);
-  const bool flushed = flush_chunks(recording);
-  if (!recording.upkeep.in_progress.exchange(true)) {
-    check_clock(recording, true);
-    recording.upkeep.in_progress.store(false);
-  }
-  OutputLease lease(recording);
-  if (!lease.ok()) return EBUSY;
-  if (!flushed || !lease.write_catalogue() ||
-      !lease.write_sync_points(ring::monotonic_now() - ring::millisecond)) {
-    return write_error_of(recording) != 0 ? write_error_of(recording) : EIO;
-  }
+  const DrainTurn turn(recording);
+  if (!turn.ok()) return EBUSY;
+  const auto check = [&] {
+    const drain::TenderLock lock(recording.ring, ring::Tender::host);
+    if (lock.held()) check_as_tender(recording, turn.drainer());
+    return lock.held();
+  };
+  ring::wait_until(check, 20 * ring::millisecond);
+
+  drain::Output out(turn.drainer());
+  const bool written = drain::flush_chunks(out) && out.write_catalogue() &&
+                       out.write_sync_points(ring::monotonic_now() - ring::millisecond);
+  if (const int loss = take_unreported_loss(recording)) return loss;
+  if (!written) return EIO;
   const telltale_output& output = recording.config.output;
   if (output.write != nullptr) {
     if (output.flush != nullptr) output.flush(output.context);
     return 0;
   }
-  ring::TraceFile& file = lease.part().file;
-  return !file.is_regular() || fdatasync(file.file().descriptor()) == 0 ? 0 : errno;
+  if (!out.status() || !out.status()->is_regular) return 0;
+  if (out.status()->is_deleted) return ENOENT;
+  return fdatasync(out.file().descriptor()) == 0 ? 0 : errno;
 }
 
 int end_recording(Recording& recording) {
-  // Other threads may be stopped for good, so each wait here has an end. Going on without them
-  // costs only the index: their chunks are simply written again.
-  const auto take_upkeep = [&] { return !recording.upkeep.in_progress.exchange(true); };
-  bool has_upkeep = ring::wait_until(take_upkeep, ring::second);
-  // No rotation can follow now, and only the drain thread may still know where the last file is.
-  reach_output(recording);
+  // Other threads, and the watcher, may be stopped for good, so each wait here has an end. Going on
+  // without them costs only the index: their chunks are simply written again.
   stop_drain_thread(recording);
   const ring::Shield shield;
   write_meters(true);
-  take_requested_snapshot(recording);
-  has_upkeep = has_upkeep || take_upkeep();
-  if (has_upkeep) check_clock(recording, true);
+  const bool is_tender = take_over_tending(recording, ring::second);
+  if (const DrainTurn turn(recording); turn.ok()) {
+    drain::take_wanted_snapshot(turn.drainer());
+    if (is_tender) check_as_tender(recording, turn.drainer());
+  }
   withdraw_recording(recording);
 
-  OutputPart* const part = recording.output.current.exchange(nullptr);
-  if (part != nullptr) {
-    ring::wait_until([&] { return part->users.load() == 0; }, ring::second);
-    write_rest(recording, *part, has_upkeep);
+  const bool alone = recording.output.shut(ring::second) && is_tender;
+  const bool written = write_rest(recording, alone);
+  const telltale_output& output = recording.config.output;
+  if (output.write != nullptr && output.close != nullptr) output.close(output.context);
+  if (!written) {
+    print_warning(Message::of("cannot finish ", recording.output.path.view(),
+                              recording.storage.path().empty()
+                                  ? "; its last events are lost"
+                                  : "; its last events stay in its ring: see 'telltale recover'"));
   }
   warn_of_unmatched(recording.config.kinds.view());
-  const int error = write_error_of(recording);
-  release_recording(recording, has_upkeep);
+  int error = static_cast<int>(recording.header().write_error.get());
+  if (error == 0) error = written ? take_unreported_loss(recording) : EIO;
+  release_recording(recording, !written);
+  recording.link.close(host.has_forked.get());
+  let_go();
+  give_back_place(recording);
   return error;
 }
 

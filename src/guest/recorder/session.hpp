@@ -15,6 +15,9 @@ struct Failure {
 /// this process was forked from. Guest, so threads that race to begin need not wait for each other.
 Failure begin_recording(const telltale_options& options, const Recording* parent);
 
+/// Starts a helper or a thread, unless the recording has a watcher or wants none. Not a guest.
+void start_watcher(Recording& recording);
+
 /// These two give 0, or the errno of a write that failed.
 int flush_recording(Recording& recording);
 /// Writes what is left, closes the output and removes the ring.

@@ -5,6 +5,7 @@
 #include "guest/recorder/catalogue/catalogue.hpp"
 #include "guest/recorder/config.hpp"
 #include "guest/recorder/emit/gates.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/ring/access.hpp"
 
 namespace telltale::recorder {
@@ -97,7 +98,7 @@ int set_by_host(Setting setting, const char* pattern, std::int64_t value) {
 }  // namespace
 
 void apply_settings(std::uint32_t id) {
-  TypeInfo& info = type_table().info[id];
+  TypeInfo& info = type_table().info(id);
   const auto type = info.definition();
   if (!type) return;
   const bool is_span = type->shape == TELLTALE_SHAPE_SPAN;
@@ -146,19 +147,23 @@ using telltale::recorder::set_by_host;
 using telltale::recorder::Setting;
 
 int telltale_set_sampling(const char* pattern, uint32_t every) {
+  TELLTALE_DEFER(set_sampling, pattern, every);
   return set_by_host(Setting::sampling, pattern, every);
 }
 
 int telltale_set_threshold(const char* pattern, int64_t duration_ns) {
+  TELLTALE_DEFER(set_threshold, pattern, duration_ns);
   return duration_ns >= 0 ? set_by_host(Setting::threshold, pattern, duration_ns) : EINVAL;
 }
 
 int telltale_set_trigger(const char* pattern, int64_t duration_ns) {
+  TELLTALE_DEFER(set_trigger, pattern, duration_ns);
   return set_by_host(Setting::trigger, pattern,
                      std::clamp<int64_t>(duration_ns, -1, INT64_MAX / 2));
 }
 
 void telltale_set_trigger_interval(int64_t interval_ns) {
+  TELLTALE_DEFER(set_trigger_interval, interval_ns);
   telltale::recorder::trigger_interval_plus_one.set(
       std::clamp<int64_t>(interval_ns, 0, INT64_MAX / 2) + 1);
 }

@@ -1,6 +1,7 @@
 #include "guest/recorder/warnings.hpp"
 
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "guest/recorder/host.hpp"
@@ -29,11 +30,13 @@ void forget_troubles() { troubles_named.set(0); }
 void remember_standard_error() { standard_error_key.set(key_of_standard_error()); }
 
 void print_warning(const Message& message) {
-  if (this_thread.relay != nullptr) return this_thread.relay->send(message);
   const ring::Shield shield;
   standard_error_key.replace(0, key_of_standard_error());
+  timespec no_wait{};
   pollfd ready{STDERR_FILENO, POLLOUT, 0};  // A full pipe must not hang the host.
-  if (standard_error_key.get() != key_of_standard_error() || poll(&ready, 1, 0) != 1) return;
+  if (standard_error_key.get() != key_of_standard_error() ||
+      syscall(SYS_ppoll, &ready, 1L, &no_wait, nullptr, 0L) != 1)
+    return;
   auto line = ring::Text<sizeof message + 16>::of("telltale: ");
   for (const char character : message.view()) {
     line.add(static_cast<unsigned char>(character) < ' ' ? '?' : character);
@@ -53,28 +56,21 @@ void warn(const Message& message) {
   store_warning(message);
 }
 
-void WarningRelay::send(const Message& message) {
-  const std::uint64_t sent = sent_.get();
-  // The acquire and the release pair with those in print_waiting.
-  if (sent - printed_.acquire() == messages_.size()) return;
-  messages_[sent % messages_.size()] = message;
-  sent_.release(sent + 1);
-  rouse();
-}
-
-void WarningRelay::rouse() {
-  rousings_.add(1);
-  ring::wake(rousings_);
-}
-
-void WarningRelay::wait(std::uint32_t rousings, std::int64_t nanoseconds) const {
-  ring::wait_on(rousings_, rousings, nanoseconds);
-}
-
-void WarningRelay::print_waiting() {
-  for (std::uint64_t next = printed_.get(); next != sent_.acquire(); ++next) {
-    print_warning(messages_[next % messages_.size()]);
-    printed_.release(next + 1);
+void print_notices(const Recording& recording) {
+  const ring::Header& header = recording.header();
+  if (const auto error = static_cast<int>(header.write_error.get());
+      error != 0 && first_time(Trouble::write)) {
+    print_warning(Message::of(
+        "cannot write ",
+        recording.config.has_callbacks() ? "to the host's output" : recording.output.path.view(),
+        ": ", ring::error_text(error), "; the events that are missing are counted in the trace"));
+  }
+  for (std::size_t notice = 0; notice < ring::notice_count; ++notice) {
+    const auto trouble =
+        static_cast<Trouble>(static_cast<std::size_t>(Trouble::first_notice) + notice);
+    if (header.notices[notice].get() != 0 && first_time(trouble)) {
+      print_warning(ring::text_of(recording.ring, static_cast<ring::Notice>(notice)));
+    }
   }
 }
 

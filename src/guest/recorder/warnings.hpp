@@ -1,12 +1,12 @@
 // The recorder's only way to speak: one line on standard error for each kind of trouble.
 #pragma once
 
-#include "guest/os/text.hpp"
-#include "guest/ring/shared.hpp"
+#include "guest/ring/notices.hpp"
 
 namespace telltale::recorder {
 
-using Message = ring::Text<512>;
+struct Recording;
+using ring::Message;
 
 enum class Trouble : std::uint8_t {
   write,
@@ -16,9 +16,8 @@ enum class Trouble : std::uint8_t {
   streams,
   labels,
   large_event,
-  clock,
-  snapshot,
-  rotation,
+  memory,
+  first_notice,  ///< And one for each ring::Notice.
 };
 
 /// True only the first time, since the recording began, that this trouble is named.
@@ -33,24 +32,7 @@ void print_warning(const Message& message);
 void warn(const Message& message);
 void store_warning(const Message& message);
 
-/// Takes one thread's warnings to another, which can reach the host's standard error.
-class WarningRelay {
- public:
-  /// Never waits. There is room for every kind of trouble at once.
-  void send(const Message& message);
-  /// Makes `wait` return, with or without a warning.
-  void rouse();
-
-  /// Read this before looking for news, and give it to `wait`.
-  [[nodiscard]] std::uint32_t rousings() const { return rousings_.load(); }
-  void wait(std::uint32_t rousings, std::int64_t nanoseconds) const;
-  void print_waiting();
-
- private:
-  std::array<Message, 16> messages_;
-  ring::Shared<std::uint64_t> sent_{};
-  ring::Shared<std::uint64_t> printed_{};
-  ring::Shared<std::uint32_t> rousings_{};  ///< A futex.
-};
+/// Prints what the tender or a writer has noted in the ring since the last call.
+void print_notices(const Recording& recording);
 
 }  // namespace telltale::recorder

@@ -27,6 +27,8 @@ class View {
   [[nodiscard]] Path trace_path() const;
   /// Whether `path` is the very file that this ring drains into, under any name; a copy is not.
   [[nodiscard]] bool drains_into(const char* path) const;
+  /// Whether that file is still in the folder where it was begun.
+  [[nodiscard]] bool has_trace_in_place() const;
 
   [[nodiscard]] format::Buffer memory() const { return memory_; }
 
@@ -56,6 +58,7 @@ struct ExportOptions {
 struct Exported {
   format::CloseHead close;          ///< With the counts; not written.
   std::uint64_t catalogue_end = 0;  ///< For the next `catalogue_from`.
+  bool began = false;               ///< There was memory for the work.
   bool ok = false;                  ///< The sink took every block.
 };
 
@@ -64,12 +67,18 @@ struct Exported {
 /// in the file.
 Exported export_ring(const View& ring, ExportSink& sink, const ExportOptions& options = {});
 
-/// A ring file of the calling user, mapped. Symlinks and other users' files are refused.
+/// A ring file, mapped. Symlinks are refused.
 class File {
  public:
   enum class Access : std::uint8_t { read, steer };
 
-  explicit File(const char* path, Access access = Access::read);
+  /// Another user may have planted a ring. But one that a trace or a live process leads to is taken
+  /// on their word: a host may have changed user, and a file system may map owners.
+  enum class Owner : std::uint8_t { caller, any };
+
+  explicit File(const char* path, Access access = Access::read, Owner owner = Owner::caller);
+  /// Takes over an open file.
+  File(int descriptor, Access access);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -77,11 +86,14 @@ class File {
   /// Nothing if it could not be opened or is not a ring; `error` is then an errno.
   [[nodiscard]] const std::optional<View>& view() const { return view_; }
   [[nodiscard]] int error() const { return error_; }
-  /// Whether its process still records. Right across pid namespaces, pid reuse and exec.
+  /// Whether its process still records. Right across pid namespaces, pid reuse and exec. Where
+  /// locks do not work, only a recording that was stopped is taken for dead.
   [[nodiscard]] bool alive() const;
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
+  void map(Access access, Owner owner);
+
   int descriptor_ = -1;
   int error_ = 0;
   format::Buffer mapping_;
@@ -97,7 +109,9 @@ void for_each_ring(const char* folder, bool (*visit)(const char* path, void* con
 
 enum class Folded : std::uint8_t {
   folded,    ///< Its events are in its trace, which is closed, and it is removed.
-  orphaned,  ///< Its trace is gone; it is removed.
+  rescued,   ///< Its trace cannot be found, so it is now a trace of its own, and it is removed.
+  orphaned,  ///< Its trace cannot be found, and it is left for now.
+  empty,     ///< It had neither a trace nor an event, and it is removed.
   gone,      ///< Another removed it first. Any recording may sweep the folder at any time.
   alive,     ///< Its process still records, or another is folding it.
   failed,    ///< Nothing is lost and it can be tried again.

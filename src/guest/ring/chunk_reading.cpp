@@ -15,7 +15,7 @@ std::optional<Extent> extent_at(const Ring& ring, const Slot& slot, std::uint64_
 
 std::optional<ChunkReading> read_chunk(const Ring& ring, std::uint64_t index) {
   const Chunk& chunk = ring.chunk(index);
-  for (;;) {
+  for (int tries = 0; tries < max_retries; ++tries) {
     // Pairs with the release in open_chunk and the exchange in seal_chunk.
     const std::uint64_t word = chunk.state.acquire();
     const ChunkState state = ChunkState::of(word);
@@ -45,6 +45,7 @@ std::optional<ChunkReading> read_chunk(const Ring& ring, std::uint64_t index) {
     }
     return reading;
   }
+  return std::nullopt;
 }
 
 bool still_holds(const Ring& ring, const ChunkReading& reading) {

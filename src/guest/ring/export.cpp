@@ -1,8 +1,9 @@
-// A ring's contents as blocks: the one path for recovery, snapshots, followers and a normal close.
+#include "guest/ring/export.hpp"
 
-#include "guest/format/label_change.hpp"
-#include "guest/ring/access.hpp"
+#include "guest/os/memory.hpp"
 #include "guest/ring/chunk_reading.hpp"
+#include "guest/ring/layout_cache.hpp"
+#include "guest/ring/notices.hpp"
 #include "guest/ring/stream_blocks.hpp"
 
 namespace telltale::ring {
@@ -23,8 +24,8 @@ struct Progress {
 };
 
 struct Tables {
-  format::Layouts layouts;
   std::array<Progress, max_slots> progress;
+  LayoutCache layouts;
 };
 
 class Exporter {
@@ -36,23 +37,26 @@ class Exporter {
         sink_(sink),
         options_(options),
         tables_(tables),
-        out_{header_.recording, tables.layouts, workspace, sink},
+        out_{ring.recording(), tables.layouts.of(ring), workspace, sink},
         last_stream_(header_.last_stream.load()),
         slots_(ring.slots_used()),
-        now_{header_.alive_ticks.get(), header_.alive_monotonic.get()} {}
+        now_(header_.clock.last_alive()) {}
 
   Exported run() {
-    result_.ok = true;
+    result_.began = result_.ok = true;
     note_horizons();
     // After the horizons, so that it names all that lies before them.
-    write_catalogue();
+    write_entries(options_.whole_catalogue ? 0 : options_.catalogue_from, true);
     ring_.for_each_chunk([this](std::uint64_t index) { write_chunk(index); });
     for (std::uint64_t i = 0; i < ring_.keep_areas_used(); ++i) write_kept(ring_.keep_area(i));
-    if ((options_.excerpt || header_.process_flags != 0) &&
+    if ((options_.excerpt || ring_.constants().process_flags != 0) &&
         sink_.wants(format::label_table_stream | header_.last_label_serial.get(), 1)) {
       note(write_live_labels(out_, ring_));
     }
     write_streams();
+    if (options_.whole_catalogue) {
+      note(write_meters(out_, ring_, options_.excerpt ? Meters::all : Meters::changed, false));
+    }
     // The chunk at a horizon may have grown since, with events that need newer names.
     write_entries(result_.catalogue_end, false);
     count_losses();
@@ -79,22 +83,7 @@ class Exporter {
     }
   }
 
-  void write_catalogue() {
-    tables_.layouts[format::label_type_id] = format::label_layout();
-    learn_layouts();
-    write_entries(options_.whole_catalogue ? 0 : options_.catalogue_from, true);
-  }
-
-  void learn_layouts() {
-    layouts_end_ = ring_.catalogue().walk(layouts_end_, [this](const EntryLog::Entry& entry) {
-      if (entry.tag != format::EntryTag::type) return true;
-      format::ByteReader in(entry.payload);
-      const auto type = format::get_record<format::TypeEntry>(in);
-      const format::Layout layout = format::get_layout(type, in);
-      if (layout.defined && type.id != format::label_type_id) tables_.layouts[type.id] = layout;
-      return true;
-    });
-  }
+  void learn_layouts() { tables_.layouts.of(ring_); }
 
   void write_entries(std::uint64_t offset, bool with_sync_points) {
     format::CatalogueBuilder catalogue(out_.workspace.scratch(), out_.recording, sink_);
@@ -111,7 +100,9 @@ class Exporter {
       return true;
     });
     if (with_sync_points) {
-      header_.sync_points.for_each([&](const format::SyncEntry& point) { catalogue.add(point); });
+      add_notices(ring_, catalogue);
+      header_.clock.sync_points.for_each(
+          [&](const format::SyncEntry& point) { catalogue.add(point); });
       if (const auto point = present_sync_point()) catalogue.add(*point);
     }
     note(catalogue.flush());
@@ -121,7 +112,7 @@ class Exporter {
   [[nodiscard]] std::optional<format::SyncEntry> present_sync_point() const {
     const auto process = ring_.process();
     if (!process || process->boot.empty() || process->boot != boot_id().view()) return std::nullopt;
-    const auto [first, latest] = header_.sync_points.ends();
+    const auto [first, latest] = header_.clock.sync_points.ends();
     const format::SyncEntry present = take_sync_point();
     const double rate = tick_rate(first, latest);
     const double present_rate = tick_rate(latest, present);
@@ -257,21 +248,23 @@ class Exporter {
   std::uint64_t last_stream_;
   std::uint64_t slots_;
   Moment now_;
-  std::uint64_t layouts_end_ = 0;
   std::uint64_t unwritten_ = 0;
   Exported result_;
 };
 
 }  // namespace
 
-Exported export_ring(const View& view, ExportSink& sink, const ExportOptions& options) {
-  const auto ring = Ring::attach(view.memory());
+Exported export_ring(const Ring& ring, ExportSink& sink, const ExportOptions& options) {
   const Mapping tables(sizeof(Tables));
   const Mapping workspace(Workspace::size());
-  if (!ring || !tables.ok() || !workspace.ok()) return {};
-  return Exporter(*ring, sink, options, *reinterpret_cast<Tables*>(tables.memory().data()),
-                  Workspace(workspace.memory()))
-      .run();
+  if (!tables.ok() || !workspace.ok()) return {};
+  return Exporter(ring, sink, options, tables.as<Tables>(), Workspace(workspace.memory())).run();
+}
+
+Exported export_ring(const View& view, ExportSink& sink, const ExportOptions& options) {
+  const CutGuard guard(view.memory());
+  const auto ring = Ring::attach(view.memory());
+  return ring ? export_ring(*ring, sink, options) : Exported{};
 }
 
 }  // namespace telltale::ring

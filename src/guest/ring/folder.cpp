@@ -1,12 +1,13 @@
 #include "guest/ring/folder.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "guest/os/memory.hpp"
 #include "guest/ring/access.hpp"
 #include "guest/ring/layout.hpp"
 
@@ -14,6 +15,13 @@ namespace telltale::ring {
 namespace {
 
 Text<40> shared_memory_folder() { return Text<40>::of("/dev/shm/telltale-", geteuid()); }
+
+bool has_space(int folder, std::uint64_t bytes) {
+  struct statfs status = {};
+  // A tmpfs with no limit reports no blocks at all.
+  return fstatfs(folder, &status) != 0 || status.f_blocks == 0 ||
+         status.f_bavail * static_cast<std::uint64_t>(status.f_bsize) >= bytes;
+}
 
 }  // namespace
 
@@ -34,6 +42,31 @@ Descriptor open_ring_folder(const char* path, bool create) {
   return Descriptor();
 }
 
+Path ring_path(std::string_view folder, std::int64_t pid, std::uint64_t recording) {
+  auto path = Path::of(folder, '/', pid, '-');
+  path.add_digits(recording, 16, 16).add(ring_suffix);
+  return path;
+}
+
+int create_ring_file(NewFile& made, std::uint64_t buffer, bool create_folder) {
+  if (made.path.overflowed()) return ENAMETOOLONG;
+  const Descriptor folder =
+      open_ring_folder(Path::of(folder_of(made.path.view())).c_str(), create_folder);
+  if (!folder.ok()) return errno;
+  constexpr std::uint64_t other_parts = std::uint64_t{512} << 10;
+  if (!has_space(folder.get(), buffer + other_parts)) return ENOSPC;
+
+  const char* const name = name_of(made.path.view()).data();
+  made.locked = open_file(name, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW, folder.get());
+  if (!made.locked.ok()) return errno;
+  take_lock(made.locked.get(), host_lock);
+  made.file = open_file(name, O_RDWR | O_NOFOLLOW, folder.get());
+  if (made.file.ok() && identity_of(made.file.get()) == identity_of(made.locked.get())) return 0;
+  const int error = made.file.ok() ? ESTALE : errno;
+  unlinkat(folder.get(), name, 0);
+  return error;
+}
+
 void for_each_ring(const char* folder, bool (*visit)(const char* path, void* context),
                    void* context) {
   const Descriptor opened = open_ring_folder(folder, false);
@@ -47,30 +80,30 @@ void for_each_ring(const char* folder, bool (*visit)(const char* path, void* con
   }
 }
 
-File::File(const char* path, Access access) {
-  const bool steer = access == Access::steer;
+File::File(const char* path, Access access, Owner owner) {
   const Descriptor folder = open_ring_folder(Path::of(folder_of(path)).c_str(), false);
-  if (folder.ok()) {
-    descriptor_ =
-        open_file(name_of(path).data(), (steer ? O_RDWR : O_RDONLY) | O_NOFOLLOW, folder.get())
-            .release();
-  }
+  const int flags = (access == Access::steer ? O_RDWR : O_RDONLY) | O_NOFOLLOW;
+  if (folder.ok()) descriptor_ = open_file(name_of(path).data(), flags, folder.get()).release();
+  map(access, owner);
+}
+
+File::File(int descriptor, Access access) : descriptor_(descriptor) { map(access, Owner::any); }
+
+void File::map(Access access, Owner owner) {
   struct stat status = {};
   if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) {
     error_ = errno;
     return;
   }
-  error_ = status.st_uid == geteuid() ? EINVAL : EPERM;
+  error_ = owner == Owner::any || status.st_uid == geteuid() ? EINVAL : EPERM;
   const auto size = static_cast<std::size_t>(status.st_size);
   if (error_ == EPERM || !S_ISREG(status.st_mode) || size < sizeof(Header)) return;
 
-  void* const memory =
-      mmap(nullptr, size, steer ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, descriptor_, 0);
-  if (memory == MAP_FAILED) {
+  mapping_ = map_file(descriptor_, size, access == Access::steer);
+  if (mapping_.empty()) {
     error_ = errno;
     return;
   }
-  mapping_ = {static_cast<std::uint8_t*>(memory), size};
   view_ = View::of(mapping_);
   if (view_) error_ = 0;
 }
@@ -80,6 +113,11 @@ File::~File() {
   const Descriptor closed(descriptor_);
 }
 
-bool File::alive() const { return descriptor_ >= 0 && is_locked(descriptor_, host_lock); }
+bool File::alive() const {
+  if (descriptor_ < 0) return false;
+  const Lock lock = lock_state(descriptor_, host_lock);
+  if (lock != Lock::unknown || !view_) return lock != Lock::free;
+  return reinterpret_cast<const Header*>(mapping_.data())->tending.ended.get() == 0;
+}
 
 }  // namespace telltale::ring

@@ -21,7 +21,7 @@ LabelTable::Bucket& LabelTable::bucket_for(std::uint64_t address, std::uint64_t 
   constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   std::uint64_t hash = address * golden_ratio;
   hash = (hash ^ (hash >> 32) ^ level) * golden_ratio;
-  return buckets_[first_bucket(level) + (hash >> (64 - 6 - 2 * level))];
+  return buckets_of(level)[hash >> (64 - 6 - 2 * level)];
 }
 
 std::pair<LabelTable::Bucket*, std::size_t> LabelTable::locate(std::uint64_t address) const {
@@ -47,8 +47,7 @@ bool LabelTable::set(const format::LabelChange& label, Backing& backing) {
   }
   for (std::uint64_t level = 0; level < levels_; ++level) {
     if (level >= used()) {
-      auto* const memory = reinterpret_cast<std::uint8_t*>(buckets_);
-      if (!backing.reserve({memory + size_for(level), memory + size_for(level + 1)})) return false;
+      if (!backing.reserve({memory_[level], buckets_of(level).size_bytes()})) return false;
       levels_used_.raise_to(level + 1);
     }
     Bucket& bucket = bucket_for(label.address, level);

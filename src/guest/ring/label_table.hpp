@@ -21,9 +21,16 @@ class LabelTable {
     return first_bucket(levels) * sizeof(Bucket);
   }
 
-  /// `memory` has `size_for(levels)` bytes.
-  LabelTable(Shared<std::uint64_t>& levels_used, void* memory, std::uint64_t levels)
-      : levels_used_(levels_used), buckets_(static_cast<Bucket*>(memory)), levels_(levels) {}
+  using Levels = std::array<std::uint8_t*, max_levels>;
+
+  /// Each of the first `count` levels has the memory that `size_for` gives it.
+  LabelTable(Shared<std::uint64_t>& levels_used, const Levels& levels, std::uint64_t count)
+      : levels_used_(levels_used), memory_(levels), levels_(count) {}
+  /// With its levels end to end.
+  LabelTable(Shared<std::uint64_t>& levels_used, std::uint8_t* memory, std::uint64_t count)
+      : levels_used_(levels_used), memory_{}, levels_(count) {
+    for (std::uint64_t level = 0; level < count; ++level) memory_[level] = memory + size_for(level);
+  }
 
   [[nodiscard]] std::optional<format::LabelChange> find(std::uint64_t address) const;
   /// False if there is no room.
@@ -32,10 +39,11 @@ class LabelTable {
 
   template <class Visit>
   void for_each(Visit visit) const {
-    const std::size_t end = first_bucket(used());
-    for (std::size_t bucket = 0; bucket < end; ++bucket) {
-      for (std::size_t i = 0; i < bucket_size; ++i) {
-        if (const auto label = buckets_[bucket].read(i)) visit(*label);
+    for (std::uint64_t level = 0; level < used(); ++level) {
+      for (const Bucket& bucket : buckets_of(level)) {
+        for (std::size_t i = 0; i < bucket_size; ++i) {
+          if (const auto label = bucket.read(i)) visit(*label);
+        }
       }
     }
   }
@@ -56,12 +64,16 @@ class LabelTable {
     return 64 * ((std::size_t{1} << (2 * level)) - 1) / 3;
   }
   [[nodiscard]] std::uint64_t used() const { return std::min(levels_used_.load(), levels_); }
+  [[nodiscard]] std::span<Bucket> buckets_of(std::uint64_t level) const {
+    return {reinterpret_cast<Bucket*>(memory_[level]),
+            first_bucket(level + 1) - first_bucket(level)};
+  }
   [[nodiscard]] Bucket& bucket_for(std::uint64_t address, std::uint64_t level) const;
   /// The bucket and the place in it that hold `address`, or null.
   [[nodiscard]] std::pair<Bucket*, std::size_t> locate(std::uint64_t address) const;
 
   Shared<std::uint64_t>& levels_used_;
-  Bucket* buckets_;
+  Levels memory_;
   std::uint64_t levels_;
 };
 

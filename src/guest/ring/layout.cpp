@@ -9,6 +9,7 @@ bool is_sound(const Geometry& geometry) {
          geometry.chunk_count != 0 &&
          geometry.chunk_count <= max_pool_bytes / geometry.chunk_size &&
          geometry.slot_count <= max_slots && geometry.catalogue_size <= max_catalogue_size &&
+         geometry.meter_cell_count <= max_meter_cells &&
          geometry.label_levels <= LabelTable::max_levels &&
          geometry.keep_area_size >= sizeof(KeepArea) && geometry.keep_area_size % 64 == 0 &&
          geometry.keep_area_size <= max_keep_area_size &&
@@ -22,19 +23,24 @@ std::optional<Ring> Ring::attach(format::Buffer memory) {
   const auto& header = *reinterpret_cast<const Header*>(memory.data());
   // Pairs with the release in Recording::create.
   if (header.magic.acquire() != ring_magic || header.version != layout_version) return std::nullopt;
-  const Geometry geometry = header.geometry;
-  if (!is_sound(geometry) || size_for(geometry) > memory.size()) return std::nullopt;
-  return Ring(memory, geometry);
+  const Constants constants = header.constants;
+  if (!is_sound(constants.geometry) || size_for(constants.geometry) > memory.size()) {
+    return std::nullopt;
+  }
+  return Ring(memory, constants);
 }
 
-Ring::Ring(format::Buffer memory, const Geometry& geometry) : memory_(memory), geometry_(geometry) {
+Ring::Ring(format::Buffer memory, const Constants& constants)
+    : memory_(memory), constants_(constants) {
+  const Geometry& geometry = constants.geometry;
   const auto after = [](std::size_t start, std::size_t size) {
     return format::round_up(start + size, part_alignment);
   };
   slots_ = after(descriptors_offset, geometry.chunk_count * sizeof(Chunk));
   pool_ = after(slots_, geometry.slot_count * slot_size);
   catalogue_ = after(pool_, geometry.chunk_count * geometry.chunk_size);
-  labels_ = after(catalogue_, geometry.catalogue_size);
+  meters_ = after(catalogue_, geometry.catalogue_size);
+  labels_ = after(meters_, geometry.meter_cell_count * sizeof(MeterCell));
   keep_ = after(labels_, LabelTable::size_for(geometry.label_levels));
   size_ = after(keep_, geometry.keep_area_count * geometry.keep_area_size);
 }

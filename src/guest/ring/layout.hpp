@@ -1,6 +1,7 @@
-// The bytes of a ring. docs/internals.md tells how they are used.
+// The bytes of a ring. docs/ring.md has the protocol.
 //
-//   header | gates | pool descriptors | slots | pool | catalogue | labels | keep areas
+//   header | gates | pool descriptors | slots | pool | catalogue | meter cells | labels | keep
+//   areas
 //
 // The file is sparse: only the first three parts exist at the start (see Backing). Parts refer to
 // each other by index, so that any process can map it anywhere. A process may die between any two
@@ -10,25 +11,25 @@
 #include <optional>
 
 #include "guest/format/events_head.hpp"
-#include "guest/os/clock.hpp"
-#include "guest/os/system.hpp"
-#include "guest/ring/entry_log.hpp"
-#include "guest/ring/kind_rules.hpp"
+#include "guest/ring/header.hpp"
 #include "guest/ring/label_table.hpp"
+#include "guest/ring/meter_cells.hpp"
 #include "telltale/detail/emit.h"
 
 namespace telltale::ring {
 
-constexpr std::uint64_t ring_magic = 0x474e49524c4c4554;  // "TELLRING"
-constexpr std::uint64_t layout_version = 1;
 /// Parts start at multiples of the largest page size.
 constexpr std::size_t part_alignment = std::size_t{64} << 10;
 
-/// The bytes of a ring file that its host, and whoever folds it, hold locked.
-constexpr int host_lock = 0;
-constexpr int folder_lock = 1;
-
 using Gates = std::array<Shared<std::uint32_t>, format::max_type_id + 1>;
+// Reasons, beside those in emit.h, for an event to go through the library.
+constexpr std::uint32_t gate_unsettled = 1U << 18;  ///< A recording is about to begin.
+constexpr std::uint32_t gate_refused = 1U << 19;    ///< The type could not be registered.
+constexpr std::uint32_t gate_sampled = 1U << 20;
+constexpr std::uint32_t gate_kept = 1U << 21;       ///< Rare, so ring mode keeps copies.
+constexpr std::uint32_t gate_monotonic = 1U << 22;  ///< The counter is not to be trusted.
+constexpr std::uint32_t gate_triggers = 1U << 23;
+
 constexpr std::size_t stream_name_size = 64;
 
 /// How far a chunk is filled, in 32 bits.
@@ -41,9 +42,9 @@ enum class Phase : std::uint8_t {
   unused,    ///< Its memory is not reserved yet.
   opening,   ///< A writer has claimed it; nothing in it is valid.
   open,      ///< A stream is filling it; the slot's cursor says how far.
-  revoking,  ///< Open, but idle, and the drain thread wants it back.
+  revoking,  ///< Open, but idle, and another of the host's threads wants it back.
   full,      ///< Sealed. In ring mode any writer may take it.
-  draining,  ///< Sealed, and one thread is writing it out.
+  draining,  ///< Sealed, and one of the host's threads is writing it out.
   drained,   ///< In the file, and free; its rows stay valid until it is claimed.
 };
 
@@ -130,7 +131,7 @@ struct alignas(64) SlotHead {
   Shared<std::uint64_t> chunks_opened;
   Shared<std::uint64_t> dropped;
   Shared<std::uint64_t> overwritten_through;  ///< By whoever takes one of its chunks.
-  Shared<std::uint64_t> idle_at;              ///< The position that the drain thread last saw.
+  Shared<std::uint64_t> idle_at;              ///< Its events when it was last looked at.
   SharedText<stream_name_size> name;
 
   OpenSpans spans;
@@ -159,10 +160,13 @@ static_assert(sizeof(Slot) == slot_size);
 /// In ring mode, copies of one event type's latest events: a circle of places, each a KeptEvent and
 /// a row. A type is kept only while it is rare, so floods neither pay for this nor evict it.
 struct alignas(64) KeepArea {
+  static constexpr std::uint64_t flooding = UINT64_MAX;
+
+  Shared<std::uint64_t> type;
   Shared<std::uint64_t> place_size;  ///< 0 until the area is set up.
   Shared<std::uint64_t> next_ticket;
   Shared<std::uint64_t> period_start;  ///< The ticket at which this period's allowance began.
-  /// Every event since this ticket was kept; all ones while the type floods.
+  /// Every event since this ticket was kept; `flooding` while the type floods.
   Shared<std::uint64_t> unbroken_since;
 };
 
@@ -178,77 +182,34 @@ struct KeptEvent {
   Optimistic<Source> source;
 };
 
-struct Geometry {
-  std::uint64_t chunk_size;
-  std::uint64_t chunk_count;
-  std::uint64_t slot_count;
-  std::uint64_t catalogue_size;
-  std::uint64_t label_levels;
-  std::uint64_t keep_area_size;
-  std::uint64_t keep_area_count;
-};
-
-struct Header {
-  Shared<std::uint64_t> magic;  ///< Set last: all above `trace_path` is constant from then on.
-  std::uint64_t version;
-  Geometry geometry;
-  std::uint64_t recording;
-  std::int64_t pid;
-  std::uint64_t process_flags;
-
-  SharedText<1024> trace_path;
-  Shared<std::uint64_t> trace_device;
-  Shared<std::uint64_t> trace_inode;
-  Shared<std::uint64_t> last_index;   ///< Where recovery can resume the trace's index.
-  Shared<std::uint64_t> alive_ticks;  ///< When the host was last seen running.
-  Shared<std::int64_t> alive_monotonic;
-
-  alignas(64) Shared<std::uint64_t> hand;  ///< Goes round the pool, offering chunks.
-  Shared<std::uint64_t> slots_used;
-  Shared<std::uint64_t> last_stream;
-  Shared<std::uint64_t> label_levels_used;
-  Shared<std::uint64_t> last_label_serial;
-  Shared<std::uint64_t> keep_areas_used;
-  EntryLog::State catalogue;
-
-  // As in format::CloseHead.
-  alignas(64) Shared<std::uint64_t> dropped;
-  Shared<std::uint64_t> unwritten;
-  Shared<std::uint64_t> overwritten;
-  Shared<std::uint64_t> refused;
-  Shared<std::uint64_t> write_error;
-  /// Open spans that have no place in an OpenSpans. They are lost if they never end.
-  Shared<std::int64_t> unlisted_spans;
-
-  KindRules rules;
-  SyncTable sync_points;
-};
 static_assert(sizeof(Header) <= part_alignment);
 
-/// Finds the parts of a ring. It has its own copy of the geometry, so that nothing written to the
-/// ring later can send it outside.
+/// Finds the parts of a ring. It has its own copy of the constants, so that nothing written to the
+/// ring later can send it outside, or make it another recording's.
 class Ring {
  public:
-  static std::size_t size_for(const Geometry& geometry) { return Ring({}, geometry).size_; }
+  static std::size_t size_for(const Geometry& geometry) { return Ring(geometry).size_; }
   /// Of the header, the gates and the pool's descriptors.
-  static std::size_t fixed_size_for(const Geometry& geometry) { return Ring({}, geometry).slots_; }
+  static std::size_t fixed_size_for(const Geometry& geometry) { return Ring(geometry).slots_; }
   /// Nothing unless `memory` holds a whole ring of this layout version.
   static std::optional<Ring> attach(format::Buffer memory);
 
   Ring() = default;
-  Ring(format::Buffer memory, const Geometry& geometry);
+  Ring(format::Buffer memory, const Constants& constants);
 
   [[nodiscard]] format::Buffer memory() const { return memory_; }
-  [[nodiscard]] const Geometry& geometry() const { return geometry_; }
+  [[nodiscard]] const Constants& constants() const { return constants_; }
+  [[nodiscard]] const Geometry& geometry() const { return constants_.geometry; }
+  [[nodiscard]] std::uint64_t recording() const { return constants_.recording; }
   [[nodiscard]] Header& header() const { return *part<Header>(0); }
   [[nodiscard]] bool ring_mode() const {
-    return (header().process_flags & format::process_ring_mode) != 0;
+    return (constants_.process_flags & format::process_ring_mode) != 0;
   }
   static constexpr std::size_t gates_offset = part_alignment;
   [[nodiscard]] Gates& gates() const { return *part<Gates>(gates_offset); }
 
   [[nodiscard]] std::uint64_t slots_used() const {
-    return std::min(header().slots_used.load(), geometry_.slot_count);
+    return std::min(header().slots_used.load(), geometry().slot_count);
   }
   [[nodiscard]] Slot& slot(std::uint64_t index) const { return part<Slot>(slots_)[index]; }
   [[nodiscard]] std::uint64_t index_of(const Slot& of) const {
@@ -256,7 +217,7 @@ class Ring {
   }
 
   // Chunks are indexed through the pool and on through the slots' home chunks.
-  [[nodiscard]] std::uint64_t pool_size() const { return geometry_.chunk_count; }
+  [[nodiscard]] std::uint64_t pool_size() const { return geometry().chunk_count; }
   [[nodiscard]] std::uint64_t home_of(const Slot& of) const { return pool_size() + index_of(of); }
   [[nodiscard]] Chunk& chunk(std::uint64_t index) const {
     return index < pool_size() ? part<Chunk>(descriptors_offset)[index]
@@ -264,7 +225,7 @@ class Ring {
   }
   [[nodiscard]] format::Buffer rows(std::uint64_t index) const {
     if (index >= pool_size()) return slot(index - pool_size()).home_rows;
-    return memory_.subspan(pool_ + index * geometry_.chunk_size, geometry_.chunk_size);
+    return memory_.subspan(pool_ + index * geometry().chunk_size, geometry().chunk_size);
   }
   /// Visits each chunk's index, roughly from the oldest to the newest.
   template <class Visit>
@@ -276,20 +237,28 @@ class Ring {
   }
 
   [[nodiscard]] EntryLog catalogue() const {
-    return {header().catalogue, memory_.subspan(catalogue_, geometry_.catalogue_size)};
+    return {header().catalogue, memory_.subspan(catalogue_, geometry().catalogue_size)};
   }
   [[nodiscard]] std::optional<format::ProcessEntry> process() const;
+  [[nodiscard]] std::uint64_t meter_cells_used() const {
+    return std::min(header().meter_cells_used.load(), geometry().meter_cell_count);
+  }
+  [[nodiscard]] MeterCell& meter_cell(std::uint64_t index) const {
+    return part<MeterCell>(meters_)[index];
+  }
   [[nodiscard]] LabelTable labels() const {
-    return {header().label_levels_used, memory_.data() + labels_, geometry_.label_levels};
+    return {header().label_levels_used, memory_.data() + labels_, geometry().label_levels};
   }
   [[nodiscard]] std::uint64_t keep_areas_used() const {
-    return std::min(header().keep_areas_used.load(), geometry_.keep_area_count);
+    return std::min(header().keep_areas_used.load(), geometry().keep_area_count);
   }
   [[nodiscard]] format::Buffer keep_area(std::uint64_t index) const {
-    return memory_.subspan(keep_ + index * geometry_.keep_area_size, geometry_.keep_area_size);
+    return memory_.subspan(keep_ + index * geometry().keep_area_size, geometry().keep_area_size);
   }
 
  private:
+  explicit Ring(const Geometry& geometry) : Ring({}, {geometry, 0, 0, 0, {}}) {}
+
   static constexpr std::size_t descriptors_offset = gates_offset + sizeof(Gates);
   template <class T>
   [[nodiscard]] T* part(std::size_t offset) const {
@@ -297,10 +266,11 @@ class Ring {
   }
 
   format::Buffer memory_;
-  Geometry geometry_{};
+  Constants constants_{};
   std::size_t slots_ = 0;
   std::size_t pool_ = 0;
   std::size_t catalogue_ = 0;
+  std::size_t meters_ = 0;
   std::size_t labels_ = 0;
   std::size_t keep_ = 0;
   std::size_t size_ = 0;
@@ -309,6 +279,7 @@ class Ring {
 /// A cursor counts in 32 bits from its slot to the end of the pool.
 constexpr std::uint64_t max_pool_bytes = std::uint64_t{3} << 30;
 constexpr std::uint64_t max_catalogue_size = std::uint64_t{2} << 30;
-constexpr std::uint64_t max_slots = 4096;
+constexpr std::uint64_t max_slots = 5120;
+constexpr std::uint64_t max_meter_cells = 2 * max_meters;
 
 }  // namespace telltale::ring

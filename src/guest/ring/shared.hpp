@@ -17,6 +17,10 @@
 
 namespace telltale::ring {
 
+/// How often a reader tries again when a writer gets in its way. A sound writer never does so this
+/// many times running, and an unsound one must not hold the reader for good.
+constexpr int max_retries = 10000;
+
 /// `get` and `set` order nothing. Read-modify-writes, `load` and `store` are sequentially
 /// consistent.
 template <class T>

@@ -24,12 +24,6 @@ struct BlockWriter {
   }
 };
 
-/// The time until which open spans are taken to have been open.
-struct Moment {
-  std::uint64_t ticks;
-  std::int64_t monotonic;
-};
-
 /// The row of an open span, made into that of one which was still open at `now`.
 void mark_open(format::Buffer row, Moment now);
 /// The span at `place`, if there is one and it has not ended.
@@ -41,6 +35,11 @@ bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& sl
                         std::uint64_t emitted, Moment now);
 
 bool write_live_labels(const BlockWriter& out, const Ring& ring);
+
+enum class Meters : std::uint8_t { changed, all };
+/// A `telltale.meter` event for each meter, or each that has changed since the tender last did
+/// this. The tender passes `remember`; a reader of the ring may not write to it.
+bool write_meters(const BlockWriter& out, const Ring& ring, Meters which, bool remember);
 
 format::CloseHead counts_so_far(const Ring& ring);
 

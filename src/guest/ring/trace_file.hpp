@@ -1,66 +1,67 @@
-// A trace that many threads append to at once. Each reserves its own place, so none waits for
-// another; one that dies in between leaves a hole, which readers pass over.
+// A trace that the host's threads and the watcher all append to, none waiting for another. The
+// kernel gives each write its place (O_APPEND), so nothing in a ring can say where one goes, and a
+// file that was truncated has no hole. A writer that is killed may leave a torn block, which
+// readers and the index pass over.
 #pragma once
 
+#include <fcntl.h>
+
 #include "guest/format/closing.hpp"
-#include "guest/os/guarded_file.hpp"
+#include "guest/os/system.hpp"
 #include "guest/ring/access.hpp"
 
 namespace telltale::ring {
 
+/// How every writer opens a trace.
+constexpr int trace_flags = O_RDWR | O_APPEND | O_NOFOLLOW;
+/// The byte of a trace that its host holds locked.
+constexpr int trace_lock = 0;
+
 enum class Indexing : std::uint8_t {
   heads,
-  whole_blocks,  ///< After a crash, which may have torn some.
-  none,          ///< Another thread may be extending the index.
+  whole_blocks,  ///< After a death, which may have torn one.
+  none,          ///< Another may be extending the index.
 };
 
+/// It owns nothing and remembers only its first error, so any writer can make one at any time. Use
+/// under a Shield.
 class TraceFile final : public ExportSink {
  public:
-  /// Appends from `size` on. `last_index` is a guess at the offset of the latest index segment.
-  void open(Descriptor file, std::string_view path, std::uint64_t recording, std::uint64_t size = 0,
-            std::uint64_t last_index = 0);
-  void release();
+  TraceFile(int descriptor, std::uint64_t recording)
+      : descriptor_(descriptor), recording_(recording) {}
 
-  /// Any thread, under a Shield. `append` takes one block or several, stores all or none, and gives
-  /// 0 or an errno; `error` keeps the first.
-  int append(format::Bytes block);
+  /// Takes one block or several, stores all or none, and gives 0 or an errno.
+  int append(format::Bytes blocks);
   bool write(format::Bytes block) override { return append(block) == 0; }
-
-  // The rest is for one thread at a time.
-
-  /// Keeps room for the close block.
+  /// Moves the end, if it is inside a torn block, to where a block may start.
+  void align(std::uint64_t size);
+  /// Keeps room for the close block. Call after the first block.
   void add_padding();
-  /// Reads back the heads of the blocks written since the last call, and writes an index segment
-  /// whenever one is full. Does nothing while a write is in progress.
-  void extend_index();
-  /// Ends the index and writes the close block.
-  int close(format::CloseHead head, Indexing indexing = Indexing::heads);
 
-  [[nodiscard]] std::uint64_t size() const { return end_.load(); }
-  [[nodiscard]] bool is_regular() const { return regular_; }
-  [[nodiscard]] int error() const { return error_.get(); }
-  [[nodiscard]] std::uint64_t last_index() const { return last_index_; }
-  GuardedFile& file() { return file_; }
+  // These are for one writer at a time. `last_index` is a guess at the offset of the latest index
+  // segment.
+
+  /// Indexes the blocks since that segment if they come to `least_bytes`. Gives the latest again.
+  std::uint64_t extend_index(std::uint64_t last_index, Indexing indexing,
+                             std::uint64_t least_bytes);
+  /// Ends the index and writes the close block.
+  int close(format::CloseHead head, std::uint64_t last_index, Indexing indexing);
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int error() const { return error_; }
 
  private:
-  int place(format::Bytes block, std::uint64_t& offset);
-  bool index_settled_blocks(bool verify);
-  bool write_segment();
+  void close_in_padding(format::Bytes block) const;
 
-  GuardedFile file_;
-  std::uint64_t recording_ = 0;
-  bool regular_ = false;
-  Shared<std::uint64_t> end_{};
-  Shared<std::uint64_t> writes_in_progress_{};
-  Shared<int> error_{};
-  std::uint64_t padding_ = 0;
-
-  format::Buffer index_memory_;
-  std::optional<format::IndexBuilder> index_;
-  std::uint64_t last_index_ = 0;
-  std::uint64_t segment_start_ = 0;
-  std::uint64_t indexed_ = 0;  ///< Blocks before this are in `index_` or in a written segment.
+  int descriptor_;
+  std::uint64_t recording_;
+  int error_ = 0;
 };
+
+/// How the file says that it ended; nothing unless its last block is a close block.
+std::optional<format::Ending> ending_of(int descriptor);
+/// The recording of its first block.
+std::optional<std::uint64_t> recording_of(int descriptor);
 
 /// The whole, intact block at `offset`, if there is one that fits `buffer`.
 std::optional<format::Bytes> read_block(int descriptor, std::uint64_t offset,

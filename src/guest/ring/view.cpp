@@ -2,6 +2,7 @@
 
 #include "guest/ring/access.hpp"
 #include "guest/ring/layout.hpp"
+#include "guest/ring/trace_search.hpp"
 
 namespace telltale::ring {
 namespace {
@@ -30,16 +31,16 @@ std::optional<View> View::of(format::Buffer memory) {
   return Ring::attach(memory) ? std::optional(View(memory)) : std::nullopt;
 }
 
-std::uint64_t View::recording() const { return header_of(*this).recording; }
+std::uint64_t View::recording() const { return header_of(*this).constants.recording; }
 
-std::int64_t View::pid() const { return header_of(*this).pid; }
+std::int64_t View::pid() const { return header_of(*this).constants.pid; }
 
 bool View::ring_mode() const {
-  return (header_of(*this).process_flags & format::process_ring_mode) != 0;
+  return (header_of(*this).constants.process_flags & format::process_ring_mode) != 0;
 }
 
 std::uint64_t View::buffer_size() const {
-  const Geometry& geometry = header_of(*this).geometry;
+  const Geometry& geometry = header_of(*this).constants.geometry;
   return geometry.chunk_size * geometry.chunk_count;
 }
 
@@ -48,14 +49,18 @@ std::optional<format::ProcessEntry> View::process() const {
   return ring ? ring->process() : std::nullopt;
 }
 
-Path View::trace_path() const { return header_of(*this).trace_path.get(); }
+Path View::trace_path() const { return header_of(*this).trace.path.get(); }
 
 bool View::drains_into(const char* path) const {
-  const Header& header = header_of(*this);
   const auto file = identity_of(path);
   // By name too, since a volume's device number may change when its container restarts.
-  return file && (file == FileIdentity{header.trace_device.get(), header.trace_inode.get()} ||
-                  file == identity_of(trace_path().c_str()));
+  return file &&
+         (file == header_of(*this).trace.identity() || file == identity_of(trace_path().c_str()));
+}
+
+bool View::has_trace_in_place() const {
+  const auto ring = Ring::attach(memory_);
+  return ring && trace_is_in_place(*ring);
 }
 
 bool switch_kinds(const View& view, std::string_view rules) {

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "guest/ring/layout.hpp"
+#include "guest/ring/trace_file.hpp"
 #include "trace/load/catalogue.hpp"
 
 namespace telltale::trace {
@@ -50,9 +51,33 @@ std::shared_ptr<ring::File> open_ring(const fs::path& path, std::uint64_t record
   std::error_code error;
   // The name comes from a file, and to open a device or a pipe can have effects of its own.
   if (!fs::is_regular_file(fs::symlink_status(path, error))) return nullptr;
-  auto file = std::make_shared<ring::File>(path.c_str());
+  auto file =
+      std::make_shared<ring::File>(path.c_str(), ring::File::Access::read, ring::File::Owner::any);
   const std::optional<ring::View>& view = file->view();
   return view && view->recording() == recording ? file : nullptr;
+}
+
+struct FoundRing {
+  std::shared_ptr<ring::File> file;
+  fs::path path;
+};
+
+FoundRing look_for_ring(const Source& trace, FileWalk& walk) {
+  const auto first = walk.block_at(0);
+  const fs::path named = first ? ring_path_in(*first) : "";
+  if (!first || named.empty()) return {};
+  const std::uint64_t recording = first->frame.recording;
+  const char* const path = trace.path().c_str();
+  auto file = open_ring(named, recording);
+  if (file && file->view().value().drains_into(path)) return {file, named};
+  // A snapshot or a rotated file is of the same recording, but the ring does not go on from it.
+  if (ring::ending_of(ring::open_file(path, O_RDONLY).get()) == format::Ending::excerpt) return {};
+  // With the original nowhere, this is no mere copy: it was moved to another file system.
+  if (file && !file->view().value().has_trace_in_place()) return {file, named};
+  // The two may have been moved together, or be seen from outside their container.
+  std::error_code error;
+  const fs::path beside = fs::canonical(trace.path(), error).parent_path() / named.filename();
+  return {error ? nullptr : open_ring(beside, recording), beside};
 }
 
 RingContents export_view(const ring::File& file, std::string name, const RingRequest& request) {
@@ -86,16 +111,17 @@ std::string ring_named_by(const std::string& path) try {
 }
 
 std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk) {
-  const auto first = walk.block_at(0);
-  const fs::path named = first ? ring_path_in(*first) : "";
-  if (!first || named.empty()) return nullptr;
-  const std::uint64_t recording = first->frame.recording;
-  auto file = open_ring(named, recording);
-  if (file && file->view().value().drains_into(trace.path().c_str())) return file;
-  // The two may have been moved together, or be seen from outside their container.
-  std::error_code error;
-  const fs::path real = fs::canonical(trace.path(), error);
-  return error ? nullptr : open_ring(real.parent_path() / named.filename(), recording);
+  return look_for_ring(trace, walk).file;
+}
+
+std::optional<std::string> find_ring_of(const std::string& path) try {
+  const Source source(path, path);
+  std::vector<std::uint8_t> buffer;
+  FileWalk walk(source, buffer);
+  const FoundRing found = look_for_ring(source, walk);
+  return found.file ? std::optional(found.path.string()) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 RingContents read_ring(const ring::File& file, const std::string& trace_name,

@@ -27,6 +27,8 @@ struct RingRequest {
 std::string ring_named_by(const std::string& path);
 /// The ring that continues `trace`, if there is one.
 std::shared_ptr<ring::File> find_ring(const Source& trace, FileWalk& walk);
+/// Likewise, by name.
+std::optional<std::string> find_ring_of(const std::string& path);
 RingContents read_ring(const ring::File& file, const std::string& trace_name,
                        const RingRequest& request);
 

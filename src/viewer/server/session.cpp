@@ -26,7 +26,7 @@ std::optional<std::string> state_of_files(const std::vector<std::string>& paths)
   for (const std::string& path : paths) {
     if (path == "-" || fs::is_other(path, absent)) return std::nullopt;
     if (!fs::is_directory(path, absent)) add(path);
-    for (const std::string& folder : {path, cli::parts_folder_of(path)}) {
+    for (const std::string& folder : {path, control::parts_folder_of(path)}) {
       for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
         if (entry.path().extension() == ".tell") add(entry.path());
       }

@@ -87,7 +87,7 @@ int main(void) {
 
 TEST_F(Compiling, TheLibraryNeedsOnlyTheCLibraryAndNoAllocator) {
   if (!hosts_are_plain()) GTEST_SKIP() << "the sanitizer's runtime is linked in";
-  const std::string library = host_path("../../../src/guest/recorder/libtelltale.so");
+  const std::string library = host_path("../../../../lib/libtelltale.so");
   const std::string needed = run({"sh", "-c", "readelf -d \"$0\" | grep NEEDED", library}).out;
   EXPECT_NE(needed.find("libc.so.6"), std::string::npos);
   EXPECT_EQ(count_lines(needed), needed.find("ld-linux") == std::string::npos ? 1U : 2U) << needed;

@@ -13,7 +13,6 @@
 #include <thread>
 
 #include "guest/recorder/driver.hpp"
-#include "guest/ring/access.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {
@@ -29,6 +28,7 @@ class Crash : public Recorder {
   [[nodiscard]] std::string ring_path() const { return folder / ("rings/" + rings().at(0)); }
   void fold() const {
     const std::string path = ring_path();
+    EXPECT_EQ(broken_invariant_of(ring::File(path.c_str())), "");
     EXPECT_EQ(ring::fold(path.c_str()).outcome, ring::Folded::folded);
     EXPECT_EQ(rings(), Texts{});
     EXPECT_EQ(ring::fold(path.c_str()).outcome, ring::Folded::gone);
@@ -104,7 +104,7 @@ bool stop_thread(pid_t thread) {
          waitpid(thread, nullptr, __WALL) == thread;
 }
 
-TEST_F(Crash, AWriterGoesOnWithEveryOtherThreadSuspendedTheDrainToo) {
+TEST_F(Crash, AWriterGoesOnWithEveryOtherThreadSuspendedAndTheWatcherToo) {
   if (!hosts_are_plain()) GTEST_SKIP() << "sanitizers and emulators take locks of their own";
   for (int round = 0; round < 8 && !HasFailure(); ++round) {
     std::filesystem::remove(folder / "progress");
@@ -118,9 +118,12 @@ TEST_F(Crash, AWriterGoesOnWithEveryOtherThreadSuspendedTheDrainToo) {
       if (!stop_thread(thread)) GTEST_SKIP() << "ptrace is not allowed";
       stopped.push_back(thread);
     }
-    EXPECT_EQ(stopped.size(), 4U);  // Two writers, the drain thread and its companion.
+    EXPECT_EQ(stopped.size(), 2U);
+    const pid_t helper = helper_of(host.pid());
+    ASSERT_EQ(kill(helper, SIGSTOP), 0);
     const std::uint64_t goal = progress(0) + 100000;
     EXPECT_TRUE(eventually([&] { return progress(0) > goal; }));
+    kill(helper, SIGKILL);
     host.kill(SIGKILL);
     for (const pid_t thread : stopped) waitpid(thread, nullptr, __WALL);
     host.wait();
@@ -133,7 +136,8 @@ TEST_F(Crash, AWriterGoesOnWithEveryOtherThreadSuspendedTheDrainToo) {
 // What a reader finds while a process is held is what it would find had the process died there.
 TEST_F(Crash, AfterEveryInstructionOfAnEmitAndADrainTheTraceIsRight) {
   if (!hosts_are_plain()) GTEST_SKIP() << "only the recorder's own instructions can be stepped";
-  Child host(command({"single_stepped"}), options({{"TELLTALE_FILE", ""}}));
+  Child host(command({"single_stepped"}),
+             options({{"TELLTALE_FILE", ""}, {"TELLTALE_HELPER", "off"}}));
   ASSERT_TRUE(host.await_output("\n"));
   const pid_t child = std::stoi(host.output().substr(6));
   if (!stop_thread(child)) GTEST_SKIP() << "ptrace is not allowed";
@@ -150,7 +154,7 @@ TEST_F(Crash, AfterEveryInstructionOfAnEmitAndADrainTheTraceIsRight) {
   // The header, the descriptors and the first slots hold every word that commits anything.
   const auto state = [&] {
     const auto* const bytes = reinterpret_cast<const char*>(ring.view()->memory().data());
-    return std::string(bytes, 2048) + std::string(bytes + (2 << 16), 1024) +
+    return std::string(bytes, 4096) + std::string(bytes + (2 << 16), 1024) +
            std::string(bytes + (3 << 16), 4096) + std::to_string(std::filesystem::file_size(trace));
   };
   std::string checked;
@@ -161,6 +165,7 @@ TEST_F(Crash, AfterEveryInstructionOfAnEmitAndADrainTheTraceIsRight) {
     ASSERT_EQ(waitpid(child, &status, __WALL), child);
     if (std::string now = state(); now != checked) {
       checked = std::move(now);
+      EXPECT_EQ(broken_invariant_of(ring), "");
       const trace::Reader reader(trace);
       expect_all_that_returned(reader, 1);
       EXPECT_LE(count_of(reader, "test.work"), 1U);
@@ -208,7 +213,7 @@ TEST_F(Crash, ACopyWithoutItsRingSaysThatItsTailIsMissing) {
   EXPECT_NE(copy.warnings().at(0).find("missing"), std::string::npos);
 }
 
-TEST_F(Crash, TheNextRecordingFoldsDeadRingsAndRemovesOrphans) {
+TEST_F(Crash, TheNextRecordingFoldsDeadRingsAndLeavesOrphans) {
   die({{"TELLTALE_FILE", "gone.tell"}});
   std::filesystem::rename(ring_path(), folder / "held");
   die({{"TELLTALE_FILE", "old name.tell"}});
@@ -223,7 +228,7 @@ TEST_F(Crash, TheNextRecordingFoldsDeadRingsAndRemovesOrphans) {
 
   // Each recording has a small budget of time, which a slow machine may spend on one ring.
   for (int round = 0; round < 3; ++round) play({"ticks", "1", "1"});
-  EXPECT_EQ(rings(), Texts{"2-0000000000000002.ring"});
+  EXPECT_EQ(rings(), (Texts{"1-0000000000000001.ring", "2-0000000000000002.ring"}));
   EXPECT_EQ(read_file(folder / "precious"), "untouched");
   EXPECT_TRUE(is_whole(read("renamed.tell")));
   EXPECT_TRUE(is_run(ticks_of(read("renamed.tell"))[0], 0, 20000));

@@ -10,9 +10,7 @@ namespace {
 class Descriptors : public Recorder {
  protected:
   void SetUp() override {
-    if (play({"has_close_range"}, {{"TELLTALE_FILE", ""}}) != "yes\n") {
-      GTEST_SKIP() << "without close_range the drain thread shares the host's descriptors";
-    }
+    if (hosts_are_emulated()) GTEST_SKIP() << "the emulator cannot start a helper";
   }
 
   void expect_churn_is_harmless(Variables variables) {
@@ -55,11 +53,6 @@ TEST_F(Descriptors, TriggeredSnapshotsNeverTouchTheHosts) {
 
 TEST_F(Descriptors, TheHostsPipesStillEndAndItsLocksHold) {
   play({"start_with_open_files"}, {{"TELLTALE_FILE", ""}});
-}
-
-TEST_F(Descriptors, TheDrainThreadsWarningReachesAnIdleHostsStandardError) {
-  const std::string warning = play({"await_warning"}, {{"TELLTALE_FILE", ""}});
-  EXPECT_NE(warning.find("File too large"), std::string::npos) << warning;
 }
 
 TEST_F(Descriptors, NoneKeepsTheDiskSpaceOfARemovedPart) {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
+
+#include "guest/ring/invariants.hpp"
 
 namespace telltale::test {
 namespace {
@@ -115,6 +118,49 @@ testing::AssertionResult is_whole(const trace::Reader& reader) {
 std::size_t count_lines(const std::string& text) {
   return static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
 }
+
+std::string broken_invariant_of(const ring::File& file) {
+  const auto ring = file.view() ? ring::Ring::attach(file.view()->memory()) : std::nullopt;
+  const char* const broken = ring ? ring::broken_invariant(*ring) : "it is a ring";
+  return broken != nullptr ? broken : "";
+}
+
+namespace {
+
+struct Listed {
+  std::string name;
+  char state = 'Z';
+  pid_t parent = 0;
+};
+
+Listed look_up(const std::string& pid) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + pid + "/stat"), line);
+  Listed process;
+  const std::size_t end = line.rfind(')');
+  if (end == std::string::npos) return process;
+  process.name = line.substr(line.find('(') + 1, end - line.find('(') - 1);
+  std::istringstream(line.substr(end + 1)) >> process.state >> process.parent;
+  return process;
+}
+
+}  // namespace
+
+pid_t helper_of(pid_t host) {
+  pid_t helper = 0;
+  eventually([&] {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+      const Listed process = look_up(entry.path().filename());
+      if (process.parent == host && process.name == "telltale-watch") {
+        helper = std::stoi(entry.path().filename());
+      }
+    }
+    return helper != 0;
+  });
+  return helper;
+}
+
+bool has_ended(pid_t process) { return look_up(std::to_string(process)).state == 'Z'; }
 
 bool hosts_are_emulated() { return !variable("TELLTALE_TEST_EMULATOR").empty(); }
 

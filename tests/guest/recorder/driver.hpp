@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "guest/ring/access.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "telltale/reader.hpp"
@@ -42,6 +43,15 @@ testing::AssertionResult is_run(const Numbers& numbers, std::uint64_t from, std:
 testing::AssertionResult is_whole(const trace::Reader& reader);
 std::size_t count_lines(const std::string& text);
 
+/// Empty if the ring, which nothing may be changing, is sound.
+std::string broken_invariant_of(const ring::File& file);
+
+/// The helper process of a host, once it has one; 0 if it gets none.
+pid_t helper_of(pid_t host);
+/// Also true of a zombie.
+bool has_ended(pid_t process);
+
+/// The emulator cannot start a helper process.
 bool hosts_are_emulated();
 /// "thread", "address" or empty.
 const std::string& hosts_sanitizer();

@@ -73,12 +73,21 @@ TEST_F(Recorder, ThreadChurnReusesSlotsButNotStreams) {
   }
 }
 
-TEST_F(Recorder, StreamsPastTheLimitAreCountedUntilThereIsRoom) {
+TEST_F(Recorder, FibersCannotTakeTheSlotsThatThreadsNeed) {
+  play({"too_many_fibers"});
+  const auto reader = read();
+  EXPECT_TRUE(is_whole(reader));
+  EXPECT_EQ(count_of(reader, "test.tick"), 4096U + 5 + 7);
+  EXPECT_EQ(values_of(reader, "test.touch", "address"), Texts(4096, "10:labelled"));
+}
+
+TEST_F(Recorder, ThreadsPastTheLimitAreCountedUntilThereIsRoom) {
+  if (!hosts_are_plain()) GTEST_SKIP() << "these are slow to start a thousand threads";
   const Outcome outcome = run(command({"too_many_streams"}), options());
   EXPECT_EQ(count_lines(outcome.err), 1U) << outcome;
   const auto reader = read();
   EXPECT_EQ(reader.totals().lost, 5U);
-  EXPECT_EQ(count_of(reader, "test.tick"), 4096U + 7);
+  EXPECT_EQ(count_of(reader, "test.tick"), 4096U + 1024 + 7);
 }
 
 TEST_F(Recorder, OneStreamIsSwitchedOffAndOn) {
@@ -193,7 +202,7 @@ TEST_F(Recorder, WithTheDrainStuckAWriterToldToDropCountsWhatItDrops) {
   EXPECT_EQ(ticks_of(reader)[0].back(), 100000U);
 }
 
-TEST_F(Recorder, TheDrainThreadDoesNotKeepAProcessAlive) {
+TEST_F(Recorder, AProcessEndsWithItsLastThread) {
   if (!hosts_are_plain()) GTEST_SKIP() << "sanitizers and emulators have threads of their own";
   EXPECT_EQ(play({"main_thread_exits"}), "buffered until exit");
   const auto reader = read();

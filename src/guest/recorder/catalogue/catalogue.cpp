@@ -4,7 +4,7 @@
 
 #include "guest/format/checksum.hpp"
 #include "guest/format/label_change.hpp"
-#include "guest/recorder/drain/trace_names.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/host.hpp"
 #include "guest/recorder/recording.hpp"
 #include "guest/recorder/warnings.hpp"
@@ -18,21 +18,46 @@ using format::EntryTag;
 /// resizing, so it is lock-free, and its memory follows the number of entries.
 struct Node {
   std::uint32_t hash;
-  std::uint32_t offset;
+  std::uint32_t place;  ///< Of its entry.
   std::array<ring::Shared<std::uint32_t>, 4> children;
 };
 
+using EntryMemory = ring::GrowingArray<std::uint8_t, 64 << 10, UINT32_MAX - (64 << 10)>;
+static_assert(EntryMemory::segment_count == std::tuple_size_v<CatalogueProgress>);
+
+/// Each segment of its memory is a log, so that it takes address space only as it grows.
 struct Catalogue {
-  ring::EntryLog::State log;
+  EntryMemory entries;
+  std::array<ring::EntryLog::State, EntryMemory::segment_count> logs;
+  ring::Shared<std::size_t> first_with_room;
+  ring::Shared<std::uint64_t> size;
+  ring::GrowingArray<Node, 1024, INT32_MAX> nodes;  // Indexed from 1.
   ring::Shared<std::uint32_t> root;
   ring::Shared<std::uint32_t> last_node;
   std::array<ring::Shared<std::uint32_t>, 5> last_ids;  // By tag.
   ring::Shared<std::uint64_t> last_property;
   ring::Shared<std::uint64_t> early_refusals;
-  ring::Shared<std::uint8_t*> entries;
-  ring::Shared<Node*> nodes;  // Indexed from 1; each has an entry, of 16 bytes or more.
 };
 Catalogue catalogue;
+
+/// For a segment that has been reached.
+ring::EntryLog log_of(std::size_t segment) {
+  return {catalogue.logs[segment],
+          {&catalogue.entries[EntryMemory::start_of(segment)], EntryMemory::size_of(segment)}};
+}
+
+struct PlacedEntry : ring::EntryLog::Entry {
+  std::size_t segment;
+
+  [[nodiscard]] std::uint32_t place() const {
+    return static_cast<std::uint32_t>(EntryMemory::start_of(segment) + offset);
+  }
+};
+
+ring::EntryLog::Entry entry_at(std::uint32_t place) {
+  const std::size_t segment = EntryMemory::segment_of(place);
+  return log_of(segment).at(place - EntryMemory::start_of(segment));
+}
 
 void refuse_entry(std::size_t size) {
   count_refusal();
@@ -45,25 +70,47 @@ void refuse_entry(std::size_t size) {
                          "K) in all"));
 }
 
-std::optional<ring::EntryLog::Entry> begin_entry(EntryTag tag, std::size_t size) {
+std::optional<PlacedEntry> find_room(EntryTag tag, std::size_t size) {
+  ring::Backing private_memory;
+  for (std::size_t segment = catalogue.first_with_room.get(); segment < EntryMemory::segment_count;
+       ++segment) {
+    // A large entry would waste the rest of a small segment.
+    if (size > EntryMemory::size_of(segment) / 4) continue;
+    if (catalogue.entries.reach(EntryMemory::start_of(segment)) == nullptr) break;
+    if (const auto entry = log_of(segment).begin(tag, size, private_memory)) {
+      return PlacedEntry{*entry, segment};
+    }
+    catalogue.first_with_room.raise_to(segment + 1);
+  }
+  return std::nullopt;
+}
+
+std::optional<PlacedEntry> begin_entry(EntryTag tag, std::size_t size) {
   // A flood of symbols must leave room for event types, without which events are lost.
   const bool floods = tag == EntryTag::symbol || tag == EntryTag::stack;
-  ring::Backing private_memory;
-  auto log = catalogue_log();
-  auto entry = !log ? std::nullopt
-                    : log->begin(tag, size, private_memory,
-                                 floods ? log->capacity() / 16 * 15 : log->capacity());
+  const std::uint64_t limit = floods ? catalogue_limit() / 16 * 15 : catalogue_limit();
+  const std::uint64_t extent = 8 + format::round_up(size, 8);
+  std::optional<PlacedEntry> entry;
+  if (size <= format::max_entry_size) {
+    if (catalogue.size.add(extent) + extent <= limit) entry = find_room(tag, size);
+    if (!entry) catalogue.size.subtract(extent);
+  }
   if (!entry) refuse_entry(size);
   return entry;
 }
 
-void commit_entry(const ring::EntryLog::Entry& entry) {
+/// Traces are written from the ring's catalogue, so what that has no room for is in none.
+void copy_entry(Recording& recording, const ring::EntryLog::Entry& entry) {
+  if (!recording.ring.catalogue().append(entry.tag, entry.payload, recording.storage)) {
+    recording.header().refused.add(1);
+  }
+}
+
+void commit_entry(const PlacedEntry& entry) {
   // A starting recording is published and then copies the log. Both sides are sequentially
   // consistent, so this entry is copied by that, by this, or harmlessly by both.
-  if (auto log = catalogue_log()) log->commit(entry);
-  if (Recording* const recording = current_recording()) {
-    recording->ring.catalogue().append(entry.tag, entry.payload, recording->storage);
-  }
+  log_of(entry.segment).commit(entry);
+  if (Recording* const recording = current_recording()) copy_entry(*recording, entry);
 }
 
 /// The entry's id if it has this key, else 0.
@@ -78,10 +125,8 @@ std::uint32_t id_if_equal(const ring::EntryLog::Entry& entry, const InternKey& k
 
 class TrieWalk {
  public:
-  TrieWalk(const ring::EntryLog& log, Node* nodes, const InternKey& key)
-      : log_(log),
-        nodes_(nodes),
-        key_(key),
+  explicit TrieWalk(const InternKey& key)
+      : key_(key),
         hash_(format::checksum(key.rest, static_cast<std::uint64_t>(key.tag))),
         path_(hash_) {}
 
@@ -89,9 +134,9 @@ class TrieWalk {
   std::uint32_t find() {
     // Pairs with the exchange in `insert`: a node that is linked has its entry committed.
     while (const std::uint32_t index = link_->acquire()) {
-      Node& node = nodes_[index];
+      Node& node = catalogue.nodes[index];
       if (node.hash == static_cast<std::uint32_t>(hash_)) {
-        if (const std::uint32_t id = id_if_equal(log_.at(node.offset), key_)) return id;
+        if (const std::uint32_t id = id_if_equal(entry_at(node.place), key_)) return id;
       }
       link_ = &node.children[path_ >> 62];
       path_ <<= 2;
@@ -100,10 +145,13 @@ class TrieWalk {
   }
 
   /// If another thread got the same key in first, its id wins and this entry is never used.
-  std::uint32_t insert(std::uint32_t id, std::uint64_t offset) {
+  /// With no memory for a node, the key gets a new id each time.
+  std::uint32_t insert(std::uint32_t id, std::uint32_t place) {
     const std::uint32_t index = catalogue.last_node.add(1) + 1;
-    nodes_[index].hash = static_cast<std::uint32_t>(hash_);
-    nodes_[index].offset = static_cast<std::uint32_t>(offset);
+    Node* const node = catalogue.nodes.reach(index);
+    if (node == nullptr) return id;
+    node->hash = static_cast<std::uint32_t>(hash_);
+    node->place = place;
     while (!link_->replace(0, index)) {
       if (const std::uint32_t winner = find()) return winner;
     }
@@ -111,8 +159,6 @@ class TrieWalk {
   }
 
  private:
-  const ring::EntryLog& log_;
-  Node* nodes_;
   const InternKey& key_;
   std::uint64_t hash_;
   std::uint64_t path_;
@@ -139,19 +185,14 @@ std::uint32_t intern_sized(EntryTag tag, std::optional<bool> native, format::Byt
 
 }  // namespace
 
-std::optional<ring::EntryLog> catalogue_log() {
-  const std::uint64_t size = catalogue_limit();
-  std::uint8_t* const entries = ring::map_once(catalogue.entries, size);
-  if (entries == nullptr) return std::nullopt;
-  return ring::EntryLog(catalogue.log, {entries, size});
-}
-
-std::uint64_t copy_catalogue(Recording& recording, std::uint64_t offset) {
-  const auto log = catalogue_log();
-  if (!log) return offset;
-  return log->walk(offset, [&](const ring::EntryLog::Entry& entry) {
-    return recording.ring.catalogue().append(entry.tag, entry.payload, recording.storage);
-  });
+void copy_catalogue(Recording& recording, CatalogueProgress& progress) {
+  for (std::size_t segment = 0; segment < progress.size(); ++segment) {
+    if (catalogue.entries.find(EntryMemory::start_of(segment)) == nullptr) continue;
+    progress[segment] = log_of(segment).walk(progress[segment], [&](const auto& entry) {
+      copy_entry(recording, entry);
+      return true;
+    });
+  }
 }
 
 bool add_entry(EntryTag tag, format::Bytes payload) {
@@ -164,13 +205,7 @@ bool add_entry(EntryTag tag, format::Bytes payload) {
 }
 
 std::uint32_t intern(const InternKey& key, Prepare prepare) {
-  const auto log = catalogue_log();
-  Node* const nodes = ring::map_once(catalogue.nodes, (catalogue_limit() / 16 + 1) * sizeof(Node));
-  if (!log || nodes == nullptr) {
-    count_refusal();
-    return 0;
-  }
-  TrieWalk walk(*log, nodes, key);
+  TrieWalk walk(key);
   if (const std::uint32_t id = walk.find()) return id;
 
   const ring::Shield shield;
@@ -187,13 +222,16 @@ std::uint32_t intern(const InternKey& key, Prepare prepare) {
   format::ByteWriter payload(entry->payload);
   for (const format::Bytes part : {id_bytes.written(), key.prefix, key.rest}) payload.raw(part);
   commit_entry(*entry);
-  if (prepare != nullptr) prepare(id, entry->payload);
-  return walk.insert(id, entry->offset);
+  if (prepare != nullptr && !prepare(id, entry->payload)) {
+    count_refusal();
+    return 0;
+  }
+  return walk.insert(id, entry->place());
 }
 
 void count_refusal() {
   Recording* const recording = current_recording();
-  (recording != nullptr ? recording->ring.header().refused : catalogue.early_refusals).add(1);
+  (recording != nullptr ? recording->header().refused : catalogue.early_refusals).add(1);
 }
 
 std::uint64_t take_early_refusals() { return catalogue.early_refusals.exchange(0); }
@@ -204,6 +242,7 @@ namespace recorder = telltale::recorder;
 namespace format = telltale::format;
 
 uint32_t telltale_symbol_sized(const char* text, size_t size) {
+  TELLTALE_DEFER(symbol_sized, text, size);
   return recorder::intern_sized(format::EntryTag::symbol, std::nullopt,
                                 format::as_bytes({text, size}));
 }
@@ -213,6 +252,7 @@ uint32_t telltale_symbol(const char* text) {
 }
 
 uint32_t telltale_stack(const uint64_t* frames, size_t count, bool native) {
+  TELLTALE_DEFER(stack, frames, count, native);
   if (count == 0) return 0;
   return recorder::intern_sized(
       format::EntryTag::stack, native,
@@ -220,6 +260,7 @@ uint32_t telltale_stack(const uint64_t* frames, size_t count, bool native) {
 }
 
 int telltale_set_property(const char* key, const char* value) {
+  TELLTALE_DEFER(set_property, key, value);
   if (key == nullptr || *key == '\0' || value == nullptr) return EINVAL;
   if (std::string_view(key) == "rank") recorder::set_rank(value);
   const format::PropertyEntry property{recorder::catalogue.last_property.add(1) + 1, key, value};

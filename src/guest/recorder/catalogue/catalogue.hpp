@@ -4,18 +4,18 @@
 #pragma once
 
 #include "guest/format/entries.hpp"
-#include "guest/os/system.hpp"
+#include "guest/os/memory.hpp"
 #include "guest/ring/entry_log.hpp"
 
 namespace telltale::recorder {
 
 struct Recording;
 
-/// Empty if its memory could not be had.
-std::optional<ring::EntryLog> catalogue_log();
+/// How far each of the catalogue's segments has been copied.
+using CatalogueProgress = std::array<std::uint64_t, 16>;
 
-/// Copies the entries from `offset` on to the recording's ring. Returns where to go on.
-std::uint64_t copy_catalogue(Recording& recording, std::uint64_t offset);
+/// Copies the entries from `progress` on to the recording's ring, and moves that on.
+void copy_catalogue(Recording& recording, CatalogueProgress& progress);
 
 /// False, and counted, if the catalogue is full.
 bool add_entry(format::EntryTag tag, format::Bytes payload);
@@ -37,8 +37,9 @@ struct InternKey {
 };
 
 /// The id of the entry with this key, which is added if need be; 0, and counted, past a limit.
-/// `prepare` sees a new entry's id and payload before any other thread can be given that id.
-using Prepare = void (*)(std::uint32_t id, format::Bytes payload);
+/// `prepare` sees a new entry's id and payload before any other thread can be given that id, and
+/// may refuse it.
+using Prepare = bool (*)(std::uint32_t id, format::Bytes payload);
 std::uint32_t intern(const InternKey& key, Prepare prepare = nullptr);
 
 /// Counts an entry, label or meter that found no room.

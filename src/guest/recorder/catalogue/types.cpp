@@ -5,6 +5,7 @@
 #include "guest/format/label_change.hpp"
 #include "guest/recorder/catalogue/catalogue.hpp"
 #include "guest/recorder/emit/gates.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/settings.hpp"
 #include "guest/recorder/warnings.hpp"
 
@@ -57,25 +58,34 @@ void put_definition(format::ByteWriter& out, const telltale_type& type) {
   }
 }
 
-void add_to_table(std::uint32_t id, format::Bytes payload) {
+bool add_to_table(std::uint32_t id, format::Bytes payload) {
   TypeTable& table = type_table();
+  if (id >= table.first_types.size() &&
+      table.later_types.reach(id - table.first_types.size()) == nullptr) {
+    return false;
+  }
   format::ByteReader in(payload);
   const auto entry = format::get_record<format::TypeEntry>(in);
-  table.layouts[id] = format::get_layout(entry, in);
-  table.info[id].entry_size = payload.size();
-  table.info[id].entry.store(payload.data());
+  TypeInfo& info = table.info(id);
+  info.layout = format::get_layout(entry, in);
+  info.entry_size = payload.size();
+  info.entry.store(payload.data());
   table.last_id.raise_to(id);
+  return true;
 }
 
 std::uint32_t register_type(const telltale_type& type) {
-  const ring::Mapping buffer(format::max_entry_size);
-  format::ByteWriter definition(buffer.memory());
-  put_definition(definition, type);
-  if (!prepare_type_table() || !definition.ok()) {
-    count_refusal();
-    return 0;
+  // Nearly every definition fits the first size.
+  for (const std::size_t size : {std::size_t{16} << 10, format::max_entry_size}) {
+    const ring::Mapping buffer(size);
+    format::ByteWriter definition(buffer.memory());
+    put_definition(definition, type);
+    if (definition.ok() && prepare_type_table()) {
+      return intern({format::EntryTag::type, {}, definition.written().subspan(1)}, add_to_table);
+    }
   }
-  return intern({format::EntryTag::type, {}, definition.written().subspan(1)}, add_to_table);
+  count_refusal();
+  return 0;
 }
 
 }  // namespace
@@ -92,7 +102,7 @@ bool prepare_type_table() {
   const format::Buffer memory = ring::map_private(sizeof(TypeTable));
   if (memory.empty()) return false;
   auto* const table = reinterpret_cast<TypeTable*>(memory.data());
-  table->layouts[format::label_type_id] = format::label_layout();
+  table->info(format::label_type_id).layout = format::label_layout();
   if (!mapped_type_table.replace(nullptr, table)) ring::unmap(memory);
   return true;
 }
@@ -106,7 +116,7 @@ int bind_type(telltale_type& type) {
   const std::uint32_t id = fault == nullptr ? register_type(type) : 0;
   const std::uint32_t* gate = &refused_gate;
   if (id != 0) {
-    TypeInfo& info = type_table().info[id];
+    TypeInfo& info = type_table().info(id);
     info.default_sample_every.replace(0, type.sample_every);
     info.default_threshold.replace(0, type.threshold_ns);
     apply_settings(id);
@@ -121,5 +131,6 @@ int bind_type(telltale_type& type) {
 }  // namespace telltale::recorder
 
 int telltale_define(telltale_type* type) {
+  TELLTALE_DEFER(define, type);
   return type != nullptr ? telltale::recorder::bind_type(*type) : EINVAL;
 }

@@ -6,17 +6,17 @@
 
 namespace telltale::recorder {
 
-// Reasons, beside those in emit.h, for an event to go through the library.
-constexpr std::uint32_t gate_unsettled = 1U << 18;  ///< A recording is about to begin.
-constexpr std::uint32_t gate_refused = 1U << 19;    ///< The type could not be registered.
-constexpr std::uint32_t gate_sampled = 1U << 20;
-constexpr std::uint32_t gate_kept = 1U << 21;       ///< Rare, so ring mode keeps copies.
-constexpr std::uint32_t gate_monotonic = 1U << 22;  ///< The counter is not to be trusted.
-constexpr std::uint32_t gate_triggers = 1U << 23;
+using ring::gate_kept;
+using ring::gate_monotonic;
+using ring::gate_refused;
+using ring::gate_sampled;
+using ring::gate_triggers;
+using ring::gate_unsettled;
 
 constexpr std::uint16_t type_id_of(std::uint32_t gate) { return gate & format::row_type_mask; }
 
 struct TypeInfo {
+  format::Layout layout;
   /// Its catalogue entry; null for an id that is not in use. Set after `entry_size` and the layout.
   ring::Shared<const std::uint8_t*> entry;
   std::size_t entry_size;
@@ -35,16 +35,24 @@ struct TypeTable {
   /// First, so that it is page-aligned. Its address never changes; while there is a recording the
   /// ring's gates are mapped over it.
   ring::Gates gates;
-  format::Layouts layouts;
-  std::array<TypeInfo, format::max_type_id + 1> info;
   ring::Shared<std::uint32_t> last_id;
+  /// Few programs have more than these, and they are found at no cost.
+  std::array<TypeInfo, 256> first_types;
+  ring::GrowingArray<TypeInfo, 256, format::max_type_id + 1> later_types;
+
+  /// For an id that has been registered.
+  TypeInfo& info(std::uint32_t id) {
+    return id < first_types.size() ? first_types[id] : later_types[id - first_types.size()];
+  }
 
   format::Buffer gate_memory() { return {reinterpret_cast<std::uint8_t*>(&gates), sizeof gates}; }
 
   template <class Visit>
   void for_each(Visit visit) {
     for (std::uint32_t id = last_id.load(); id != 0; --id) {
-      if (const auto definition = info[id].definition()) visit(id, *definition);
+      if (id >= first_types.size() && later_types.find(id - first_types.size()) == nullptr)
+        continue;
+      if (const auto definition = info(id).definition()) visit(id, *definition);
     }
   }
 };

@@ -6,7 +6,5 @@ namespace telltale::recorder {
 
 /// For a trigger: has a snapshot taken soon, unless one was within the trigger interval. Guest.
 void request_snapshot(Recording& recording);
-/// Takes the snapshot that was requested, if any.
-void take_requested_snapshot(Recording& recording);
 
 }  // namespace telltale::recorder

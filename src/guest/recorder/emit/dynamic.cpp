@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "guest/recorder/emit/emission.hpp"
+#include "guest/recorder/first_recorder.hpp"
 
 namespace telltale::recorder {
 namespace {
@@ -58,7 +59,7 @@ std::optional<std::uint64_t> stored_bits(std::uint8_t field, const telltale_valu
 class CheckedValues {
  public:
   bool pack(std::uint32_t id, const telltale_value* values, std::size_t count) {
-    const format::Layout& layout = type_table().layouts[id];
+    const format::Layout& layout = type_table().info(id).layout;
     if (count != layout.field_count || (count != 0 && values == nullptr)) return false;
     unsigned char* out = fields_.data();
     for (std::size_t i = 0, part = 0; i < count; ++i) {
@@ -88,7 +89,7 @@ int emit_checked(telltale_type* type, const telltale_value* values, std::size_t 
   if (!admission) return 0;
   CheckedValues checked;
   if ((admission.gate & gate_refused) != 0 ||
-      !suits(type_table().layouts[admission.id()].is_span()) ||
+      !suits(type_table().info(admission.id()).layout.is_span()) ||
       !checked.pack(admission.id(), values, count)) {
     Emission(*admission.recording, telltale_stack_pointer()).count_lost();
     return EINVAL;
@@ -104,6 +105,7 @@ using telltale::recorder::CheckedValues;
 using telltale::recorder::emit_checked;
 
 int telltale_emit(telltale_type* type, const telltale_value* values, size_t count) {
+  TELLTALE_DEFER(emit, type, values, count);
   return emit_checked(
       type, values, count, [](bool is_span) { return !is_span; },
       [&](const CheckedValues& checked) {
@@ -113,6 +115,7 @@ int telltale_emit(telltale_type* type, const telltale_value* values, size_t coun
 
 int telltale_emit_at(telltale_type* type, int64_t time, int64_t duration,
                      const telltale_value* values, size_t count) {
+  TELLTALE_DEFER(emit_at, type, time, duration, values, count);
   return emit_checked(
       type, values, count, [&](bool is_span) { return is_span || duration == 0; },
       [&](const CheckedValues& checked) {
@@ -122,6 +125,7 @@ int telltale_emit_at(telltale_type* type, int64_t time, int64_t duration,
 
 int telltale_begin(telltale_span* span, telltale_type* type, const telltale_value* values,
                    size_t count) {
+  TELLTALE_DEFER(begin, span, type, values, count);
   if (span == nullptr) return EINVAL;
   span->tag = 0;
   return emit_checked(
@@ -132,6 +136,7 @@ int telltale_begin(telltale_span* span, telltale_type* type, const telltale_valu
 }
 
 int telltale_end(telltale_span* span, const telltale_value* values, size_t count) {
+  TELLTALE_DEFER(end, span, values, count);
   if (span == nullptr) return EINVAL;
   if (span->tag == 0) return 0;
   CheckedValues checked;

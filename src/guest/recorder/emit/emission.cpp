@@ -1,21 +1,25 @@
 #include "guest/recorder/emit/emission.hpp"
 
-#include "guest/recorder/drain/rotation.hpp"
+#include "guest/drain/output.hpp"
 #include "guest/recorder/drain/snapshots.hpp"
 #include "guest/recorder/drain/upkeep.hpp"
 #include "guest/recorder/emit/gates.hpp"
 #include "guest/recorder/emit/keep.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/pool/chunks.hpp"
 #include "guest/recorder/warnings.hpp"
 
 namespace telltale::recorder {
 namespace {
 
+using ring::Stamp;
+using ring::stamp_in;
+
 constinit telltale_type stall_type = {
     &telltale_unregistered_gate,
     "telltale.stall",
     nullptr,
-    "The thread did the recorder's own work, as the ring was full or there was no drain thread",
+    "The thread did the recorder's own work, as the ring was full or there was no watcher",
     TELLTALE_SHAPE_SPAN,
     nullptr,
     0,
@@ -31,7 +35,7 @@ bool is_sampled(std::uint32_t every) {
 }
 
 std::int64_t nanoseconds_of(const Recording& recording, const Row& row) {
-  return recording.clock.nanoseconds(row.duration, row.tag & format::row_given);
+  return recording.clock().nanoseconds(row.duration, row.tag & format::row_given);
 }
 
 }  // namespace
@@ -79,7 +83,7 @@ Admission admit_one(telltale_type& type) {
     return {};
   }
   if ((admission.gate & gate_sampled) != 0 &&
-      !is_sampled(type_table().info[admission.id()].sample_every.get())) {
+      !is_sampled(type_table().info(admission.id()).sample_every.get())) {
     return {};
   }
   return admission;
@@ -103,21 +107,25 @@ void Emission::write(const Row& row) {
 
 void Emission::count_lost() {
   if (host.recording.load() != &recording_) return;  // It came after the end, and is no loss.
-  ring::Header& header = recording_.ring.header();
+  ring::Header& header = recording_.header();
   if (lane_ == Lane::labels) {
     header.refused.add(1);
     return;
   }
   header.dropped.add(1);
-  if (slot_ != nullptr) slot_->dropped.set(slot_->dropped.get() + 1);
+  if (slot_ == nullptr) return;
+  slot_->dropped.set(slot_->dropped.get() + 1);
+  // A stream that gets no chunk must still find out, now and then, whether the watcher has died.
+  constexpr std::uint64_t drops_between_looks = 1024;
+  if (slot_->dropped.get() % drops_between_looks == 0) upkeep_is_due_ = true;
 }
 
 bool Emission::make_room(const Row& row, std::size_t size) {
   if (size > recording_.ring.geometry().chunk_size || is_starved(recording_, *slot_)) return false;
-  const Stamp start = recording_.clock.now();
+  const Stamp start = recording_.clock().now();
   const ring::Shield shield;
-  const ChunkChange change = change_chunk(recording_, *slot_, size, row.anchor(recording_.clock));
-  changed_chunk_ = change.opened;
+  const ChunkChange change = change_chunk(recording_, *slot_, size, row.anchor(recording_.clock()));
+  upkeep_is_due_ = change.opened;
   if (change.stalled && !stalled_since_) stalled_since_ = start;
   return change.opened;
 }
@@ -132,43 +140,39 @@ bool Emission::write_directly(const Row& row, std::size_t size) {
     }
     return false;
   }
-  const Stamp start = recording_.clock.now();
+  const Stamp start = recording_.clock().now();
   const ring::Shield shield;
   const std::size_t row_room = format::round_up(size, 64);
   const ring::Mapping memory(row_room + format::encoder_scratch_size(size));
   if (!memory.ok()) return false;
   row.write(memory.memory().first(size));
-  OutputLease out(recording_);
-  if (!out.ok()) return false;
+  const DrainTurn turn(recording_);
+  if (!turn.ok()) return false;
+  drain::Output out(turn.drainer());
 
   seal_chunk(recording_, *slot_);
   const auto name = slot_->name.get();
   const std::uint64_t sequence = slot_->first_sequence.get();
   const format::Encoded encoded = format::encode_events(
-      recording_.id,
+      recording_.ring.recording(),
       {slot_->stream.get(), slot_->flags.get(), slot_->thread.get(), sequence, slot_->dropped.get(),
-       row.anchor(recording_.clock), name.view()},
-      memory.memory().first(size), type_table().layouts, memory.memory().subspan(row_room));
-  if (!out.write_catalogue() || !out.write(encoded.block)) return false;
+       row.anchor(recording_.clock()), name.view()},
+      memory.memory().first(size), out.blocks().layouts, memory.memory().subspan(row_room));
+  if (encoded.count == 0 || !out.write_catalogue() || !out.write(encoded.block)) return false;
   slot_->first_sequence.release(sequence + 1);
-  changed_chunk_ = true;
+  upkeep_is_due_ = true;
   if (!stalled_since_) stalled_since_ = start;
   return true;
 }
 
 /// What must wait until the slot is free again, since it emits.
 void Emission::catch_up() {
-  follow_rotation(recording_);
-  if (!recording_.drain_thread.running.get() && !this_thread.in_output &&
-      (recording_.config.ring_mode || recording_.writer_may_drain())) {
-    const Stamp start = recording_.clock.now();
-    const bool did_upkeep = do_upkeep(recording_);
-    constexpr std::int64_t noticeable = 100'000;
-    if (did_upkeep && !stalled_since_ &&
-        recording_.clock.nanoseconds(stamp_in(start.flag).value - start.value, start.flag) >
-            noticeable) {
-      stalled_since_ = start;
-    }
+  const Stamp upkeep_start = recording_.clock().now();
+  constexpr std::int64_t noticeable = 100'000;
+  if (do_upkeep(recording_, stalled_since_.has_value()) && !stalled_since_ &&
+      recording_.clock().nanoseconds(stamp_in(upkeep_start.flag).value - upkeep_start.value,
+                                     upkeep_start.flag) > noticeable) {
+    stalled_since_ = upkeep_start;
   }
   if (!stalled_since_) return;
   const Stamp start = *stalled_since_;
@@ -181,12 +185,12 @@ void Emission::catch_up() {
 }
 
 bool is_long_enough(const Recording& recording, const Row& row) {
-  const std::int64_t threshold = type_table().info[type_id_of(row.tag)].threshold.get();
+  const std::int64_t threshold = type_table().info(type_id_of(row.tag)).threshold.get();
   return threshold == 0 || nanoseconds_of(recording, row) >= threshold;
 }
 
 void pull_trigger(Recording& recording, const Row& row) {
-  const std::int64_t trigger = type_table().info[type_id_of(row.tag)].trigger_plus_one.get() - 1;
+  const std::int64_t trigger = type_table().info(type_id_of(row.tag)).trigger_plus_one.get() - 1;
   if (trigger == 0 || (trigger > 0 && nanoseconds_of(recording, row) > trigger)) {
     request_snapshot(recording);
   }
@@ -198,6 +202,7 @@ namespace recorder = telltale::recorder;
 namespace format = telltale::format;
 
 void telltale_packed_emit(telltale_type* type, const void* fields, const telltale_part* parts) {
+  TELLTALE_DEFER(packed_emit, type, fields, parts);
   const recorder::Admission admission = recorder::admit_one(*type);
   if (!admission) return;
   recorder::Recording& recording = *admission.recording;
@@ -205,8 +210,8 @@ void telltale_packed_emit(telltale_type* type, const void* fields, const telltal
   {
     recorder::Emission emission(recording, telltale_stack_pointer());
     // With no counter there are no ticks to anchor an untimed event, so it too reads the clock.
-    if (row.layout().has_stamp(row.tag) || recording.clock.is_monotonic()) {
-      const recorder::Stamp stamp = recording.clock.now();
+    if (row.layout().has_stamp(row.tag) || recording.clock().is_monotonic()) {
+      const telltale::ring::Stamp stamp = recording.clock().now();
       row.tag |= stamp.flag;
       row.stamp = stamp.value;
     }
@@ -217,6 +222,7 @@ void telltale_packed_emit(telltale_type* type, const void* fields, const telltal
 
 void telltale_packed_emit_at(telltale_type* type, int64_t time, int64_t duration,
                              const void* fields, const telltale_part* parts) {
+  TELLTALE_DEFER(packed_emit_at, type, time, duration, fields, parts);
   const recorder::Admission admission = recorder::admit_one(*type);
   if (!admission) return;
   recorder::Recording& recording = *admission.recording;
@@ -230,6 +236,7 @@ void telltale_packed_emit_at(telltale_type* type, int64_t time, int64_t duration
 }
 
 bool telltale_enabled(telltale_type* type) {
+  TELLTALE_DEFER(enabled, type);
   return type != nullptr && static_cast<bool>(recorder::admit(*type));
 }
 

@@ -15,7 +15,7 @@ struct Row {
   const telltale_part* parts;
 
   [[nodiscard]] const format::Layout& layout() const {
-    return type_table().layouts[type_id_of(tag)];
+    return type_table().info(type_id_of(tag)).layout;
   }
   /// Without the parts.
   [[nodiscard]] std::size_t fixed_size() const {
@@ -24,7 +24,7 @@ struct Row {
   /// More than format::max_row_size if it is too large.
   [[nodiscard]] std::size_t size() const;
   /// Ticks that are not after this event's: a reader holds no event before its block's anchor.
-  [[nodiscard]] std::uint64_t anchor(const RecordingClock& clock) const {
+  [[nodiscard]] std::uint64_t anchor(const ring::ClockState& clock) const {
     return layout().has_stamp(tag) && (tag & format::row_given) == 0 ? stamp : clock.anchor();
   }
   /// `out` has `size()` bytes.
@@ -58,7 +58,7 @@ class Emission {
   Emission& operator=(const Emission&) = delete;
   ~Emission() {
     if (slot_ != nullptr) leave_slot(recording_, *slot_);
-    if (changed_chunk_) catch_up();
+    if (upkeep_is_due_) catch_up();
   }
 
   /// Null if the stream could get none.
@@ -76,8 +76,8 @@ class Emission {
   ring::Slot* slot_;
   std::uintptr_t stack_pointer_;
   Lane lane_;
-  bool changed_chunk_ = false;
-  std::optional<Stamp> stalled_since_;
+  bool upkeep_is_due_ = false;
+  std::optional<ring::Stamp> stalled_since_;
 };
 
 /// Ends the span with no row, and counts it as lost.

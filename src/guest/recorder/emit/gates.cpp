@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "guest/format/label_change.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/recording.hpp"
 #include "guest/recorder/warnings.hpp"
 #include "guest/ring/access.hpp"
@@ -13,7 +14,7 @@ namespace {
 ring::Shared<std::uint64_t> refreshes;
 
 ring::KindRules& rules_of(Recording* recording) {
-  return recording != nullptr ? recording->ring.header().rules : host.idle_rules;
+  return recording != nullptr ? recording->header().rules : host.idle_rules;
 }
 
 std::uint32_t gate_for(std::uint32_t id, const format::TypeEntry& type, const Recording* recording,
@@ -22,11 +23,11 @@ std::uint32_t gate_for(std::uint32_t id, const format::TypeEntry& type, const Re
     return host.intent.load() == Intent::nothing ? id : id | TELLTALE_GATE_ON | gate_unsettled;
   }
   if (!recording->takes_events.load()) return id;
-  const TypeInfo& info = type_table().info[id];
+  const TypeInfo& info = type_table().info(id);
   return id | (ring::KindRules::allow(rules, type) ? TELLTALE_GATE_ON : 0) |
          (info.sample_every.load() > 1 ? gate_sampled : 0) |
          (recording->config.ring_mode ? gate_kept : 0) |
-         (recording->clock.is_monotonic() ? gate_monotonic : 0) |
+         (recording->clock().is_monotonic() ? gate_monotonic : 0) |
          (info.trigger_plus_one.load() != 0 ? gate_triggers : 0);
 }
 
@@ -40,10 +41,16 @@ void set_gates(Set set) {
     const std::uint64_t refresh = refreshes.load();
     Recording* const recording = current_recording();
     const std::uint64_t version = rules_of(recording).read(list);
+    const auto is_monotonic = [&] {
+      return recording != nullptr && recording->clock().is_monotonic();
+    };
+    const bool was_monotonic = is_monotonic();
     set([&](std::uint32_t id, const format::TypeEntry& type) {
       type_table().gates[id].store(gate_for(id, type, recording, list.view()));
     });
-    if (refreshes.load() == refresh && rules_of(recording).version() == version) return;
+    if (refreshes.load() == refresh && rules_of(recording).version() == version &&
+        is_monotonic() == was_monotonic)
+      return;
   }
 }
 
@@ -63,7 +70,7 @@ int change_kinds(const char* rules, bool reverse) {
 }  // namespace
 
 void refresh_gate(std::uint32_t id) {
-  const auto type = type_table().info[id].definition();
+  const auto type = type_table().info(id).definition();
   if (type) set_gates([&](auto set_gate) { set_gate(id, *type); });
 }
 
@@ -82,7 +89,7 @@ void unsettle_gates(ring::Gates& gates) {
 
 std::uint32_t settled_gate(std::uint32_t id) {
   Recording* const recording = intended_recording();
-  const auto type = type_table().info[id].definition();
+  const auto type = type_table().info(id).definition();
   if (recording == nullptr || !type) return 0;
   ring::KindRules::List list;
   rules_of(recording).read(list);
@@ -94,8 +101,10 @@ void warn_of_unmatched(std::string_view rules) {
   if (type_table().last_id.load() <= format::label_type_id) return;
   for (auto word = ring::next_word(rules); !word.empty(); word = ring::next_word(rules)) {
     const std::string_view pattern = ring::pattern_of(word);
-    bool matched = ring::pattern_matches(pattern, {.name = "telltale.stall"}) ||
-                   ring::pattern_matches(pattern, {.name = "telltale.meter"});
+    bool matched = false;
+    for (const char* own : {"telltale.stall", "telltale.meter", "telltale.enter"}) {
+      matched = matched || ring::pattern_matches(pattern, {.name = own});
+    }
     type_table().for_each([&](std::uint32_t /*id*/, const format::TypeEntry& type) {
       matched = matched || ring::pattern_matches(pattern, type);
     });
@@ -108,13 +117,18 @@ void warn_of_unmatched(std::string_view rules) {
 
 }  // namespace telltale::recorder
 
-int telltale_set_kinds(const char* rules) { return telltale::recorder::change_kinds(rules, false); }
+int telltale_set_kinds(const char* rules) {
+  TELLTALE_DEFER(set_kinds, rules);
+  return telltale::recorder::change_kinds(rules, false);
+}
 
 int telltale_reset_kinds(const char* rules) {
+  TELLTALE_DEFER(reset_kinds, rules);
   return telltale::recorder::change_kinds(rules, true);
 }
 
 size_t telltale_get_kinds(char* rules, size_t size) {
+  TELLTALE_DEFER(get_kinds, rules, size);
   namespace recorder = telltale::recorder;
   telltale::ring::KindRules::List list;
   recorder::rules_of(recorder::current_recording()).read(list);

@@ -6,7 +6,6 @@ namespace {
 constexpr std::uint64_t keep_allowance = 2048;
 /// Events whose strings and arrays come to more than this are not kept.
 constexpr std::size_t kept_parts_size = 200;
-constexpr std::uint64_t flooding = UINT64_MAX;
 
 ring::KeepArea& head_of(format::Buffer area) {
   return *reinterpret_cast<ring::KeepArea*>(area.data());
@@ -14,14 +13,14 @@ ring::KeepArea& head_of(format::Buffer area) {
 
 // TypeInfo::keep_area is the recording's generation in the high half and the area in the low.
 std::optional<format::Buffer> area_of(const Recording& recording, std::uint32_t id) {
-  const std::uint64_t word = type_table().info[id].keep_area.load();
+  const std::uint64_t word = type_table().info(id).keep_area.load();
   if (word >> 32 != recording.generation) return std::nullopt;
   return recording.ring.keep_area(word & UINT32_MAX);
 }
 
 std::optional<format::Buffer> add_area(Recording& recording, const Row& row) {
   const ring::Shield shield;
-  ring::Shared<std::uint64_t>& word = type_table().info[type_id_of(row.tag)].keep_area;
+  ring::Shared<std::uint64_t>& word = type_table().info(type_id_of(row.tag)).keep_area;
   const std::uint64_t stale = word.load();
   std::uint64_t index = 0;
   do {
@@ -31,13 +30,14 @@ std::optional<format::Buffer> add_area(Recording& recording, const Row& row) {
         !recording.storage.reserve(recording.ring.keep_area(index))) {
       return std::nullopt;
     }
-  } while (!recording.ring.header().keep_areas_used.replace(index, index + 1));
+  } while (!recording.header().keep_areas_used.replace(index, index + 1));
 
   const format::Layout& layout = row.layout();
   const std::size_t row_size = layout.fields_offset(format::row_given) + layout.fields_size +
                                (layout.variable_count != 0 ? kept_parts_size : 0);
-  head_of(recording.ring.keep_area(index))
-      .place_size.store(format::round_up(sizeof(ring::KeptEvent) + row_size, 8));
+  ring::KeepArea& head = head_of(recording.ring.keep_area(index));
+  head.type.set(type_id_of(row.tag));
+  head.place_size.store(format::round_up(sizeof(ring::KeptEvent) + row_size, 8));
   word.replace(stale, std::uint64_t{recording.generation} << 32 | index);
   return area_of(recording, type_id_of(row.tag));
 }
@@ -57,7 +57,7 @@ void keep_copy(Recording& recording, const ring::Slot& slot, const Row& row) {
   const std::uint64_t ticket = head.next_ticket.add(1);
   if (ticket - period_start >= keep_allowance) {
     gate.clear_bits(gate_kept);
-    head.unbroken_since.store(flooding);
+    head.unbroken_since.store(ring::KeepArea::flooding);
     return;
   }
 
@@ -71,24 +71,11 @@ void keep_copy(Recording& recording, const ring::Slot& slot, const Row& row) {
   const std::uint64_t version = kept.version.get();
   if (version % 2 != 0 || !kept.version.replace(version, version + 1)) return;
   ring::before_overwriting();
-  kept.source.set({slot.stream.get(), slot.emitted() - 1, row.anchor(recording.clock),
+  kept.source.set({slot.stream.get(), slot.emitted() - 1, row.anchor(recording.clock()),
                    static_cast<std::uint32_t>(recording.ring.index_of(slot)),
                    static_cast<std::uint32_t>(slot.thread.get())});
   row.write(place.subspan(sizeof kept, size));
   kept.version.release(2 * (ticket + 1));  // Pairs with the acquire in write_kept_event.
-}
-
-void renew_keep_allowances(Recording& recording) {
-  for (std::uint32_t id = type_table().last_id.load(); id != 0; --id) {
-    const auto area = area_of(recording, id);
-    if (!area) continue;
-    ring::KeepArea& head = head_of(*area);
-    head.period_start.store(head.next_ticket.load());
-    if (head.unbroken_since.load() == flooding) {
-      type_table().gates[id].set_bits(gate_kept);
-      head.unbroken_since.replace(flooding, head.next_ticket.load());
-    }
-  }
 }
 
 }  // namespace telltale::recorder

@@ -11,6 +11,5 @@ namespace telltale::recorder {
 
 /// `row` is the last that `slot` committed. Guest.
 void keep_copy(Recording& recording, const ring::Slot& slot, const Row& row);
-void renew_keep_allowances(Recording& recording);
 
 }  // namespace telltale::recorder

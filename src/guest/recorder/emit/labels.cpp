@@ -2,6 +2,7 @@
 
 #include "guest/recorder/catalogue/catalogue.hpp"
 #include "guest/recorder/emit/emission.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/warnings.hpp"
 
 namespace telltale::recorder {
@@ -10,21 +11,36 @@ namespace {
 using format::LabelChange;
 using ring::LabelTable;
 
-ring::Shared<std::uint8_t*> label_memory;
+std::array<ring::Shared<std::uint8_t*>, LabelTable::max_levels> label_levels;
 ring::Shared<std::uint64_t> label_levels_used;
 ring::Shared<std::uint64_t> last_label_serial;
 ring::Shared<bool> labels_overflowed;
 
-std::optional<LabelTable> process_labels() {
-  std::uint8_t* const memory =
-      ring::map_once(label_memory, LabelTable::size_for(LabelTable::max_levels));
-  if (memory == nullptr) return std::nullopt;
-  return LabelTable(label_levels_used, memory, LabelTable::max_levels);
+/// With the levels that have memory so far.
+LabelTable process_labels() {
+  LabelTable::Levels levels{};
+  std::uint64_t count = 0;
+  // Pairs with the exchange in map_once.
+  while (count < levels.size() && (levels[count] = label_levels[count].acquire()) != nullptr)
+    ++count;
+  return {label_levels_used, levels, count};
+}
+
+bool set_in_process(const LabelChange& label) {
+  ring::Backing private_memory;
+  for (std::uint64_t level = 0; !process_labels().set(label, private_memory); ++level) {
+    if (level == label_levels.size() ||
+        ring::map_once(label_levels[level],
+                       LabelTable::size_for(level + 1) - LabelTable::size_for(level)) == nullptr) {
+      return false;
+    }
+  }
+  return true;
 }
 
 /// Whether a file of this recording may lack the rows that set its labels.
 bool relies_on_table(const Recording& recording) {
-  return recording.config.ring_mode || recording.config.rotates();
+  return recording.config.ring_mode || recording.config.rotation.is_on();
 }
 
 void note_overflow(const Recording* recording) {
@@ -49,14 +65,9 @@ class ShieldedBacking final : public ring::Backing {
   Recording& recording_;
 };
 
-bool apply(LabelTable table, const LabelChange& change, ring::Backing& backing) {
-  if (change.symbol != 0) return table.set(change, backing);
-  table.remove(change.address);
-  return true;
-}
-
 LabelChange change_now(const Recording* recording, std::uint64_t address, std::uint32_t symbol) {
-  const Stamp stamp = recording != nullptr ? recording->clock.now() : Stamp{0, format::row_given};
+  const ring::Stamp stamp =
+      recording != nullptr ? recording->clock().now() : ring::Stamp{0, format::row_given};
   const ring::Slot* const slot = main_slot(recording, this_thread.stream());
   // The serial before each is for the end of the label that it replaces.
   return {last_label_serial.add(2) + 2,
@@ -89,20 +100,26 @@ void record_change(Recording& recording, const LabelChange& change, std::uintptr
     write_change(emission, end);
   }
   ShieldedBacking backing(recording);
-  if (!apply(recording.ring.labels(), change, backing)) note_overflow(&recording);
-  recording.ring.header().last_label_serial.raise_to(change.serial);
+  if (change.symbol == 0) {
+    recording.ring.labels().remove(change.address);
+  } else if (!recording.ring.labels().set(change, backing)) {
+    note_overflow(&recording);
+  }
+  recording.header().last_label_serial.raise_to(change.serial);
 }
 
 void set_label(std::uint64_t address, std::uint32_t symbol, std::uint64_t from,
                std::uintptr_t stack_pointer) {
-  const auto table = process_labels();
-  if (address == 0 || !table) return;
-  if (symbol == 0 && !labels_overflowed.get() && !table->find(address)) return;
+  if (address == 0) return;
+  if (symbol == 0 && !labels_overflowed.get() && !process_labels().find(address)) return;
   Recording* recording = current_recording();
   LabelChange change = change_now(recording, address, symbol);
   change.from = from;
-  ring::Backing private_memory;
-  if (!apply(*table, change, private_memory) && recording == nullptr) note_overflow(nullptr);
+  if (symbol == 0) {
+    process_labels().remove(address);
+  } else if (!set_in_process(change) && recording == nullptr) {
+    note_overflow(nullptr);
+  }
   // A starting recording is published and then reads the table, so one of the two sees this.
   if (recording == nullptr) recording = current_recording();
   if (recording != nullptr) record_change(*recording, change, stack_pointer);
@@ -111,13 +128,11 @@ void set_label(std::uint64_t address, std::uint32_t symbol, std::uint64_t from,
 }  // namespace
 
 void carry_labels_in(Recording& recording) {
-  const auto table = label_levels_used.load() != 0 ? process_labels() : std::nullopt;
-  if (!table) return;
-  table->for_each([&](LabelChange label) {
+  process_labels().for_each([&](LabelChange label) {
     if (recording.ring.labels().find(label.address)) return;
     label = {label.serial, 0, label.address, 0, 0, 0, label.symbol, 1};
     if (!recording.ring.labels().set(label, recording.storage)) note_overflow(&recording);
-    recording.ring.header().last_label_serial.raise_to(label.serial);
+    recording.header().last_label_serial.raise_to(label.serial);
   });
 }
 
@@ -126,6 +141,7 @@ void carry_labels_in(Recording& recording) {
 using telltale::recorder::set_label;
 
 void telltale_label_symbol(uint64_t address, uint32_t symbol) {
+  TELLTALE_DEFER(label_symbol, address, symbol);
   set_label(address, symbol, 0, telltale_stack_pointer());
 }
 
@@ -136,10 +152,10 @@ void telltale_label(const void* address, const char* text) {
 void telltale_remove_label(const void* address) { telltale_label(address, nullptr); }
 
 void telltale_move_label(const void* from, const void* to) {
-  const auto table = telltale::recorder::process_labels();
-  if (from == to || !table) return;
+  TELLTALE_DEFER(move_label, from, to);
+  if (from == to) return;
   const auto source = reinterpret_cast<uintptr_t>(from);
-  const auto label = table->find(source);
+  const auto label = telltale::recorder::process_labels().find(source);
   // A label that the table had no room for is known only to the reader, which then does the move.
   const bool unknown = !label && telltale::recorder::labels_overflowed.get();
   set_label(reinterpret_cast<uintptr_t>(to), label ? label->symbol : 0, unknown ? source : 0,

@@ -3,6 +3,7 @@
 // it. All that the end needs is in the host's telltale_span, so the list may be short.
 
 #include "guest/recorder/emit/emission.hpp"
+#include "guest/recorder/first_recorder.hpp"
 
 namespace telltale::recorder {
 namespace {
@@ -51,7 +52,7 @@ void record_abandoned(Emission& emission, const Recording& recording, std::size_
   const std::uint64_t token = spans.tokens[place].get();
   OpenSpans::Row listed = spans.rows[place].get();
   if (!spans.tokens[place].replace(token, 0)) return;
-  ring::mark_open(listed, {recording.clock.anchor(), ring::monotonic_now()});
+  ring::mark_open(listed, {recording.clock().anchor(), ring::monotonic_now()});
 
   Row row{format::load<std::uint16_t>(listed.data()), 0, 0, nullptr, nullptr};
   const format::Layout& layout = row.layout();
@@ -78,7 +79,7 @@ std::size_t make_place(const Recording& recording, OpenSpans& spans) {
   for (std::size_t place = oldest; place < OpenSpans::capacity; ++place) {
     if (spans.tokens[place].get() < spans.tokens[oldest].get()) oldest = place;
   }
-  if (spans.tokens[oldest].exchange(0) != 0) recording.ring.header().unlisted_spans.add(1);
+  if (spans.tokens[oldest].exchange(0) != 0) recording.header().unlisted_spans.add(1);
   return oldest;
 }
 
@@ -112,7 +113,7 @@ void list_span(Emission& emission, const Recording& recording, telltale_span& sp
                const Row& row) {
   OpenSpans::Row listed;
   if (emission.slot() == nullptr || !write_short_row(row, listed)) {
-    recording.ring.header().unlisted_spans.add(1);
+    recording.header().unlisted_spans.add(1);
     return;
   }
   ring::Slot& slot = *emission.slot();
@@ -146,7 +147,7 @@ Recording* recording_of(const telltale_span& span) {
 void unlist_span(const Recording& recording, const telltale_span& span) {
   OpenSpans* const spans = list_of(span);
   if (spans == nullptr || !spans->tokens[place_of(span.token)].replace(span.token, 0)) {
-    recording.ring.header().unlisted_spans.subtract(1);
+    recording.header().unlisted_spans.subtract(1);
   }
 }
 
@@ -167,7 +168,7 @@ bool begin_plainly(telltale_span& span, telltale_type& type, const void* fields)
   if (__atomic_load_n(&type.gate, __ATOMIC_RELAXED) == nullptr) return false;
   const std::uint32_t gate = telltale_load_gate(&type.gate);
   if (gate >> 16 != 1) return false;
-  const format::Layout& layout = type_table().layouts[type_id_of(gate)];
+  const format::Layout& layout = type_table().info(type_id_of(gate)).layout;
   const std::size_t size = span_stamps_size + layout.fields_size;
   OpenSpans::Row listed;
   telltale_row row{};
@@ -205,9 +206,9 @@ bool begin_plainly(telltale_span& span, telltale_type& type, const void* fields)
 bool end_plainly(const Recording& recording, const telltale_span& span, std::uint16_t tag,
                  const void* fields) {
   const std::uint16_t id = type_id_of(tag);
-  const format::Layout& layout = type_table().layouts[id];
+  const format::Layout& layout = type_table().info(id).layout;
   telltale_row row{};
-  if (tag != id || layout.variable_count != 0 || type_table().info[id].threshold.get() != 0 ||
+  if (tag != id || layout.variable_count != 0 || type_table().info(id).threshold.get() != 0 ||
       span.entry != telltale_thread_cursor() ||
       telltale_row_open(&row, type_table().gates[id].get(), span_stamps_size + layout.fields_size,
                         0) == 0) {
@@ -247,24 +248,27 @@ namespace format = telltale::format;
 
 void telltale_packed_begin(telltale_span* span, telltale_type* type, const void* fields,
                            const telltale_part* parts) {
+  TELLTALE_DEFER(packed_begin, span, type, fields, parts);
   span->tag = 0;
   if (recorder::begin_plainly(*span, *type, fields)) return;
   const recorder::Admission admission = recorder::admit_one(*type);
   if (!admission) return;
   recorder::Recording& recording = *admission.recording;
   recorder::Emission emission(recording, telltale_stack_pointer());
-  const recorder::Stamp start = recording.clock.now();
+  const telltale::ring::Stamp start = recording.clock().now();
   const auto tag = static_cast<uint16_t>(admission.id() | start.flag);
   *span = {tag, recording.generation, start.value, 0, nullptr};
   recorder::list_span(emission, recording, *span, {tag, start.value, 0, fields, parts});
 }
 
 void telltale_packed_end(telltale_span* span, const void* fields, const telltale_part* parts) {
+  TELLTALE_DEFER(packed_end, span, fields, parts);
   recorder::Recording* const recording = recorder::recording_of(*span);
   const auto tag = static_cast<uint16_t>(std::exchange(span->tag, 0));
   if (recording == nullptr || recorder::end_plainly(*recording, *span, tag, fields)) return;
   // A counter that stepped back, or another core's, must not make the duration negative.
-  const uint64_t end = std::max(recorder::stamp_in(tag & format::row_given).value, span->start);
+  const uint64_t end =
+      std::max(telltale::ring::stamp_in(tag & format::row_given).value, span->start);
   const recorder::Row row{tag, end, end - span->start, fields, parts};
 
   if (recorder::is_long_enough(*recording, row)) {
@@ -281,6 +285,7 @@ void telltale_packed_end(telltale_span* span, const void* fields, const telltale
 }
 
 void telltale_move_span(telltale_span* to, telltale_span* from) {
+  TELLTALE_DEFER(move_span, to, from);
   if (to == from) return;
   to->tag = 0;
   if (recorder::recording_of(*from) != nullptr) {

@@ -1,7 +1,7 @@
 #include "guest/recorder/pool/chunks.hpp"
 
-#include "guest/recorder/drain/drain.hpp"
-#include "guest/recorder/drain/drain_thread.hpp"
+#include "guest/drain/drain.hpp"
+#include "guest/recorder/drain/upkeep.hpp"
 #include "guest/ring/chunk_reading.hpp"
 
 namespace telltale::recorder {
@@ -25,11 +25,12 @@ std::uint64_t position_of(const Slot& slot) {
 
 void note_full(Recording& recording, std::uint64_t index) {
   if (recording.config.ring_mode || index >= recording.ring.pool_size()) return;
-  if (recording.pool.backlog.add(1) + 1 >= wake_backlog(recording)) wake_drain_thread(recording);
+  if (recording.header().backlog.add(1) + 1 >= drain::wake_backlog(recording.ring))
+    wake_watcher(recording);
 }
 
 void count_overwritten(Recording& recording, const ring::ChunkOwner& owner, ChunkState state) {
-  if (owner.flags == 0) recording.ring.header().overwritten.add(state.sealed.count);
+  if (owner.flags == 0) recording.header().overwritten.add(state.sealed.count);
   if (owner.slot >= recording.ring.slots_used()) return;
   Slot& slot = recording.ring.slot(owner.slot);
   if (slot.stream.get() == owner.stream) {
@@ -90,7 +91,7 @@ bool try_claim(Recording& recording, Claimer claimer, std::uint64_t index) {
   if (state.phase() == Phase::full) {
     count_overwritten(recording, chunk.owner.get(), state);
   } else if (in_pool) {
-    recording.pool.free.subtract(1);
+    recording.header().free_chunks.subtract(1);
   }
   open_chunk(recording, claimer, index, claimed);
   return true;
@@ -115,23 +116,38 @@ bool claim_from_pool(Recording& recording, Claimer claimer) {
   const bool ring_mode = recording.config.ring_mode;
   const std::uint64_t size = recording.ring.pool_size();
   for (std::uint64_t tried = 0; tried < (ring_mode ? 2 * size : size); ++tried) {
-    if (!ring_mode && recording.pool.free.get() <= 0) break;
-    const std::uint64_t index = recording.ring.header().hand.add(1) % size;
+    if (!ring_mode && recording.header().free_chunks.get() <= 0) break;
+    const std::uint64_t index = recording.header().hand.add(1) % size;
     if (ring_mode && is_spared(recording, claimer.slot, index) && tried < size) continue;
     if (try_claim(recording, claimer, index)) return true;
   }
   return false;
 }
 
+bool drain_chunk(Recording& recording, std::uint64_t index) {
+  if (!drain::is_full(recording.ring, index)) return false;
+  const DrainTurn turn(recording);
+  if (!turn.ok()) return false;
+  drain::Output out(turn.drainer());
+  // A watcher may yet get at a file that this process cannot.
+  const bool reached = out.status() || recording.config.has_callbacks() || !recording.has_watcher();
+  return reached && drain::drain_chunk(out, index);
+}
+
 /// Writes out a full chunk and takes it. Another writer may take it first, and then has made
 /// progress, so this goes on to the next.
 bool drain_and_claim(Recording& recording, Claimer claimer, ChunkChange& change) {
   const std::uint64_t size = recording.ring.pool_size();
-  // From the newest chunk back: the drain thread is at the other end, and these rows are in cache.
-  const std::uint64_t hand = recording.ring.header().hand.get();
-  for (std::uint64_t back = 1; back <= size && recording.pool.backlog.get() > 0; ++back) {
+  // From the newest chunk back: the watcher is at the other end, and these rows are in cache.
+  const std::uint64_t hand = recording.header().hand.get();
+  for (std::uint64_t back = 1; back <= size && recording.header().backlog.get() > 0; ++back) {
     const std::uint64_t index = (hand + size - back) % size;
-    if (!drain_chunk(recording, index)) continue;
+    if (!drain::is_full(recording.ring, index)) continue;
+    // The output is not to be had, unless another took the chunk first.
+    if (!drain_chunk(recording, index)) {
+      if (drain::is_full(recording.ring, index)) return false;
+      continue;
+    }
     change.stalled = true;
     if (try_claim(recording, claimer, index)) return true;
   }
@@ -152,7 +168,7 @@ bool has_room(const Recording& recording, Slot& slot, std::size_t size) {
 
 bool is_starved(const Recording& recording, const Slot& slot) {
   return !recording.config.ring_mode && !recording.writer_may_drain() &&
-         slot.chunk_state.get() == 0 && recording.pool.free.get() <= 0 &&
+         slot.chunk_state.get() == 0 && recording.header().free_chunks.get() <= 0 &&
          !is_available(recording, ChunkState::of(slot.home.state.get()));
 }
 
@@ -165,7 +181,7 @@ void seal_chunk(Recording& recording, Slot& slot) {
   sealed.sealed = ring::extent_at(recording.ring, slot, index, position).value_or(ring::Extent{});
 
   set_limit(slot, 0);
-  // Both fail if the drain thread has revoked the chunk, and then it has sealed it here.
+  // Both fail if another thread has revoked the chunk, and then it has sealed it here.
   ring::Shared<std::uint64_t>& state = recording.ring.chunk(index).state;
   if (state.replace(opened.word(), sealed.word()) ||
       state.replace(opened.with(Phase::revoking).word(), sealed.word())) {
@@ -198,7 +214,7 @@ ChunkChange change_chunk(Recording& recording, Slot& slot, std::size_t size, std
   return change;
 }
 
-void revoke_idle_chunks(Recording& recording) {
+bool revoke_idle_chunks(Recording& recording) {
   const ring::Ring& ring = recording.ring;
   auto excess = -static_cast<std::int64_t>(ring.pool_size() / 2);
   for (std::uint64_t i = 0; i < ring.pool_size(); ++i) {
@@ -217,7 +233,7 @@ void revoke_idle_chunks(Recording& recording) {
     // The inline emit has no fence, so this supplies one on its behalf. After it, an emit either
     // shows as busy here, or finds no room and then sees the revocation in has_room.
     set_limit(slot, 0);
-    if (!ring::fence_all_threads()) return;
+    if (!ring::fence_all_threads()) return false;
     if (__atomic_load_n(&slot.cursor.busy, __ATOMIC_ACQUIRE) != 0 ||
         __atomic_load_n(&slot.cursor.limit, __ATOMIC_RELAXED) != 0) {
       continue;
@@ -229,6 +245,7 @@ void revoke_idle_chunks(Recording& recording) {
     if (ring.chunk(i).state.replace(revoking.word(), sealed.word())) note_full(recording, i);
     --excess;
   }
+  return excess > 0;
 }
 
 }  // namespace telltale::recorder

@@ -25,7 +25,8 @@ ChunkChange change_chunk(Recording& recording, ring::Slot& slot, std::size_t siz
                          std::uint64_t anchor);
 void seal_chunk(Recording& recording, ring::Slot& slot);
 
-/// Seals the chunks of idle streams while they hold more than half the pool. For upkeep.
-void revoke_idle_chunks(Recording& recording);
+/// Seals the chunks of idle streams while they hold more than half the pool. True if they
+/// still do. One thread at a time.
+bool revoke_idle_chunks(Recording& recording);
 
 }  // namespace telltale::recorder

@@ -2,36 +2,48 @@
 // trace, else private memory, which a crash takes with it.
 #pragma once
 
-#include "guest/os/guarded_file.hpp"
+#include "guest/os/kept_descriptor.hpp"
 #include "guest/recorder/config.hpp"
+#include "guest/recorder/drain/link.hpp"
+#include "guest/ring/folder.hpp"
 
 namespace telltale::recorder {
 
+/// Use under a Shield.
 class RingStorage final : public ring::Backing {
  public:
+  /// Address space that an earlier ring has left, and that is large enough; or none.
+  void use_region(format::Buffer region) { region_ = region; }
   /// False only if there is not even private memory.
-  bool create(const Config& config, std::string_view trace_folder, std::uint64_t recording);
-  /// Under a Shield.
+  bool create(const Config& config, Link& link, const ring::Path& trace, std::uint64_t recording);
   bool reserve(format::Buffer part) override;
   /// Shows the ring's gates at `gates`, where event types look for them.
-  void share_gates(format::Buffer gates);
+  void share_gates(format::Buffer gates) const;
 
   /// Leaves zeroed private memory in the ring's place, since other threads may still point into it.
   void detach();
-  void remove_file();
+  /// From now on the ring's host counts as dead. A forked child has no lock to give up.
+  void unlock();
+  void remove_file() const;
 
-  [[nodiscard]] format::Buffer memory() const { return memory_; }
+  [[nodiscard]] format::Buffer region() const { return region_; }
+  [[nodiscard]] format::Buffer memory() const { return region_.first(size_); }
   /// Empty, and `error` says why, if the ring is private.
-  [[nodiscard]] const ring::Path& path() const { return file_.path(); }
+  [[nodiscard]] const ring::Path& path() const { return path_; }
   [[nodiscard]] int error() const { return error_; }
-  ring::GuardedFile& file() { return file_; }
+  /// Negative if the ring is private, or the host has closed it and it cannot be opened again.
+  int descriptor();
 
  private:
-  int create_in(const char* folder, const Config& config, std::uint64_t recording,
-                bool is_ring_folder);
+  int create_file(const Config& config, Link& link, const ring::Path& trace,
+                  std::uint64_t recording);
+  int take(const ring::NewFile& made, const ring::Geometry& geometry);
 
-  ring::GuardedFile file_;
-  format::Buffer memory_;
+  format::Buffer region_;
+  std::size_t size_ = 0;
+  ring::KeptDescriptor file_;
+  format::Buffer lock_holder_;
+  ring::Path path_;
   int error_ = 0;
 };
 

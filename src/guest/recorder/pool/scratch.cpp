@@ -1,6 +1,6 @@
 #include "guest/recorder/pool/scratch.hpp"
 
-#include "guest/os/system.hpp"
+#include "guest/os/memory.hpp"
 
 namespace telltale::recorder {
 namespace {
@@ -13,11 +13,11 @@ std::array<ring::Shared<std::uint8_t*>, 4> spare_workspaces;
 Scratch::Scratch() {
   for (auto& spare : spare_workspaces) {
     if (std::uint8_t* const taken = spare.exchange(nullptr)) {
-      memory_ = {taken, ring::Workspace::size()};
+      memory_ = {taken, size()};
       return;
     }
   }
-  memory_ = ring::map_private(ring::Workspace::size());
+  memory_ = ring::map_private(size());
 }
 
 Scratch::~Scratch() {

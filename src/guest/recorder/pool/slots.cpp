@@ -1,6 +1,6 @@
 #include "guest/recorder/pool/slots.hpp"
 
-#include "guest/recorder/drain/drain.hpp"
+#include "guest/drain/drain.hpp"
 #include "guest/recorder/pool/chunks.hpp"
 
 namespace telltale::recorder {
@@ -16,7 +16,7 @@ constexpr std::uint64_t reuse_from = 256;
 void end_if_gone(Recording& recording, Slot& slot) {
   if (slot.phase.load() != SlotPhase::exiting) return;
   const std::uint64_t stream = slot.stream.get();
-  if (ring::thread_exists(static_cast<pid_t>(slot.thread.get())) ||
+  if (ring::thread_lives(static_cast<pid_t>(slot.thread.get())) ||
       !slot.phase.replace(SlotPhase::exiting, SlotPhase::ending)) {
     return;
   }
@@ -28,13 +28,10 @@ void end_if_gone(Recording& recording, Slot& slot) {
 }
 
 bool write_last_blocks(Recording& recording, Slot& slot) {
-  drain_chunk(recording, recording.ring.home_of(slot));
-  OutputLease out(recording);
-  if (!out.ok()) return false;
-  const ring::Header& header = recording.ring.header();
-  // If this fails the totals in the close block still count what the stream lost.
-  ring::write_stream_state(out.blocks(), recording.ring, slot, slot.emitted(),
-                           {header.alive_ticks.get(), header.alive_monotonic.get()});
+  const DrainTurn turn(recording);
+  if (!turn.ok()) return false;
+  drain::Output out(turn.drainer());
+  drain::write_last_blocks(out, slot);
   return true;
 }
 
@@ -80,7 +77,7 @@ Slot* take_new(Recording& recording) {
     if (!recording.storage.reserve({reinterpret_cast<std::uint8_t*>(&slot), sizeof slot})) {
       return nullptr;
     }
-    if (recording.ring.header().slots_used.replace(used, used + 1) &&
+    if (recording.header().slots_used.replace(used, used + 1) &&
         slot.phase.replace(SlotPhase::free, SlotPhase::changing)) {
       return &slot;
     }
@@ -89,7 +86,7 @@ Slot* take_new(Recording& recording) {
 
 void set_up_slot(const Recording& recording, Slot& slot, const SlotRequest& request) {
   ring::before_overwriting();
-  slot.stream.set(recording.ring.header().last_stream.add(1) + 1);
+  slot.stream.set(recording.header().last_stream.add(1) + 1);
   __atomic_store_n(&slot.cursor.busy, 0, __ATOMIC_RELAXED);
   slot.first_sequence.set(0);
   slot.flags.set(request.flags);
@@ -122,13 +119,9 @@ void end_slot(Recording& recording, Slot& slot) {
   slot.phase.store(SlotPhase::ended);
 }
 
-void tend_slots(Recording& recording) {
+void end_exited_slots(Recording& recording) {
   for (std::uint64_t i = 0; i < recording.ring.slots_used(); ++i) {
-    Slot& slot = recording.ring.slot(i);
-    end_if_gone(recording, slot);
-    if (recording.config.ring_mode) continue;
-    drain_chunk(recording, recording.ring.home_of(slot));
-    if (retire(recording, slot, false)) slot.phase.store(SlotPhase::free);
+    end_if_gone(recording, recording.ring.slot(i));
   }
 }
 

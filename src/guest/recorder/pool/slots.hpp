@@ -18,7 +18,7 @@ struct SlotRequest {
 ring::Slot* claim_slot(Recording& recording, const SlotRequest& request);
 /// For a stream that no thread is in.
 void end_slot(Recording& recording, ring::Slot& slot);
-/// Ends the slots of threads that have gone and, in stream mode, retires ended ones.
-void tend_slots(Recording& recording);
+/// Ends the slots of threads that have gone.
+void end_exited_slots(Recording& recording);
 
 }  // namespace telltale::recorder

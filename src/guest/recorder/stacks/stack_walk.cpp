@@ -9,7 +9,8 @@
 #include <cerrno>
 
 #include "guest/format/frames.hpp"
-#include "guest/os/system.hpp"
+#include "guest/os/memory.hpp"
+#include "guest/recorder/first_recorder.hpp"
 #include "guest/recorder/stacks/frame_rule.hpp"
 #include "guest/recorder/stacks/modules.hpp"
 #include "telltale/stack.h"
@@ -118,6 +119,11 @@ class ReadableStack {
 [[gnu::noinline, gnu::no_sanitize_address, gnu::no_sanitize_thread]] uint32_t
 telltale_capture_stack(size_t skip) {
   using namespace telltale::recorder;
+  if (const telltale_functions* const first = first_recorder()) {
+    std::uint32_t id = first->capture_stack(skip + 1);
+    __asm__ __volatile__("" : "+r"(id));  // So that this frame is there to be skipped.
+    return id;
+  }
   std::uintptr_t pc = 0;
   std::uintptr_t sp = 0;
   std::uintptr_t fp = 0;

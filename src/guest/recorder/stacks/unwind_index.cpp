@@ -12,7 +12,7 @@
 #include <new>
 
 #include "guest/format/bytes.hpp"
-#include "guest/os/system.hpp"
+#include "guest/os/memory.hpp"
 #include "guest/recorder/stacks/frame_rule.hpp"
 
 namespace telltale::recorder {

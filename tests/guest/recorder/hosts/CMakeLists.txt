@@ -36,8 +36,9 @@ target_compile_definitions(static_plugin PRIVATE PLUGIN_VERSION=1)
 target_link_options(static_plugin PRIVATE LINKER:--exclude-libs,ALL)
 
 # A second recorder, compiled to read a counter that the test controls.
-file(GLOB recorder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/guest/ring/*.cpp
-                                             ${PROJECT_SOURCE_DIR}/src/guest/recorder/*.cpp)
+file(GLOB recorder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/guest/os/*.cpp
+     ${PROJECT_SOURCE_DIR}/src/guest/ring/*.cpp ${PROJECT_SOURCE_DIR}/src/guest/recorder/*.cpp
+     ${PROJECT_SOURCE_DIR}/src/guest/recorder/*/*.cpp)
 add_executable(counter_host counter_host.cpp ${recorder_sources})
 telltale_host(counter_host telltale_static)
 set_target_properties(counter_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0

@@ -1,10 +1,7 @@
 // Hosts that treat every descriptor as theirs.
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,12 +14,6 @@ namespace host {
 namespace {
 
 constexpr int reused_numbers = 1000;
-
-/// Says whether a thread can have a descriptor table of its own here.
-SCENARIO(has_close_range) {
-  constexpr unsigned unused = 1 << 20;
-  say(syscall(SYS_close_range, unused, unused, 0) == 0 ? "yes" : "no");
-}
 
 void close_from(int first) {
   for (int descriptor = first; descriptor < 1023; ++descriptor) close(descriptor);
@@ -47,7 +38,7 @@ SCENARIO(close_everything) {
   }
 }
 
-/// Each round leaves the drain thread work to do while the numbers change hands.
+/// Each round leaves the watcher work to do while the numbers change hands.
 SCENARIO(churn_descriptors) {
   for (std::uint64_t round = 0; round < argument(0); ++round) {
     { const auto trigger = work.begin(0, ""); }
@@ -78,23 +69,6 @@ SCENARIO(start_with_open_files) {
   char byte = 0;
   REQUIRE(read(ends[0], &byte, 1) == 0);
   REQUIRE(is_locked_against_a_child(locked));
-}
-
-/// Only the drain thread writes, so only it meets the limit.
-SCENARIO(await_warning) {
-  std::array<int, 2> ends{};
-  REQUIRE(pipe(ends.data()) == 0 && dup2(ends[1], 2) == 2);
-  REQUIRE(telltale::start({.file = "t.tell"}) == 0);
-  tick(0, 0);
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
-  const rlimit limit{1, before.rlim_max};
-  REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
-  pollfd ready{ends[0], POLLIN, 0};
-  std::array<char, 1024> warning{};
-  if (poll(&ready, 1, 20000) == 1) REQUIRE(read(ends[0], warning.data(), warning.size() - 1) > 0);
-  REQUIRE(setrlimit(RLIMIT_FSIZE, &before) == 0);
-  say(warning.data());
 }
 
 void await_file(const char* path) {

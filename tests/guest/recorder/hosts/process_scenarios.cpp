@@ -65,7 +65,6 @@ SCENARIO(deep_spans) {
 }
 
 SCENARIO(single_stepped) {
-  // A child has no drain thread, so it is stepped through the drain too.
   REQUIRE(telltale::start({.file = "parent.tell", .buffer = 1 << 14}) == 0);
   progress(0) = 0;
   if (fork() != 0) {

@@ -50,14 +50,39 @@ SCENARIO(thread_churn) {
   say(std::to_string(peak_kilobytes()));
 }
 
-SCENARIO(too_many_streams) {
+std::vector<telltale_stream*> emit_in_every_fiber(void (*also)()) {
   std::vector<telltale_stream*> fibers;
   while (telltale_stream* const fiber = telltale_stream_open("fiber")) {
     telltale_stream_enter(fiber);
     tick(fibers.size(), 0);
+    also();
     fibers.push_back(fiber);
   }
   telltale_stream_enter(nullptr);
+  return fibers;
+}
+
+/// Each fiber wants a second slot, for its labels.
+SCENARIO(too_many_fibers) {
+  const auto fibers = emit_in_every_fiber([] {
+    telltale::label(telltale::Address{0x10}, "labelled");
+    touch(telltale::Address{0x10});
+  });
+  emit_ticks(fibers.size(), 5);
+  std::thread([&] { emit_ticks(fibers.size() + 1, 7); }).join();
+}
+
+SCENARIO(too_many_streams) {
+  const auto fibers = emit_in_every_fiber([] {});
+  static std::latch emitted(1024);
+  for (std::uint32_t writer = 0; writer < 1024; ++writer) {
+    std::thread([writer] {
+      tick(10000 + writer, 0);
+      emitted.count_down();
+      for (;;) pause();
+    }).detach();
+  }
+  emitted.wait();
   emit_ticks(fibers.size(), 5);
   for (telltale_stream* fiber : fibers) telltale_stream_close(fiber);
   std::thread([&] { emit_ticks(fibers.size() + 1, 7); }).join();
