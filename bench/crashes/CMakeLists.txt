@@ -7,5 +7,6 @@ add_executable(kills kills.cpp)
 telltale_configure(kills)
 target_link_libraries(kills PRIVATE telltale::trace)
 
-telltale_add_bench(kills COMMAND kills $<TARGET_FILE:killed_host> 1000 DEPENDS killed_host)
-telltale_add_soak(kills COMMAND kills $<TARGET_FILE:killed_host> 30000 DEPENDS killed_host)
+set(programs $<TARGET_FILE:killed_host> $<TARGET_FILE:telltale_tool>)
+telltale_add_bench(kills COMMAND kills ${programs} 1000 DEPENDS killed_host telltale_tool)
+telltale_add_soak(kills COMMAND kills ${programs} 30000 DEPENDS killed_host telltale_tool)

@@ -1,20 +1,23 @@
-// Kills a recording host at random instants, from its start-up on, and checks that every event
-// whose emit returned reads back once, in order, with its name. Every fourth recovery is killed
-// too.
+// Kills a recording host, its watcher or both at random instants, from their start-up on, and
+// checks that every event whose emit returned reads back once, in order, with its name. The watcher
+// is the host's helper or `record`, in turn. Every fourth recovery is killed too.
 //
-// Usage: kills HOST COUNT
+// Usage: kills HOST TOOL COUNT
 
-#include <spawn.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <random>
 #include <string>
 #include <thread>
+#include <vector>
 
-#include "guest/ring/folder.hpp"
 #include "progress.hpp"
 #include "telltale/reader.hpp"
 
@@ -24,10 +27,57 @@ namespace fs = std::filesystem;
 namespace trace = telltale::trace;
 using std::chrono::microseconds;
 
-void kill_after(pid_t pid, microseconds delay) {
-  std::this_thread::sleep_for(delay);
-  kill(pid, SIGKILL);
-  waitpid(pid, nullptr, 0);
+using Command = std::vector<std::string>;
+
+pid_t start(Command command) {
+  std::vector<char*> arguments;
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  const pid_t pid = fork();
+  if (pid != 0) return pid;
+  const int log = open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
+  execv(arguments[0], arguments.data());
+  _exit(127);
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  const std::string id = std::to_string(parent);
+  std::ifstream list("/proc/" + id + "/task/" + id + "/children");
+  return {std::istream_iterator<pid_t>(list), {}};
+}
+
+void kill_each(const std::vector<pid_t>& processes) {
+  for (const pid_t pid : processes) kill(pid, SIGKILL);
+}
+
+/// Orphans come to this process, so that none is left and no id is used again meanwhile.
+void reap_all() {
+  while (waitpid(-1, nullptr, __WALL) > 0) {
+  }
+}
+
+void kill_all() {
+  do {
+    kill_each(children_of(getpid()));
+  } while (waitpid(-1, nullptr, __WALL) > 0);
+}
+
+enum class Victim : std::uint8_t { host, watcher_then_host, host_then_watcher };
+
+void run_and_kill(const Command& command, bool under_record, Victim victim, std::mt19937& random) {
+  const auto pause = [&](unsigned longest) {
+    std::this_thread::sleep_for(microseconds(random() % longest));
+  };
+  const pid_t first = start(command);
+  pause(under_record ? 24000 : 12000);
+  const std::vector<pid_t> hosts = under_record ? children_of(first) : std::vector{first};
+  const std::vector<pid_t> watchers = under_record ? std::vector{first} : children_of(first);
+  kill_each(victim == Victim::watcher_then_host ? watchers : hosts);
+  if (victim == Victim::host && !hosts.empty()) return reap_all();
+  pause(6000);
+  kill_all();
 }
 
 struct Tally {
@@ -66,40 +116,47 @@ void check_trace(const AllProgress& progress, Tally& tally) {
 }  // namespace
 
 int main(int count, char** words) {
-  if (count != 3) return std::fputs("usage: kills HOST COUNT\n", stderr), 2;
+  if (count != 4) return std::fputs("usage: kills HOST TOOL COUNT\n", stderr), 2;
   const std::string host = fs::absolute(words[1]);
+  const std::string tool = fs::absolute(words[2]);
   const std::string folder = fs::absolute("kills-" + std::to_string(getpid()));
   const std::string rings = "/dev/shm/telltale-kills-" + std::to_string(getpid());
   fs::create_directory(folder);
   fs::current_path(folder);
   setenv("TELLTALE_FILE", "k.tell", 1);
   setenv("TELLTALE_RING_DIR", rings.c_str(), 1);
-  const auto recover = [&] { telltale::ring::fold_dead_rings(rings.c_str(), INT32_MAX); };
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const auto start_recovery = [&] {
+    return start(fs::exists("k.tell.parts") ? Command{tool, "recover", "k.tell"}
+                                            : Command{tool, "recover"});
+  };
 
   AllProgress& progress = map_progress();
   std::mt19937 random(1);
   Tally tally;
-  const int kills = std::stoi(words[2]);
+  const int kills = std::stoi(words[3]);
   for (int round = 0; round < kills; ++round) {
     for (Progress& writer : progress) writer.returned = 0;
     setenv("TELLTALE_BUFFER", std::array{"16K", "256K", "8M"}[round % 3], 1);
-    pid_t pid = 0;
-    const std::array<char*, 2> arguments{const_cast<char*>(host.c_str()), nullptr};
-    if (posix_spawn(&pid, host.c_str(), nullptr, nullptr, arguments.data(), environ) != 0) return 1;
-    kill_after(pid, microseconds(random() % 12000));
+    const bool under_record = round % 2 == 1;
+    run_and_kill(under_record ? Command{tool, "record", "--no-watch", "-o", "k.tell", "--", host}
+                              : Command{host},
+                 under_record, static_cast<Victim>(random() % 3), random);
 
-    if (round % 4 == 0) {
-      if (pid = fork(); pid == 0) recover(), _exit(0);
-      kill_after(pid, microseconds(random() % 3000));
+    if (random() % 4 == 0) {
+      start_recovery();
+      std::this_thread::sleep_for(microseconds(random() % 12000));
+      kill_all();
     }
-    recover();
+    start_recovery();
+    reap_all();
     const Tally before = tally;
     check_trace(progress, tally);
     if (tally.missing != before.missing || tally.wrong != before.wrong) {
       std::printf("kill %d left a faulty trace in %s\n", round, folder.c_str());
       break;
     }
-    fs::remove("k.tell");
+    for (const char* path : {"k.tell", "k.tell.parts", "log"}) fs::remove_all(path);
   }
   fs::remove_all(rings);
   std::printf("%d kills, %lu events checked: %lu missing, %lu wrong (target: 0 and 0)\n", kills,

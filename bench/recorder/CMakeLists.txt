@@ -17,7 +17,11 @@ add_recorder_bench_program(recorder_bench telltale_trace)
 add_dependencies(recorder_bench emit_telltale telltale_tool)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GENERATE OUTPUT ${generated}/paths.hpp INPUT paths.hpp.in)
-target_include_directories(recorder_bench PRIVATE ${generated})
+add_recorder_bench_program(family_bench telltale_trace telltale::shared)
+add_dependencies(family_bench telltale_tool)
+foreach(program IN ITEMS recorder_bench family_bench)
+  target_include_directories(${program} PRIVATE ${generated})
+endforeach()
 
 if(BARECTF AND BABELTRACE2)
   # Generated while configuring, so that clang-tidy finds the header without a build.
@@ -42,4 +46,5 @@ if(LTTNG_UST AND LTTNG_SESSIOND AND BABELTRACE2)
 endif()
 
 telltale_add_bench(recorder COMMAND recorder_bench)
+telltale_add_bench(family COMMAND family_bench)
 telltale_add_bench(codec COMMAND codec_bench)

@@ -56,10 +56,7 @@ Usage run(Command command, auto&& take) {
   if (child < 0 || wait4(child, &status, 0, &used) != child || status != 0) {
     throw std::runtime_error(command[0] + " failed");
   }
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
-  };
-  return {seconds(used.ru_utime) + seconds(used.ru_stime), seconds_of(CLOCK_MONOTONIC) - start,
+  return {cpu_seconds_of(used), seconds_of(CLOCK_MONOTONIC) - start,
           static_cast<double>(used.ru_maxrss) / 1024};
 }
 

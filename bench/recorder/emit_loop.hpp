@@ -1,6 +1,8 @@
 // What the emitting programs share. Each prints its figures as lines of `name value`.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <fstream>
 
 #include "measure.hpp"
@@ -19,9 +21,13 @@ template <bool Mixed = false, class Sink>
   return (seconds_of(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / static_cast<double>(events);
 }
 
-/// Reports the CPU time of all threads in `work`, and the process's peak memory.
+/// Reports the CPU time of all threads in `work` and of the children that it reaped, such as the
+/// recorder's helper; and the process's peak memory.
 inline void report_totals(std::size_t events, auto&& work) {
-  report("all_ns", seconds_in(CLOCK_PROCESS_CPUTIME_ID, work) * 1e9 / static_cast<double>(events));
+  const double own = seconds_in(CLOCK_PROCESS_CPUTIME_ID, work);
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  report("all_ns", (own + cpu_seconds_of(children)) * 1e9 / static_cast<double>(events));
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
     if (double kilobytes = 0; word == "VmHWM:" && status >> kilobytes)

@@ -1,6 +1,8 @@
 // Clocks, medians, and the table of figures.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <ctime>
@@ -19,6 +21,11 @@ inline double seconds_in(clockid_t clock, auto&& work) {
   const double start = seconds_of(clock);
   work();
   return seconds_of(clock) - start;
+}
+
+inline double cpu_seconds_of(const rusage& used) {
+  return static_cast<double>(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+         1e-6 * static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
 }
 
 inline double median(std::vector<double> samples) {

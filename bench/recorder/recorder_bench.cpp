@@ -61,6 +61,7 @@ class Bench {
       record("off", {"timed", "single", {"TELLTALE_KINDS=-all"}});
       record("floor", {"floor"});
       record("timed", {"timed"});
+      record_from_outside();
       if (has_barectf) record_with_barectf();
       record("ring", {"timed", "single", {"TELLTALE_MODE=ring"}});
       record("untimed ring", {"untimed", "single", {"TELLTALE_MODE=ring"}});
@@ -186,6 +187,20 @@ class Bench {
     samples.add("stall_ns", found.stall_seconds * 1e9 / static_cast<double>(events));
   }
 
+  /// All CPU is that of the whole command.
+  void record_from_outside() {
+    fs::remove(trace_path);
+    Samples& samples = cases_["under record"];
+    const auto take = [&](std::string_view line) {
+      if (line.starts_with("thread_ns")) samples.add_line(line);
+    };
+    const Usage usage = run({tool_path, "record", "--quiet", "--no-watch", "-o", trace_path, "--",
+                             program("emit_telltale"), "timed", "single", std::to_string(events_)},
+                            take);
+    samples.add("all_ns", per_event(usage.cpu_seconds * 1e9));
+    require(check_trace(trace_path, false).events == events_, "the count differs");
+  }
+
   void record_with_barectf() {
     fs::remove_all("barectf");
     fs::create_directory("barectf");
@@ -206,6 +221,7 @@ class Bench {
     row("switched off", "off", false, false);
     row("the floor", "floor", false, false);
     row("timed, to a file", "timed", true, true);
+    row("timed, under record", "under record", false, false);
     if (has_barectf) row("barectf", "barectf", false, true);
     row("timed, ring mode", "ring", false, false);
     row("untimed, ring mode", "untimed ring", false, false);

@@ -51,16 +51,20 @@ add_library(telltale::telltale ALIAS telltale_static)
 add_library(telltale::shared ALIAS telltale_shared)
 
 # telltale_preloadable is the shared recorder that probes use, from the place that it has in an
-# installation. It is never sanitized: see telltale_no_sanitizers.
+# installation. It is never sanitized (see telltale_no_sanitizers), and nor is
+# telltale_plain_static.
 if(TELLTALE_SANITIZE)
   telltale_add_guest_objects(telltale_unsanitized ${common_parts} recorder)
   telltale_add_recorder_library(telltale_preloadable SHARED $<TARGET_OBJECTS:telltale_unsanitized>)
   set_target_properties(telltale_unsanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   telltale_no_sanitizers(telltale_unsanitized)
   telltale_no_sanitizers(telltale_preloadable)
+  add_library(telltale_plain_static STATIC $<TARGET_OBJECTS:telltale_unsanitized>)
+  set_target_properties(telltale_plain_static PROPERTIES LINKER_LANGUAGE C)
   set(preloadable telltale_preloadable)
 else()
   add_library(telltale_preloadable ALIAS telltale_shared)
+  add_library(telltale_plain_static ALIAS telltale_static)
   set(preloadable telltale_shared)
 endif()
 target_link_options(${preloadable} PRIVATE LINKER:--no-undefined)

@@ -229,8 +229,9 @@ TEST_F(Live, RecoverLeavesARingToItsOwnTraceNotToACopy) {
   EXPECT_TRUE(contains(outcome.err, "cannot be recovered"));
   EXPECT_TRUE(contains(run_tool({"ps"}, options).err, "1 ring"));
   std::filesystem::remove(trace);
-  EXPECT_TRUE(contains(tool_output({"recover"}, options), "whose trace is gone"));
-  expect_only({});
+  EXPECT_TRUE(contains(tool_output({"recover"}, options), "whose trace cannot be found"));
+  EXPECT_EQ(list_folder(rings.path()), Lines{});
+  expect_ticks(folder.path(), 10);
 }
 
 TEST_F(Live, PsFindsAProcessWhereverItsRingIs) {

@@ -214,21 +214,24 @@ class RhythmFinder {
     const bool is_loop = home_->state == State::poll;
     const Periods serving = is_loop || home_->state == State::io ? periods_of_serving() : Periods();
     std::vector<Period> found;
-    std::optional<Time> left_at;
+    constexpr Time at_home = INT64_MIN;
+    Time left_at = at_home;
     bool settled = false;  // What comes before its first time at home is start-up.
     for (std::size_t i = 0; i < slices_.size(); ++i) {
-      if (i > 0 && slices_[i - 1].period.to != slices_[i].period.from) left_at.reset();
+      if (i > 0 && slices_[i - 1].period.to != slices_[i].period.from) left_at = at_home;
       if (!is_at_home(i, serving)) {
-        if (settled && !left_at) left_at = slices_[i].period.from;
+        if (settled && left_at == at_home) left_at = slices_[i].period.from;
         continue;
       }
-      if (left_at && is_stall({*left_at, slices_[i].period.from}, true)) {
-        found.push_back({*left_at, slices_[i].period.from});
+      if (left_at != at_home && is_stall({left_at, slices_[i].period.from}, true)) {
+        found.push_back({left_at, slices_[i].period.from});
       }
-      left_at.reset();
+      left_at = at_home;
       settled = settled || &haunt_of(slices_[i]) == home_;
     }
-    if (left_at && is_stall({*left_at, life_.to}, false)) found.push_back({*left_at, life_.to});
+    if (left_at != at_home && is_stall({left_at, life_.to}, false)) {
+      found.push_back({left_at, life_.to});
+    }
 
     Time computing = 0;
     for (const Period& period : found) computing += active_in(period);

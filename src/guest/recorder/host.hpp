@@ -88,8 +88,10 @@ extern "C" TELLTALE_PUBLIC __thread telltale_cursor* telltale_cursor_v1
 namespace telltale::recorder {
 
 inline std::intptr_t own_cursor_offset() {
-  return reinterpret_cast<std::intptr_t>(&telltale_cursor_v1) -
-         reinterpret_cast<std::intptr_t>(__builtin_thread_pointer());
+  auto address = reinterpret_cast<std::intptr_t>(&telltale_cursor_v1);
+  // Else g++ may put the offset's relocation in an instruction that GNU ld cannot rewrite.
+  __asm__("" : "+r"(address));
+  return address - reinterpret_cast<std::intptr_t>(__builtin_thread_pointer());
 }
 
 inline void set_thread_cursor(telltale_cursor* cursor) {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "guest/ring/invariants.hpp"
+#include "support/tool.hpp"
 
 namespace telltale::test {
 namespace {
@@ -115,6 +116,11 @@ testing::AssertionResult is_whole(const trace::Reader& reader) {
                                      << ", " << testing::PrintToString(reader.warnings());
 }
 
+testing::AssertionResult warns_of(const trace::Reader& reader, const std::string& text) {
+  const std::string all = testing::PrintToString(reader.warnings());
+  return testing::AssertionResult(all.find(text) != std::string::npos) << all;
+}
+
 std::size_t count_lines(const std::string& text) {
   return static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
 }
@@ -146,17 +152,19 @@ Listed look_up(const std::string& pid) {
 
 }  // namespace
 
-pid_t helper_of(pid_t host) {
+pid_t helper_of(pid_t host, std::chrono::milliseconds patience) {
   pid_t helper = 0;
-  eventually([&] {
-    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-      const Listed process = look_up(entry.path().filename());
-      if (process.parent == host && process.name == "telltale-watch") {
-        helper = std::stoi(entry.path().filename());
-      }
-    }
-    return helper != 0;
-  });
+  eventually(
+      [&] {
+        for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+          const Listed process = look_up(entry.path().filename());
+          if (process.parent == host && process.name == "telltale-watch") {
+            helper = std::stoi(entry.path().filename());
+          }
+        }
+        return helper != 0;
+      },
+      patience);
   return helper;
 }
 
@@ -178,6 +186,18 @@ std::string host_path(const std::string& name) {
 Texts Recorder::command(Texts words, const std::string& program) {
   words.insert(words.begin(), host_path(program));
   return with_emulator(words);
+}
+
+Texts Recorder::recorded(const Texts& words) {
+  Texts all{tool_path(), "record", "--quiet", "--no-watch", "-o", "t.tell", "--"};
+  for (const std::string& word : command(words)) all.push_back(word);
+  return all;
+}
+
+std::uint64_t Recorder::ticks_in_copy_of(const std::string& name) const {
+  if (!std::filesystem::exists(folder / name)) return 0;
+  const std::string bytes = read_file(folder / name);
+  return bytes.empty() ? 0 : count_of(trace::Reader(folder.write("copy.out", bytes)), "test.tick");
 }
 
 RunOptions Recorder::options(const Variables& variables) const {

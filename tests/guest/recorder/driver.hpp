@@ -46,10 +46,13 @@ std::size_t count_lines(const std::string& text);
 /// Empty if the ring, which nothing may be changing, is sound.
 std::string broken_invariant_of(const ring::File& file);
 
-/// The helper process of a host, once it has one; 0 if it gets none.
-pid_t helper_of(pid_t host);
+/// The helper process of a host; 0 if it has none after `patience`.
+pid_t helper_of(pid_t host, std::chrono::milliseconds patience = std::chrono::seconds(30));
 /// Also true of a zombie.
 bool has_ended(pid_t process);
+
+/// Whether a warning of the trace has this text in it.
+testing::AssertionResult warns_of(const trace::Reader& reader, const std::string& text);
 
 /// The emulator cannot start a helper process.
 bool hosts_are_emulated();
@@ -66,6 +69,10 @@ class Recorder : public testing::Test {
   /// Fails the test unless the host succeeds in silence. Gives what it printed.
   std::string play(const Texts& words, const Variables& variables = {},
                    const std::string& program = "host");
+  /// The same command under `record`, which writes t.tell.
+  [[nodiscard]] static Texts recorded(const Texts& words);
+  /// What another machine would find in a copy of a file, which has no ring.
+  [[nodiscard]] std::uint64_t ticks_in_copy_of(const std::string& name) const;
   [[nodiscard]] trace::Reader read(const std::string& name = "t.tell") const {
     return trace::Reader(folder / name);
   }

@@ -210,6 +210,19 @@ TEST_F(Recorder, AProcessEndsWithItsLastThread) {
   EXPECT_EQ(count_of(reader, "test.tick"), 20U);
 }
 
+TEST_F(Recorder, TheThreadForCallbacksEndsWithTheHostsLast) {
+  if (!hosts_are_plain()) GTEST_SKIP() << "sanitizers and emulators have threads of their own";
+  EXPECT_EQ(play({"main_thread_exits", "callbacks"}, {{"TELLTALE_FILE", ""}}),
+            "buffered until exit");
+}
+
+TEST_F(Recorder, AStreamThatIsSwitchedOffAsItBeginsStaysOff) {
+  play({"switched_while_claiming"});
+  const auto reader = read();
+  EXPECT_TRUE(is_whole(reader));
+  EXPECT_EQ(count_of(reader, "test.note"), 0U);
+}
+
 TEST_F(Recorder, AnEmitIsNoCancellationPoint) {
   if (hosts_sanitizer() == "address") GTEST_SKIP() << "the sanitizer does not follow cancellation";
   play({"cancelled_writer"}, {{"TELLTALE_BUFFER", "16K"}});

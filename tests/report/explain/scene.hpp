@@ -85,7 +85,7 @@ class Scene {
     return writer.define({.name = name, .shape = trace::Shape::span});
   }
   std::uint32_t stack(const std::string& functions) {
-    trace::Stack frames{.native = false};
+    trace::Stack frames{.native = false, .frames = {}};
     std::istringstream words(functions);
     for (std::string word; words >> word;) frames.frames.push_back(writer.symbol(word));
     return frames.frames.empty() ? 0 : writer.stack(frames);

@@ -57,14 +57,16 @@ void sleep_ms(int milliseconds) {
   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
 }
 
-std::uint64_t peak_kilobytes() {
+std::uint64_t status_number(const char* name) {
   std::FILE* const status = std::fopen("/proc/self/status", "r");
-  std::uint64_t peak = 0;
+  const std::size_t length = std::strlen(name);
+  std::uint64_t number = 0;
   for (char line[256]; std::fgets(line, sizeof line, status) != nullptr;) {
-    if (std::strncmp(line, "VmHWM:", 6) == 0) peak = std::strtoull(line + 6, nullptr, 10);
+    if (std::strncmp(line, name, length) == 0)
+      number = std::strtoull(line + length + 1, nullptr, 10);
   }
   std::fclose(status);
-  return peak;
+  return number;
 }
 
 SCENARIO(sanitizer) {

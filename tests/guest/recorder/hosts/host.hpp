@@ -51,7 +51,9 @@ void say(const std::string& line);
 /// Until a line, or the end, comes on standard input.
 void await_line();
 void sleep_ms(int milliseconds);
+/// A line of /proc/self/status.
+std::uint64_t status_number(const char* name);
 /// Resident memory, the ring included.
-std::uint64_t peak_kilobytes();
+inline std::uint64_t peak_kilobytes() { return status_number("VmHWM"); }
 
 }  // namespace host

@@ -109,6 +109,33 @@ SCENARIO(switched_stream) {
   thread.join();
 }
 
+/// The other thread switches each new stream off just as its first event claims a slot.
+SCENARIO(switched_while_claiming) {
+  std::atomic<telltale_stream*> offered = nullptr;
+  std::atomic<bool> done = false;
+  std::thread switcher([&] {
+    while (!done) {
+      if (telltale_stream* const stream = offered.load()) {
+        telltale_stream_switch(stream, false);
+        offered = nullptr;
+      } else {
+        std::this_thread::yield();
+      }
+    }
+  });
+  for (std::uint64_t n = 0; n < 2000; ++n) {
+    telltale_stream* const fiber = telltale_stream_open("fiber");
+    telltale_stream_enter(fiber);
+    offered = fiber;
+    tick(0, n);
+    while (offered != nullptr) std::this_thread::yield();
+    note("after it was switched off");
+    telltale_stream_close(fiber);
+  }
+  done = true;
+  switcher.join();
+}
+
 ucontext_t fiber_context;
 ucontext_t scheduler_context;
 
@@ -247,6 +274,10 @@ SCENARIO(callbacks) {
 }
 
 SCENARIO(main_thread_exits) {
+  if (text_argument(0) != nullptr) {
+    const auto write = [](void*, const void*, std::size_t, std::uint64_t) { return 0; };
+    REQUIRE(telltale::start({.output = {write, nullptr, nullptr, nullptr}}) == 0);
+  }
   std::thread([] {
     sleep_ms(50);
     emit_ticks(1, 10);
