@@ -34,10 +34,11 @@ void expect_one_recorder(const char* host) {
   SCOPED_TRACE(host);
   const Recorded recorded({"--probe", "boehm", "--probe", "malloc"}, {host});
   EXPECT_EQ(tool_json({"summary", "--json", recorded.path})["processes"].size(), 1U);
-  EXPECT_EQ(recorded.figure("SELECT count(DISTINCT r.id) FROM app.request r JOIN heap.alloc a ON "
-                            "a.stream = r.stream AND a.size = 100 + r.id AND a.time BETWEEN r.time "
-                            "AND r.time + r.duration"),
-            10);
+  EXPECT_EQ(
+      recorded.figure("SELECT count(DISTINCT r.id) FROM app.request r JOIN heap.alloc a ON "
+                      "a._stream = r._stream AND a.size = 100 + r.id AND a._time BETWEEN r._time "
+                      "AND r._time + r._duration"),
+      10);
 
   const TempFolder folder;
   const Outcome outcome = run({host}, {.environment = {{"LD_PRELOAD", PROBES "boehm.so"},
@@ -45,10 +46,11 @@ void expect_one_recorder(const char* host) {
                                                        {"TELLTALE_MODE", "ring"},
                                                        {"TELLTALE_TRIGGER", "app.request>150ms"}}});
   ASSERT_EQ(outcome.status, 0) << outcome;
-  EXPECT_EQ(query(folder / "t.snapshot-000001.tell",
-                  "SELECT DISTINCT r.id FROM app.request r JOIN gc.pause p ON p.stream = r.stream "
-                  "AND p.time BETWEEN r.time AND r.time + r.duration"),
-            Json::parse(R"([{"id": 7}])"));
+  EXPECT_EQ(
+      query(folder / "t.snapshot-000001.tell",
+            "SELECT DISTINCT r.id FROM app.request r JOIN gc.pause p ON p._stream = r._stream "
+            "AND p._time BETWEEN r._time AND r._time + r._duration"),
+      Json::parse(R"([{"id": 7}])"));
 }
 
 TEST(ProbedHost, SharesOneRecorderWithItsProbes) {

@@ -80,12 +80,14 @@ TEST(Probes, EachWarnsIfItNeverAttached) {
               HasSubstr("the malloc probe never attached"));
 }
 
-TEST(Probes, NeedOnlyLibcAndExportNothingOfTheRecorder) {
+TEST(Probes, NeedOnlyLibcAndTheOneRecorder) {
   for (const std::string name : {"boehm", "lua", "malloc"}) {
     const std::string tables =
         run({"readelf", "-W", "--dynamic", "--dyn-syms", PROBES + name + ".so"}).out;
     EXPECT_THAT(tables, HasSubstr("NODELETE")) << name;
-    for (const char* unwanted : {"libstdc++", "libm.so", "libgc", "liblua", " telltale_"}) {
+    EXPECT_THAT(tables, HasSubstr("[libtelltale.so.0]")) << name;
+    EXPECT_THAT(tables, Not(testing::ContainsRegex("[0-9] telltale_"))) << name;
+    for (const char* unwanted : {"libstdc++", "libm.so", "libgc", "liblua"}) {
       EXPECT_THAT(tables, Not(HasSubstr(unwanted))) << name;
     }
   }

@@ -237,8 +237,9 @@ class RhythmFinder {
     for (const Period& period : found) computing += active_in(period);
     // A filter that computes between reads is doing its job.
     constexpr std::size_t a_few = 5;
-    const bool are_rare = found.size() <= home_->visits / (is_loop ? 2 : 4) &&
-                          (computing <= life_.length() / 2 || (is_loop && found.size() <= a_few));
+    const bool are_rare =
+        found.size() <= home_->visits / (is_loop ? 2 : 4) &&
+        (computing <= life_.length() / 2 || (home_->state != State::io && found.size() <= a_few));
     return are_rare ? found : std::vector<Period>();
   }
 

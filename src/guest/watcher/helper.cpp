@@ -1,6 +1,7 @@
 #include "guest/watcher/helper.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -21,6 +22,7 @@ struct Start {
   Estate estate;
   Sockets sockets;
   int family_file;
+  int ready;  ///< A socket that it closes once it holds none of the host's descriptors.
 };
 
 std::array<pid_t, 16> unreaped_helpers;
@@ -39,10 +41,12 @@ bool family_lives(int family_file) {
 int run_helper(void* argument) {
   // The original is on a stack that is about to be shed.
   Start& original = *static_cast<Start*>(argument);
-  Start start{original.estate, std::move(original.sockets), original.family_file};
+  Start start{original.estate, std::move(original.sockets), original.family_file, original.ready};
   start.sockets.hosts_end.release();
-  std::array kept{start.sockets.own_end.get(), start.sockets.listener.get(), start.family_file};
+  std::array kept{start.sockets.own_end.get(), start.sockets.listener.get(), start.family_file,
+                  start.ready};
   close_all_but(kept);
+  syscall(SYS_close, start.ready);
   detach_from_session();
   const rlimit no_core{0, 0};  // It would hold the host's memory.
   setrlimit(RLIMIT_CORE, &no_core);
@@ -79,13 +83,19 @@ Helper start_helper(const Estate& estate, Sockets& sockets) {
   const ring::Mapping stack(stack_size);
   const ring::Descriptor family_file(
       static_cast<int>(syscall(SYS_memfd_create, "telltale", MFD_CLOEXEC | MFD_ALLOW_SEALING)));
-  if (!stack.ok() || next_child_would_be_init()) return {};
+  Descriptors ready;
+  if (!stack.ok() || !make_socket_pair(ready) || next_child_would_be_init()) return {};
 
-  Start start{estate, std::move(sockets), family_file.get()};
+  Start start{estate, std::move(sockets), family_file.get(), ready[1].get()};
   // With no signal for its exit. And a debugger would take such a child for a thread.
   const pid_t pid = clone(run_helper, stack.memory().data() + stack_size, CLONE_UNTRACED, &start);
   sockets.hosts_end = std::move(start.sockets.hosts_end);
   if (pid <= 0) return {};
+  // Until then a pipe that the host closes would not end, nor a file that it has written be run.
+  ready[1] = ring::Descriptor();
+  pollfd closed{ready[0].get(), POLLIN, 0};
+  timespec patience{1, 0};
+  syscall(SYS_ppoll, &closed, 1L, &patience, nullptr, 0L);
   return {pid, ring::map_file(family_file.get(), 1)};
 }
 

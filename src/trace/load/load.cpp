@@ -212,6 +212,7 @@ void FileLoader::visit(const FoundBlock& block) {
     const auto close = format::parse_record<format::CloseHead>(block.head);
     if (!close) return damage({{offset, "this close block is unsound"}});
     merge_counts(recording.close, *close);
+    recording.close.ending = std::max(recording.close.ending, close->ending);
     if (offset < part.close_offset) return;
     part.close = close;
     part.close_offset = offset;

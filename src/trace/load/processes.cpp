@@ -73,6 +73,10 @@ void warn_about(const Recording& recording, const Process& process, Warnings& wa
   if (close.write_error != 0) {
     warn("a write failed: " + std::generic_category().message(static_cast<int>(close.write_error)));
   }
+  if (recording.ending == Ending::missing &&
+      close.ending == static_cast<std::uint64_t>(format::Ending::missing)) {
+    warn("it was copied from a trace that was not closed, so its tail is missing", true);
+  }
   if (recording.growing) return;
   const std::uint64_t missing = std::max(recording.missing, close.unwritten);
   if (missing != 0 || recording.missing_labels != 0) {

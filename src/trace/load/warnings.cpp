@@ -39,7 +39,7 @@ void Warnings::add(const Place& place, const char* what) {
 void Warnings::add_missing_tail(const std::string& file, std::uint64_t offset, bool in_gaps) {
   const Fault fault{
       offset, "the trace was not closed and its ring is not to be found, so its tail is missing"};
-  add({Sort::fault, line_for(file, fault), file, {}, in_gaps});
+  add({Sort::fault, line_for(file, fault), file, {}, in_gaps, in_gaps});
   const std::lock_guard lock(mutex_);
   missing_tails_.push_back(fault);
 }

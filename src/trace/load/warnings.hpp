@@ -24,7 +24,8 @@ class Warnings {
     std::string line;
     std::string file = {};  ///< With a name, it concerns only the processes in that file.
     std::optional<ProcessId> process = {};
-    bool in_gaps = false;  ///< As in `Shortfall`.
+    bool in_gaps = false;    ///< As in `Shortfall`.
+    bool in_ending = false;  ///< It says no more than its process's ending does.
   };
 
   void add(Warning warning);

@@ -304,7 +304,9 @@ class Copier {
   void carry_warnings() {
     format::CatalogueBuilder out(entries_, store_.recordings.front()->id, file_);
     for (const Warnings::Warning& warning : store_.warnings.all()) {
-      if (warning.sort == Warnings::Sort::fault) out.add(format::WarningEntry{1, warning.line});
+      // A tail may yet be recovered and merged, which an ending gives way to and words would not.
+      if (warning.sort != Warnings::Sort::fault || (warning.in_ending && !is_cut_)) continue;
+      out.add(format::WarningEntry{1, warning.line});
     }
     out.flush();
   }
@@ -350,7 +352,10 @@ class Copier {
     head.dropped = beyond(head.dropped, recording.dropped);
     count_up(head.dropped, copied.dropped);
     head.unwritten = beyond(head.unwritten, recording.missing);
-    count_up(head.unwritten, copied.missing);
+    // Absent numbers show by themselves here, and a ring that turns up later may supply them.
+    const bool may_be_filled = recording.ending == Ending::missing && !is_cut_ &&
+                               !recording.ring_mode && !recording.some_excerpt;
+    if (!may_be_filled) count_up(head.unwritten, copied.missing);
     if (is_cut_) {
       const bool cut_short = recording.ending == Ending::excerpt && head.monotonic != 0;
       head.monotonic =

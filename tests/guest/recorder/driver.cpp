@@ -81,6 +81,10 @@ std::uint64_t count_of(const trace::Reader& reader, const std::string& type) {
   return count;
 }
 
+std::uint64_t hosts_events_in(const trace::Reader& reader) {
+  return reader.totals().events - count_of(reader, "telltale.stall");
+}
+
 std::map<std::uint64_t, Numbers> ticks_of(const trace::Reader& reader) {
   std::map<std::uint64_t, Numbers> ticks;
   auto cursor = reader.batches({.types = reader.find_types("test.tick")});

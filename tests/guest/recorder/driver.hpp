@@ -34,6 +34,8 @@ struct Seen {
 std::vector<Seen> events_of(const trace::Reader& reader, const std::string& type);
 Texts values_of(const trace::Reader& reader, const std::string& type, const std::string& field);
 std::uint64_t count_of(const trace::Reader& reader, const std::string& type);
+/// All but the recorder's own, whose stalls depend on the machine.
+std::uint64_t hosts_events_in(const trace::Reader& reader);
 /// Each writer's `n`, in the order of its streams.
 std::map<std::uint64_t, Numbers> ticks_of(const trace::Reader& reader);
 

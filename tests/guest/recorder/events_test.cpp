@@ -115,7 +115,7 @@ TEST_P(EitherClock, LabelsResolveAsOfEachEvent) {
             (Texts{"1000", "1000:young", "1000:old", "1000", "1000"}));
   EXPECT_EQ(values_of(reader, "test.touch", "address"),
             (Texts{"2000", "2000", "2000", "2000:old", "2000"}));
-  EXPECT_EQ(reader.totals().events, 10U);
+  EXPECT_EQ(hosts_events_in(reader), 10U);
 }
 
 std::string kinds_recorded(const trace::Reader& reader) {
@@ -165,7 +165,7 @@ TEST_F(Recorder, MismatchedCallsOfRunTimeTypesAreRefusedAndCounted) {
   EXPECT_EQ(events_of(reader, "script.call").at(0).fields,
             (Variables{{"depth", "255"}, {"callee", "main"}, {"cost", "-3"}}));
   EXPECT_EQ(count_of(reader, "script.phase"), 1U);
-  EXPECT_EQ(reader.totals().events, 2U);
+  EXPECT_EQ(hosts_events_in(reader), 2U);
   EXPECT_EQ(reader.totals().lost, 8U);
 }
 

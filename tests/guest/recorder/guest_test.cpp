@@ -141,7 +141,7 @@ TEST_F(Recorder, APluginWithItsOwnRecorderClosesItsTraceWhenUnloaded) {
   play({host_path("static_plugin.so"), host_path("static_plugin.so")}, {}, "loader_host");
   for (const char* name : {"t.tell", "t.tell.1"}) {
     EXPECT_TRUE(is_whole(read(name)));
-    EXPECT_EQ(read(name).totals().events, 2U);
+    EXPECT_EQ(hosts_events_in(read(name)), 2U);
   }
 }
 

@@ -105,7 +105,8 @@ TEST_F(SmallGuest, WithoutLocksNoTwoProcessesTakeOneFile) {
 /// The numbers of the calls in those rows of the manual's table, and of the host's own.
 std::string allowed_calls(const Texts& rows) {
   std::string names =
-      "`brk` `clone` `clone3` `close_range` `exit` `mprotect` `read` `rseq` `set_robust_list` "
+      "`brk` `clone` `clone3` `close_range` `exit` `ioctl` `mprotect` `read` `rseq` `rt_sigaction` "
+      "`set_robust_list` "
       "`wait4` `write`";
   const std::string manual = read_file(source_path("docs/flight-recorder.md"));
   for (const std::string& row : rows) {

@@ -120,7 +120,7 @@ TEST_F(Recorder, ASpanOutlivesTheThreadThatBeganIt) {
   play({"span_handed_over"});
   const auto reader = read();
   EXPECT_TRUE(is_whole(reader));
-  ASSERT_EQ(reader.totals().events, 1U);
+  ASSERT_EQ(hosts_events_in(reader), 1U);
   EXPECT_FALSE(events_of(reader, "test.work").at(0).open);
 }
 
@@ -134,7 +134,7 @@ TEST_F(Recorder, StartsNestAndNamesOutliveRecordings) {
 
   const auto second = read("second.tell");
   EXPECT_TRUE(is_whole(second));
-  EXPECT_EQ(second.totals().events, 2U);
+  EXPECT_EQ(hosts_events_in(second), 2U);
   EXPECT_EQ(values_of(second, "test.touch", "address"), Texts{"10:early"});
 
   const trace::Process& process = second.processes().at(0);
@@ -245,9 +245,9 @@ TEST_F(Recorder, EarlierTracesAreMovedAsideAndLinksAreNotFollowed) {
   std::filesystem::create_symlink("precious", folder / "t.tell");
   for (const char* count : {"1", "2", "3"}) play({"ticks", "1", count});
   EXPECT_EQ(read_file(folder / "precious"), "untouched");
-  EXPECT_EQ(read("t.tell.2").totals().events, 1U);
-  EXPECT_EQ(read("t.tell.3").totals().events, 2U);
-  EXPECT_EQ(read(".").totals().events, 3U);
+  EXPECT_EQ(hosts_events_in(read("t.tell.2")), 1U);
+  EXPECT_EQ(hosts_events_in(read("t.tell.3")), 2U);
+  EXPECT_EQ(hosts_events_in(read(".")), 3U);
   struct stat status = {};
   ASSERT_EQ(stat((folder / "t.tell").c_str(), &status), 0);
   EXPECT_EQ(status.st_mode & 0777U, 0600U);
@@ -257,10 +257,10 @@ TEST_F(Recorder, ANameThatALiveProcessHoldsIsLeftToIt) {
   if (hosts_are_emulated()) GTEST_SKIP() << "an emulated program cannot exec itself";
   play({"run_again"});
   ASSERT_EQ(traces().size(), 2U);
-  EXPECT_EQ(read().totals().events, 10U);
+  EXPECT_EQ(hosts_events_in(read()), 10U);
   const auto child = read(traces()[0]);
   EXPECT_EQ(traces()[0], "t." + std::to_string(child.processes()[0].pid) + ".tell");
-  EXPECT_EQ(child.totals().events, 20U);
+  EXPECT_EQ(hosts_events_in(child), 20U);
 }
 
 TEST_F(Recorder, ProcessesThatRaceForOneNameEachGetATrace) {
@@ -287,7 +287,7 @@ TEST_F(Recorder, AnUnreadableVariableIsNamedAndPassedOver) {
     const Outcome outcome = run(command({"ticks", "1", "10"}), options({{name, value}}));
     EXPECT_EQ(count_lines(outcome.err), 1U) << outcome;
     EXPECT_NE(outcome.err.find(name), std::string::npos) << outcome;
-    EXPECT_EQ(read().totals().events, 10U);
+    EXPECT_EQ(hosts_events_in(read()), 10U);
   }
 }
 

@@ -69,7 +69,7 @@ bool do_upkeep(Recording& recording, bool drained) {
     const DrainTurn turn(recording);
     if (turn.ok()) recording.output.reopen(recording.header().trace.identity());
   }
-  return true;
+  return stands_in || may_rotate;
 }
 
 void attach_to_watcher(Recording& recording) {

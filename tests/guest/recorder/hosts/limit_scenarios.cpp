@@ -146,12 +146,13 @@ SCENARIO(foreign_owner) {
 SCENARIO(tampered_trace) {
   REQUIRE(telltale::start({.file = "t.tell"}) == 0);
   const telltale::Symbol name = telltale::symbol("from before");
-  telltale::label(telltale::Address{0x10}, "nursery");
+  telltale::label(telltale::Address{0x20}, "earlier");
   emit_ticks(0, 100000);
   REQUIRE(telltale::flush() == 0);
   REQUIRE(std::string_view(text_argument(0)) == "truncate" ? truncate("t.tell", 0) == 0
                                                            : unlink("t.tell") == 0);
   say(std::strerror(telltale::flush()));
+  telltale::label(telltale::Address{0x10}, "nursery");
   emit_ticks(1, 100000);
   static constinit telltale::Event<telltale::Symbol, telltale::Address> named{"test.named",
                                                                               {"name", "address"}};
