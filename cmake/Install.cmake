@@ -18,8 +18,9 @@ install(TARGETS telltale_static telltale_shared EXPORT telltale_targets)
 # The run path lets a program find the shared library under any prefix, but glibc cannot start a
 # static PIE that has one, and pkg-config has no flags that are only for shared linking. So it comes
 # last, from a package of its own, where with --static it is the harmless argument of -rpath-link.
+# Stacks are walked by the index that --eh-frame-hdr makes, which gcc leaves out under -static.
 telltale_install_pkg_config(telltale "${PROJECT_DESCRIPTION}" "-L\${libdir} -ltelltale"
-                            "Libs.private: -Wl,-rpath-link" "Requires: telltale-run-path")
+                            "Libs.private: -Wl,--eh-frame-hdr -Wl,-rpath-link" "Requires: telltale-run-path")
 telltale_install_pkg_config(telltale-run-path "Where programs find the shared recorder"
                             "-Wl,-rpath=\${libdir}")
 if(TELLTALE_TOOL)

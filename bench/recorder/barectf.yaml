@@ -2,7 +2,7 @@
 --- !<tag:barectf.org,2020/3/config>
 trace:
   type:
-    $include: [stdint.yaml]
+    $include: [stdint.yaml, stdmisc.yaml]
     native-byte-order: little-endian
     clock-types:
       counter:
@@ -25,3 +25,26 @@ trace:
                     field-type: {$inherit: byte-packed-uint64, preferred-display-base: hex}
                 - size: byte-packed-uint32
                 - type: byte-packed-uint32
+          store:
+            payload-field-type:
+              class: structure
+              members:
+                - source: byte-packed-uint64
+                - target: byte-packed-uint64
+          call:
+            payload-field-type:
+              class: structure
+              members:
+                - name: string
+                - depth: byte-packed-int32
+          free:
+            payload-field-type:
+              class: structure
+              members:
+                - address: byte-packed-uint64
+          frame:
+            payload-field-type:
+              class: structure
+              members:
+                - start: byte-packed-uint32
+                - depth: byte-packed-uint32

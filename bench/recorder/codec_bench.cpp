@@ -102,7 +102,8 @@ void measure_codec(std::size_t events) {
   // About as many chunks as a ring holds, gone through again and again.
   constexpr std::size_t ring_chunks = 128;
   Chunks chunks;
-  for (Workload workload; chunks.full.size() < ring_chunks;) workload.next<Mixed>(chunks);
+  for (Workload workload; chunks.full.size() < ring_chunks;)
+    Mixed ? workload.next_heavy(chunks) : workload.next_allocation(chunks);
   const std::size_t rounds = events / chunks.events + 1;
   const auto nanoseconds_for = [&](const std::vector<ByteVector>& inputs, auto&& work) {
     const auto all_rounds = [&] {

@@ -1,8 +1,9 @@
 // Runs the workload into Telltale, or into one of the loops that it is compared with.
 // Usage: emit_telltale SINK SHAPE EVENTS. The TELLTALE_ variables say how to record.
 //
-//   SINK   bare (the generator alone), floor (a clock read and a store), timed or untimed
-//   SHAPE  single, mixed, two-threads, latency, or snapshot
+//   SINK   bare (the generator alone), floor (a clock read and a store), timed, untimed, or
+//          run-time-timed (a type defined at run time)
+//   SHAPE  single, spans, mixed, heavy, two-threads, latency, or snapshot
 #include <atomic>
 #include <cstring>
 #include <system_error>
@@ -20,11 +21,14 @@ constinit Untimed<Address, std::uint32_t, std::uint32_t> untimed_event{"vm.alloc
                                                                        {"address", "size", "type"}};
 constinit Event<Address, Address> store_event{"vm.store", {"source", "target"}};
 constinit Event<std::string_view, std::int32_t> call_event{"vm.call", {"name", "depth"}};
+constinit Event<Address> free_event{"vm.free", {"address"}};
+constinit Span<std::uint32_t> frame_span{"vm.frame", {"depth"}};
 constinit Event<double, double> load_event{"vm.load", {"share", "bytes"}};
 constinit Event<std::span<const std::uint64_t>> roots_event{"vm.roots", {"roots"}};
 
 struct BareSink {
-  static void alloc(std::uint64_t address, std::uint32_t size, std::uint32_t type) {
+  [[gnu::always_inline]] static void alloc(std::uint64_t address, std::uint32_t size,
+                                           std::uint32_t type) {
     asm volatile("" : : "r"(address), "r"(size), "r"(type));
   }
 };
@@ -32,16 +36,24 @@ struct BareSink {
 /// The least that a timed event can cost: its stamp and fields go to a buffer that stays in cache.
 class FloorSink {
  public:
-  void alloc(std::uint64_t address, std::uint32_t size, std::uint32_t type) {
+  [[gnu::always_inline]] void alloc(std::uint64_t address, std::uint32_t size, std::uint32_t type) {
     put(address, size, type);
   }
-  void store(std::uint64_t source, std::uint64_t target) { put(source, target); }
-  void call(std::string_view name, std::int32_t depth) {
+  [[gnu::always_inline]] void store(std::uint64_t source, std::uint64_t target) {
+    put(source, target);
+  }
+  [[gnu::always_inline]] void call(std::string_view name, std::int32_t depth) {
     put(depth);
     put_bytes(name.data(), name.size());
   }
-  void load(double share, double bytes) { put(share, bytes); }
-  void roots(std::span<const std::uint64_t> roots) {
+  [[gnu::always_inline]] void free(std::uint64_t address) { put(address); }
+  [[gnu::always_inline]] void span(std::uint32_t depth, auto&& body) {
+    const std::uint64_t start = read_counter();
+    body();
+    put(start, std::uint64_t{depth});
+  }
+  [[gnu::always_inline]] void load(double share, double bytes) { put(share, bytes); }
+  [[gnu::always_inline]] void roots(std::span<const std::uint64_t> roots) {
     put();
     put_bytes(roots.data(), roots.size_bytes());
   }
@@ -75,12 +87,35 @@ struct TimedSink {
                                            std::uint32_t type) {
     alloc_event(Address{address}, size, type);
   }
-  static void store(std::uint64_t source, std::uint64_t target) {
+  [[gnu::always_inline]] static void store(std::uint64_t source, std::uint64_t target) {
     store_event(Address{source}, Address{target});
   }
-  static void call(std::string_view name, std::int32_t depth) { call_event(name, depth); }
-  static void load(double share, double bytes) { load_event(share, bytes); }
-  static void roots(std::span<const std::uint64_t> roots) { roots_event(roots); }
+  [[gnu::always_inline]] static void call(std::string_view name, std::int32_t depth) {
+    call_event(name, depth);
+  }
+  [[gnu::always_inline]] static void free(std::uint64_t address) { free_event(Address{address}); }
+  [[gnu::always_inline]] static void span(std::uint32_t depth, auto&& body) {
+    const auto open = frame_span.begin(depth);
+    body();
+  }
+  [[gnu::always_inline]] static void load(double share, double bytes) { load_event(share, bytes); }
+  [[gnu::always_inline]] static void roots(std::span<const std::uint64_t> roots) {
+    roots_event(roots);
+  }
+};
+
+/// As a binding calls it: the values are tagged with their types, and checked by the library.
+struct RunTimeSink {
+  [[gnu::always_inline]] void alloc(std::uint64_t address, std::uint32_t size, std::uint32_t type) {
+    values[0].integer = address;
+    values[1].integer = size;
+    values[2].integer = type;
+    telltale_emit(&alloc_event.definition(), values.data(), values.size());
+  }
+
+  std::array<telltale_value, 3> values{{{TELLTALE_ADDRESS, 0, 0, nullptr, 0},
+                                        {TELLTALE_U32, 0, 0, nullptr, 0},
+                                        {TELLTALE_U32, 0, 0, nullptr, 0}}};
 };
 
 struct UntimedSink {
@@ -153,14 +188,12 @@ void time_snapshot(std::size_t events) {
 
 template <class Sink>
 void emit_in_shape(std::string_view shape, std::size_t events) {
-  if (shape == "single") return report("thread_ns", emit_loop(events, Sink()));
   if constexpr (requires { &Sink::roots; }) {
-    if (shape == "mixed") return report("thread_ns", emit_loop<true>(events, Sink()));
     if (shape == "two-threads") return emit_on_two_threads<Sink>(events);
     if (shape == "latency") return time_each_emit<Sink>(events);
     if (shape == "snapshot") return time_snapshot(events);
   }
-  throw std::invalid_argument("unknown shape");
+  report("thread_ns", emit_loop(events, Sink(), shape_named(shape)));
 }
 
 void emit(std::string_view sink, std::string_view shape, std::size_t events) {
@@ -170,6 +203,7 @@ void emit(std::string_view sink, std::string_view shape, std::size_t events) {
   const Recording recording({.file = "telltale.tell"});
   if (recording.error() != 0) throw std::system_error(recording.error(), std::generic_category());
   if (sink == "timed") return emit_in_shape<TimedSink>(shape, events);
+  if (sink == "run-time-timed") return emit_in_shape<RunTimeSink>(shape, events);
   if (sink == "untimed") return emit_in_shape<UntimedSink>(shape, events);
   throw std::invalid_argument("unknown sink");
 }

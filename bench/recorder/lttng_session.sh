@@ -15,7 +15,7 @@ export LTTNG_HOME=/run LTTNG_UST_ALLOW_BLOCKING=1
 lttng-sessiond --daemonize --no-kernel --quiet --group root
 lttng --quiet create bench --output "$PWD/lttng"
 lttng --quiet enable-channel --userspace --subbuf-size 1M --num-subbuf 8 --blocking-timeout inf all
-lttng --quiet enable-event --userspace --channel all vm:alloc
+lttng --quiet enable-event --userspace --channel all 'vm:*'
 lttng --quiet start
 "$@"
 lttng --quiet stop

@@ -27,6 +27,7 @@ struct ExpectedEvent {
   void call(std::string_view function, std::int32_t depth) const {
     expect("vm.call", event.bytes_at(0) == function && event.signed_at(1) == depth);
   }
+  void free(std::uint64_t address) const { expect("vm.free", event.unsigned_at(0) == address); }
   void load(double share, double bytes) const {
     expect("vm.load", event.real_at(0) == share && event.real_at(1) == bytes);
   }
@@ -44,6 +45,32 @@ struct IgnoredEvent {
   static void alloc(std::uint64_t /*address*/, std::uint32_t /*size*/, std::uint32_t /*type*/) {}
 };
 
+/// Expects the spans of `recurse`, as they end: each after its children, and around them.
+class ExpectedSpans {
+ public:
+  void next(const ExpectedEvent& expected) {
+    const trace::Event& event = expected.event;
+    const bool is_parent =
+        ended_.size() >= 2 && ended_.back().depth == ended_[ended_.size() - 2].depth;
+    const std::uint32_t depth = is_parent ? ended_.back().depth - 1 : tree_depth;
+    const Ended span{depth, event.time(), event.time() + event.duration()};
+    expected.expect("vm.frame", event.unsigned_at(0) == depth);
+    for (int child = 0; is_parent && child < 2; ++child, ended_.pop_back()) {
+      require(span.start <= ended_.back().start && ended_.back().end <= span.end,
+              "a span lies outside its parent");
+    }
+    if (depth != 1) ended_.push_back(span);
+  }
+
+ private:
+  struct Ended {
+    std::uint32_t depth;
+    std::int64_t start;
+    std::int64_t end;
+  };
+  std::vector<Ended> ended_;  ///< Those whose parent has not.
+};
+
 struct ReadBack {
   std::uint64_t events = 0;  ///< The workload's.
   std::uint64_t stalls = 0;
@@ -52,12 +79,13 @@ struct ReadBack {
 };
 
 /// Each stream must hold the workload from its start; in ring mode, any part of it.
-inline ReadBack check_trace(const std::string& path, bool mixed) {
+inline ReadBack check_trace(const std::string& path, Shape shape) {
   const trace::Reader reader(path);
   const bool ring_mode = reader.processes().at(0).ring_mode;
   ReadBack found{.bytes = reader.totals().bytes};
   struct Place {
     Workload workload;
+    ExpectedSpans spans;
     std::uint64_t sequence = 0;
   };
   std::vector<Place> places(reader.streams().size());
@@ -75,7 +103,10 @@ inline ReadBack check_trace(const std::string& path, bool mixed) {
       found.stall_seconds += 1e-9 * static_cast<double>(event->duration());
       continue;
     }
-    mixed ? place.workload.next_mixed(expected) : place.workload.next_allocation(expected);
+    if (shape == Shape::single) place.workload.next_allocation(expected);
+    if (shape == Shape::spans) place.spans.next(expected);
+    if (shape == Shape::mixed) place.workload.next_mixed(expected);
+    if (shape == Shape::heavy) place.workload.next_heavy(expected);
     ++found.events;
   }
   require(reader.totals().complete && reader.totals().lost == 0 && reader.warnings().empty(),

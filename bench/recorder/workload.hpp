@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 namespace telltale::bench {
@@ -19,6 +20,30 @@ namespace telltale::bench {
 #endif
 }
 
+enum class Shape : std::uint8_t { single, spans, mixed, heavy };
+constexpr std::array<const char*, 4> shape_names{"single", "spans", "mixed", "heavy"};
+
+inline Shape shape_named(std::string_view name) {
+  for (std::size_t i = 0; i < shape_names.size(); ++i) {
+    if (name == shape_names[i]) return static_cast<Shape>(i);
+  }
+  throw std::invalid_argument("unknown shape");
+}
+
+constexpr std::uint32_t tree_depth = 12;
+constexpr std::size_t spans_in_tree = (std::size_t{1} << tree_depth) - 1;
+
+/// A binary recursion, each call of which is a span with its depth.
+template <class Sink>
+[[gnu::noinline]] void recurse(Sink& sink, std::uint32_t depth) {
+  sink.span(
+      depth, [&]() __attribute__((always_inline)) {
+        if (depth == tree_depth) return;
+        recurse(sink, depth + 1);
+        recurse(sink, depth + 1);
+      });
+}
+
 /// Each `next_*` calls one member of `sink` with the next event's fields.
 class Workload {
  public:
@@ -32,9 +57,27 @@ class Workload {
     address_ += size;
   }
 
+  /// Four types in random order and equal shares, one with a short string.
+  [[gnu::always_inline]] void next_mixed(auto&& sink) {
+    static constexpr std::array<std::string_view, 8> functions{
+        "map", "assoc", "append", "apply", "vector-ref", "length", "sort!", "for-each"};
+    const std::uint64_t x = draw();
+    const std::uint64_t choice = x >> 62;
+    const std::uint64_t recent = address_ - 16 * (x >> 40 & 1023);
+    if (choice == 0) {
+      next_allocation(sink);
+    } else if (choice == 1) {
+      sink.store(recent, address_);
+    } else if (choice == 2) {
+      sink.call(functions[x >> 40 & 7], static_cast<std::int32_t>(x >> 48 & 31) - 8);
+    } else {
+      sink.free(recent);
+    }
+  }
+
   /// Five types in random order: half allocations, and the rest with addresses scattered over a
   /// gigabyte, strings, doubles and arrays.
-  [[gnu::always_inline]] void next_mixed(auto&& sink) {
+  [[gnu::always_inline]] void next_heavy(auto&& sink) {
     static constexpr std::array<std::string_view, 8> functions{"map",
                                                                "assoc",
                                                                "string-append",
@@ -58,15 +101,6 @@ class Workload {
       const std::array<std::uint64_t, 8> roots{somewhere(), somewhere(), somewhere(), somewhere(),
                                                somewhere(), somewhere(), somewhere(), somewhere()};
       sink.roots(std::span(roots).first(1 + (x >> 40 & 7)));
-    }
-  }
-
-  template <bool Mixed>
-  [[gnu::always_inline]] void next(auto&& sink) {
-    if constexpr (Mixed) {
-      next_mixed(sink);
-    } else {
-      next_allocation(sink);
     }
   }
 

@@ -4,6 +4,10 @@
 
 #include "lisp.h"
 
+#ifndef TRACE_CALLS
+#define TRACE_CALLS 0
+#endif
+
 /* Their names are the first symbols, in this order. */
 enum { QUOTE, IF, DEFINE, SET, LAMBDA, BEGIN, FIRST_BUILTIN };
 enum { CONS, CAR, CDR, SET_CAR, SET_CDR, MAKE_VECTOR, VECTOR_REF, VECTOR_SET };
@@ -160,7 +164,7 @@ static bool special_form(intptr_t keyword, Value* form, Value* frame, uint32_t s
   return keyword != BEGIN && keyword != IF;
 }
 
-static bool call(Value* form, Value* frame, uint32_t site) {
+static bool apply(Value* form, Value* frame, uint32_t site) {
   const Value* function = push(eval(car(*form), *frame));
   Value* parent = push(NIL);
   Value* names = push(NIL);
@@ -177,6 +181,17 @@ static bool call(Value* form, Value* frame, uint32_t site) {
   stack_top = frame + 1;
   run_up_to_last(form, frame);
   return false;
+}
+
+TELLTALE_SPAN(lisp_call, "lisp.call", "calls", "A call, up to its tail call", (SYMBOL, site, ""))
+
+/* A span for every call is more than most runs want, so only `lisp_calls` has them. */
+static bool call(Value* form, Value* frame, uint32_t site) {
+  telltale_span span;
+  if (TRACE_CALLS) lisp_call_begin(&span, site);
+  const bool done = apply(form, frame, site);
+  if (TRACE_CALLS) lisp_call_end(&span, site);
+  return done;
 }
 
 Value eval(Value form, Value frame) {

@@ -89,14 +89,12 @@ class Point : public Type<Shape, Fields...> {
   [[gnu::always_inline]] void operator()(Fields... values) {
     const std::uint32_t gate = this->gate();
     if ((gate & TELLTALE_GATE_ON) == 0) return;
-    const std::size_t size = (fields_size<Fields...> + ... + part_of(values).size);
     telltale_row row{};
-    if (!telltale_row_open(&row, gate, size, Shape != TELLTALE_SHAPE_UNTIMED)) {
+    if (!telltale_row_open(&row, gate, size_in_row(values...), Shape != TELLTALE_SHAPE_UNTIMED)) {
       detour(values...);
       return;
     }
-    [[maybe_unused]] unsigned char* out = put_fields(row.fields, values...);
-    ((out = telltale_put(out, part_of(values).data, part_of(values).size)), ...);
+    fill_row(row, values...);
     telltale_row_commit(&row);
   }
 
@@ -139,25 +137,33 @@ template <class... Fields>
 class [[nodiscard]] OpenSpan {
  public:
   OpenSpan() { span_.tag = 0; }
-  OpenSpan(telltale_type* type, Fields... values) : values_(values...) {
-    span_.tag = 0;
-    if (type == nullptr) return;
-    const detail::Packed<Fields...> packed(values...);
-    telltale_packed_begin(&span_, type, packed.fields.data(), packed.parts.data());
+  [[gnu::always_inline]] OpenSpan(telltale_type& type, Fields... values)
+      : type_(&type), values_(values...) {
+    const std::uint32_t gate = telltale_load_gate(&type.gate);
+    telltale_row row{};
+    if ((gate & TELLTALE_GATE_ON) == 0) {
+      span_.tag = 0;
+    } else if (telltale_span_open(&row, &span_, gate, detail::size_in_row(values...))) {
+      detail::fill_row(row, values...);
+      telltale_span_publish(&row, &span_);
+    } else {
+      begin_detour();
+    }
   }
-  OpenSpan(OpenSpan&& other) noexcept : values_(std::move(other.values_)) {
+  OpenSpan(OpenSpan&& other) noexcept : type_(other.type_), values_(std::move(other.values_)) {
     span_.tag = 0;
     telltale_move_span(&span_, &other.span_);
   }
   OpenSpan& operator=(OpenSpan&& other) noexcept {
     if (this != &other) {
       end();
+      type_ = other.type_;
       values_ = other.values_;
       telltale_move_span(&span_, &other.span_);
     }
     return *this;
   }
-  ~OpenSpan() { end(); }
+  [[gnu::always_inline]] ~OpenSpan() { end(); }
 
   /// Fills in a field that was not known at the beginning.
   template <std::size_t Index>
@@ -165,18 +171,38 @@ class [[nodiscard]] OpenSpan {
     std::get<Index>(values_) = value;
   }
 
-  void end() {
-    if (span_.tag == 0) return;
-    const auto packed = std::make_from_tuple<detail::Packed<Fields...>>(values_);
-    telltale_packed_end(&span_, packed.fields.data(), packed.parts.data());
+  [[gnu::always_inline]] void end() {
+    if (span_.tag != 0) end_with_values(std::index_sequence_for<Fields...>());
   }
-  void end(Fields... values) requires(sizeof...(Fields) != 0) {
+  [[gnu::always_inline]] void end(Fields... values) requires(sizeof...(Fields) != 0) {
     values_ = {values...};
     end();
   }
 
  private:
+  template <std::size_t... Index>
+  [[gnu::always_inline]] void end_with_values(std::index_sequence<Index...> /*indices*/) {
+    telltale_row row{};
+    const std::size_t size = detail::size_in_row(std::get<Index>(values_)...);
+    if (telltale_span_close(&row, &span_, &type_->gate, size)) {
+      detail::fill_row(row, std::get<Index>(values_)...);
+      telltale_span_commit(&row, &span_);
+    } else if (span_.tag != 0) {
+      end_detour();
+    }
+  }
+  [[gnu::noinline, gnu::cold]] void begin_detour() {
+    const auto packed = std::make_from_tuple<detail::Packed<Fields...>>(values_);
+    span_.tag = 0;
+    telltale_packed_begin(&span_, type_, packed.fields.data(), packed.parts.data());
+  }
+  [[gnu::noinline, gnu::cold]] void end_detour() {
+    const auto packed = std::make_from_tuple<detail::Packed<Fields...>>(values_);
+    telltale_packed_end(&span_, packed.fields.data(), packed.parts.data());
+  }
+
   telltale_span span_;
+  telltale_type* type_ = nullptr;
   std::tuple<Fields...> values_{};
 };
 
@@ -185,8 +211,8 @@ class Span : public detail::Type<TELLTALE_SHAPE_SPAN, Fields...> {
  public:
   using detail::Type<TELLTALE_SHAPE_SPAN, Fields...>::Type;
 
-  OpenSpan<Fields...> begin(Fields... values) {
-    return {this->gate_on() ? &this->definition() : nullptr, values...};
+  [[gnu::always_inline]] OpenSpan<Fields...> begin(Fields... values) {
+    return {this->definition(), values...};
   }
   /// A span that the caller timed, in nanoseconds of CLOCK_MONOTONIC.
   void at(std::int64_t start, std::int64_t duration, Fields... values) {

@@ -125,6 +125,18 @@ template <class... Fields>
   return out;
 }
 
+/// Of the fields and their parts.
+template <class... Fields>
+[[gnu::always_inline]] inline std::size_t size_in_row(const Fields&... values) {
+  return (fields_size<Fields...> + ... + part_of(values).size);
+}
+
+template <class... Fields>
+[[gnu::always_inline]] inline void fill_row(const telltale_row& row, Fields... values) {
+  [[maybe_unused]] unsigned char* out = put_fields(row.fields, values...);
+  ((out = telltale_put(out, part_of(values).data, part_of(values).size)), ...);
+}
+
 /// Values as the library's out-of-line functions take them.
 template <class... Fields>
 struct Packed {

@@ -22,7 +22,7 @@ TELLTALE_PUBLIC uint32_t telltale_capture_stack(size_t skip);
 #endif
 
 #ifdef TELLTALE_DISABLE
-#define telltale_capture_stack(...) TELLTALE_ZERO_(uint32_t, telltale_capture_stack(__VA_ARGS__))
+#define telltale_capture_stack(skip) TELLTALE_ZERO_(uint32_t, telltale_capture_stack(skip))
 #endif
 
 #ifdef __cplusplus

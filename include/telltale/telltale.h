@@ -1,4 +1,4 @@
-/* Telltale's recorder, for C99 and C++.
+/* Telltale's recorder, for C and C++.
  *
  * Functions marked "guest" take no lock, call no allocator, wait for no other thread and keep
  * errno, so they may be called from a signal handler, from inside malloc or with the world stopped.
@@ -8,11 +8,22 @@
 #ifndef TELLTALE_TELLTALE_H
 #define TELLTALE_TELLTALE_H
 
+/* What is used here beyond C89, gcc and clang have as extensions, and allow a system header. */
+#if !defined(__STDC_VERSION__) && !defined(__cplusplus)
+#pragma GCC system_header
 #include <stdbool.h>
+/* Else clang objects to each _Bool that a macro brings to the host's own file. */
+__extension__ typedef _Bool telltale_bool;
+#undef bool
+#define bool telltale_bool
+#else
+#include <stdbool.h>
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 
-#include "telltale/detail/emit.h"
+#include "telltale/detail/span.h"
 #include "telltale/schema.h"
 
 #ifdef __cplusplus
@@ -47,15 +58,6 @@ typedef struct telltale_type {
   int64_t threshold_ns;  /* Leave out shorter spans. */
 } telltale_type;
 
-/* A span that has begun. It must stay at one address until it ends; members are the library's. */
-typedef struct telltale_span {
-  uint32_t tag; /* 0 if it is not being recorded. */
-  uint32_t generation;
-  uint64_t start;
-  uint64_t token;
-  void* entry;
-} telltale_span;
-
 /* Each of these defines an event type and its functions, in a header or a source file:
  *
  *   TELLTALE_INSTANT(vm_alloc, "vm.alloc", "object", "An object was allocated",
@@ -66,15 +68,17 @@ typedef struct telltale_span {
  *
  *   U8 U16 U32 U64 I8 I16 I32 I64 F32 F64 BOOL    the number
  *   ADDRESS, ADDRESS64                            const void*, or uint64_t
- *   ENUM                                          int64_t; for the unit, a telltale_enumerator
- * array SYMBOL, STACK                                 the uint32_t id STRING const char*, ending in
- * NUL, or null TEXT, BYTES                                   pointer and size U8_ARRAY to F64_ARRAY
- * pointer and count
+ *   ENUM                                          int64_t; its unit is an array of enumerators
+ *   SYMBOL, STACK                                 the uint32_t id
+ *   STRING                                        const char*, ending in NUL, or null
+ *   TEXT, BYTES                                   pointer and size
+ *   U8_ARRAY to F64_ARRAY                         pointer and count
  *
  * Instants, counters and untimed types get NAME(fields) and NAME_at(time, fields). Spans get
  * NAME_begin(&span, fields), NAME_end(&span, fields) and NAME_at(start, duration, fields). The
  * fields given at the end are recorded; those given at the beginning show while the span is open.
- * Times are nanoseconds of CLOCK_MONOTONIC. All get NAME_enabled() and the telltale_type NAME_type.
+ * A telltale_span must stay at one address until it ends. Times are nanoseconds of CLOCK_MONOTONIC.
+ * All get NAME_enabled() and the telltale_type NAME_type.
  */
 #define TELLTALE_INSTANT(...) TELLTALE_DEFINE_POINT_(TELLTALE_SHAPE_INSTANT, 1, __VA_ARGS__)
 #define TELLTALE_COUNTER(...) TELLTALE_DEFINE_POINT_(TELLTALE_SHAPE_COUNTER, 1, __VA_ARGS__)

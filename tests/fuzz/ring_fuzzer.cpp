@@ -91,10 +91,10 @@ class SampleRing {
       std::copy(rows.begin(), rows.end(), ring_.rows(chunk).begin());
     }
     const std::string open = Forge().pack({{span, 1500, 3, 0}});
-    ring::OpenSpans::Row row{};
+    ring::SpanPlace::Row row{};
     std::copy(open.begin(), open.end(), row.begin());
-    slot.spans.rows[0].set(row);
-    slot.spans.tokens[0].set(1);
+    slot.spans.places[0].row.set(row);
+    slot.spans.places[0].state.set(TELLTALE_PLACE_OPEN);
   }
 
   void add_kept_event() {
@@ -121,8 +121,9 @@ class SampleRing {
     add(&header.clock.sync_points, 256);
     add(&ring_.meter_cell(0), 2 * sizeof(ring::MeterCell));
     add(&ring_.chunk(0), small_geometry.chunk_count * sizeof(ring::Chunk));
-    add(&ring_.slot(0), 256);
-    add(&ring_.slot(0).spans, 640);
+    add(&ring_.slot(0), 64);
+    add(ring_.slot(0).spans.places.data(), 640);
+    add(&ring_.slot(0).phase, 192);
     add(&ring_.slot(0).home, sizeof(ring::Chunk) + 128);
     add(&ring_.slot(1), ring::slot_size);
     add(ring_.rows(0).data(), 128);

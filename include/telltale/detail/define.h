@@ -108,15 +108,18 @@
 #define TELLTALE_FIRST_(first, ...) first
 #define TELLTALE_REST_(first, ...) __VA_ARGS__
 
-/* A list of parameters or arguments without its leading comma, or `none` if there are no fields. */
+/* A list of parameters or arguments without its leading comma, or `none()` if there are no fields.
+ * No macro is given an empty argument, which C89 forbids. */
 #define TELLTALE_LIST_(step, none, ...)                                                       \
   TELLTALE_PICK_(__VA_ARGS__, TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_, \
                  TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_,              \
                  TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_,              \
                  TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_, TELLTALE_SOME_,              \
-                 TELLTALE_NONE_, ~)(none, TELLTALE_EACH_(step, __VA_ARGS__))
+                 TELLTALE_NONE_, ~)(none, ~ TELLTALE_EACH_(step, __VA_ARGS__))
 #define TELLTALE_SOME_(none, ...) TELLTALE_REST_(__VA_ARGS__)
-#define TELLTALE_NONE_(none, ...) none
+#define TELLTALE_NONE_(none, ...) none()
+#define TELLTALE_VOID_() void
+#define TELLTALE_NOTHING_()
 
 #define TELLTALE_MEASURE_ALL_(...)                                  \
   telltale_part telltale_parts_[TELLTALE_COUNT_(__VA_ARGS__) + 1];  \
@@ -124,6 +127,15 @@
   unsigned char* telltale_out_;                                     \
   telltale_parts_[0].data = NULL, telltale_parts_[0].size = 0;      \
   TELLTALE_EACH_(TELLTALE_MEASURE_, __VA_ARGS__)
+
+/* Stores the fields, and then the parts, in telltale_row_. */
+#define TELLTALE_FILL_ROW_(...)                                                       \
+  telltale_out_ = telltale_row_.fields;                                               \
+  TELLTALE_EACH_(TELLTALE_STORE_, __VA_ARGS__)                                        \
+  for (telltale_next_ = 0; telltale_next_ < telltale_count_; ++telltale_next_) {      \
+    telltale_out_ = telltale_put(telltale_out_, telltale_parts_[telltale_next_].data, \
+                                 telltale_parts_[telltale_next_].size);               \
+  }
 
 /* Packs the fields on the stack and gives them to the library by `call`. */
 #define TELLTALE_PACKED_(call, ...)                                             \
@@ -147,25 +159,21 @@
 
 #define TELLTALE_DEFINE_POINT_(shape, timed, id, name, kind, ...)                                \
   TELLTALE_DEFINE_TYPE_(shape, id, name, kind, __VA_ARGS__)                                      \
-  TELLTALE_COLD void id##_detour_(TELLTALE_LIST_(TELLTALE_PARAMETER_, void, __VA_ARGS__)) {      \
+  TELLTALE_COLD void id##_detour_(                                                               \
+      TELLTALE_LIST_(TELLTALE_PARAMETER_, TELLTALE_VOID_, __VA_ARGS__)) {                        \
     TELLTALE_PACKED_(telltale_packed_emit(&id##_type, telltale_fields_, telltale_parts_),        \
                      __VA_ARGS__)                                                                \
   }                                                                                              \
-  TELLTALE_INLINE void id(TELLTALE_LIST_(TELLTALE_PARAMETER_, void, __VA_ARGS__)) {              \
+  TELLTALE_INLINE void id(TELLTALE_LIST_(TELLTALE_PARAMETER_, TELLTALE_VOID_, __VA_ARGS__)) {    \
     const uint32_t telltale_gate_ = telltale_load_gate(&id##_type.gate);                         \
     if (telltale_gate_ & TELLTALE_GATE_ON) {                                                     \
       telltale_row telltale_row_ = {NULL, 0, NULL};                                              \
       TELLTALE_MEASURE_ALL_(__VA_ARGS__)                                                         \
       if (!telltale_row_open(&telltale_row_, telltale_gate_, telltale_size_, timed)) {           \
-        id##_detour_(TELLTALE_LIST_(TELLTALE_ARGUMENT_, , __VA_ARGS__));                         \
+        id##_detour_(TELLTALE_LIST_(TELLTALE_ARGUMENT_, TELLTALE_NOTHING_, __VA_ARGS__));        \
         return;                                                                                  \
       }                                                                                          \
-      telltale_out_ = telltale_row_.fields;                                                      \
-      TELLTALE_EACH_(TELLTALE_STORE_, __VA_ARGS__)                                               \
-      for (telltale_next_ = 0; telltale_next_ < telltale_count_; ++telltale_next_) {             \
-        telltale_out_ = telltale_put(telltale_out_, telltale_parts_[telltale_next_].data,        \
-                                     telltale_parts_[telltale_next_].size);                      \
-      }                                                                                          \
+      TELLTALE_FILL_ROW_(__VA_ARGS__)                                                            \
       telltale_row_commit(&telltale_row_);                                                       \
     }                                                                                            \
   }                                                                                              \
@@ -179,19 +187,43 @@
 
 #define TELLTALE_DEFINE_SPAN_(id, name, kind, ...)                                               \
   TELLTALE_DEFINE_TYPE_(TELLTALE_SHAPE_SPAN, id, name, kind, __VA_ARGS__)                        \
+  TELLTALE_COLD void id##_begin_detour_(                                                         \
+      telltale_span* telltale_span_ TELLTALE_EACH_(TELLTALE_PARAMETER_, __VA_ARGS__)) {          \
+    TELLTALE_PACKED_(telltale_packed_begin(telltale_span_, &id##_type, telltale_fields_,         \
+                                           telltale_parts_), __VA_ARGS__)                        \
+  }                                                                                              \
+  TELLTALE_COLD void id##_end_detour_(                                                           \
+      telltale_span* telltale_span_ TELLTALE_EACH_(TELLTALE_PARAMETER_, __VA_ARGS__)) {          \
+    TELLTALE_PACKED_(telltale_packed_end(telltale_span_, telltale_fields_, telltale_parts_),     \
+                     __VA_ARGS__)                                                                \
+  }                                                                                              \
   TELLTALE_INLINE void id##_begin(                                                               \
       telltale_span* telltale_span_ TELLTALE_EACH_(TELLTALE_PARAMETER_, __VA_ARGS__)) {          \
-    telltale_span_->tag = 0;                                                                     \
-    if (id##_gate_on_()) {                                                                       \
-      TELLTALE_PACKED_(telltale_packed_begin(telltale_span_, &id##_type, telltale_fields_,       \
-                                             telltale_parts_), __VA_ARGS__)                      \
+    const uint32_t telltale_gate_ = telltale_load_gate(&id##_type.gate);                         \
+    if (telltale_gate_ & TELLTALE_GATE_ON) {                                                     \
+      telltale_row telltale_row_ = {NULL, 0, NULL};                                              \
+      TELLTALE_MEASURE_ALL_(__VA_ARGS__)                                                         \
+      if (!telltale_span_open(&telltale_row_, telltale_span_, telltale_gate_, telltale_size_)) { \
+        id##_begin_detour_(telltale_span_ TELLTALE_EACH_(TELLTALE_ARGUMENT_, __VA_ARGS__));      \
+        return;                                                                                  \
+      }                                                                                          \
+      TELLTALE_FILL_ROW_(__VA_ARGS__)                                                            \
+      telltale_span_publish(&telltale_row_, telltale_span_);                                     \
+    } else {                                                                                     \
+      telltale_span_->tag = 0;                                                                   \
     }                                                                                            \
   }                                                                                              \
   TELLTALE_INLINE void id##_end(                                                                 \
       telltale_span* telltale_span_ TELLTALE_EACH_(TELLTALE_PARAMETER_, __VA_ARGS__)) {          \
     if (telltale_span_->tag != 0) {                                                              \
-      TELLTALE_PACKED_(telltale_packed_end(telltale_span_, telltale_fields_, telltale_parts_),   \
-                       __VA_ARGS__)                                                              \
+      telltale_row telltale_row_ = {NULL, 0, NULL};                                              \
+      TELLTALE_MEASURE_ALL_(__VA_ARGS__)                                                         \
+      if (telltale_span_close(&telltale_row_, telltale_span_, &id##_type.gate, telltale_size_)) {\
+        TELLTALE_FILL_ROW_(__VA_ARGS__)                                                          \
+        telltale_span_commit(&telltale_row_, telltale_span_);                                    \
+      } else if (telltale_span_->tag != 0) {                                                     \
+        id##_end_detour_(telltale_span_ TELLTALE_EACH_(TELLTALE_ARGUMENT_, __VA_ARGS__));        \
+      }                                                                                          \
     }                                                                                            \
   }                                                                                              \
   TELLTALE_INLINE void id##_at(int64_t telltale_time_, int64_t telltale_duration_                \

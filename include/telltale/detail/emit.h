@@ -81,15 +81,9 @@ TELLTALE_INLINE uint32_t telltale_load_gate(const uint32_t* const* gate) {
   return __atomic_load_n(__atomic_load_n(gate, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
 }
 
-/* Starts a row with `size` bytes of fields and parts. 0 means that the library must do it. */
-TELLTALE_INLINE int telltale_row_open(telltale_row* row, uint32_t gate, size_t size, int timed) {
-  telltale_cursor* const cursor = (telltale_cursor*)telltale_thread_cursor();
-  const size_t row_size = size + (timed ? 12 : 4);
-  uint64_t position;
-  uint32_t header;
-
-  if (!TELLTALE_LIKELY(gate >> 16 == 1 && cursor &&
-                       !(__atomic_load_n(&cursor->busy, __ATOMIC_RELAXED) |
+/* 0 if the stream is switched off, or this is a signal handler that interrupted its writer. */
+TELLTALE_INLINE int telltale_cursor_take(telltale_cursor* cursor) {
+  if (!TELLTALE_LIKELY(!(__atomic_load_n(&cursor->busy, __ATOMIC_RELAXED) |
                          __atomic_load_n(&cursor->off, __ATOMIC_RELAXED)))) {
     return 0;
   }
@@ -97,20 +91,44 @@ TELLTALE_INLINE int telltale_row_open(telltale_row* row, uint32_t gate, size_t s
   /* Pairs with a signal handler's load of `busy`: were the position read first, a handler's row
    * could be written there and then overwritten by this one. */
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  position = __atomic_load_n(&cursor->position, __ATOMIC_RELAXED);
-  if (!TELLTALE_LIKELY((uint32_t)position + row_size <=
-                       __atomic_load_n(&cursor->limit, __ATOMIC_RELAXED))) {
-    __atomic_store_n(&cursor->busy, 0, __ATOMIC_RELAXED);
-    return 0;
-  }
+  return 1;
+}
 
-  header = (gate & 0xffff) | (uint32_t)(row_size << 16);
+TELLTALE_INLINE void telltale_cursor_release(telltale_cursor* cursor) {
+  /* Pairs with the acquire load in revoke_idle_chunks, which must not seal at an older position. */
+  __atomic_store_n(&cursor->busy, 0, __ATOMIC_RELEASE);
+}
+
+TELLTALE_INLINE int telltale_has_room(const telltale_cursor* cursor, uint64_t position,
+                                      size_t row_size) {
+  return TELLTALE_LIKELY((uint32_t)position + row_size <=
+                         __atomic_load_n(&cursor->limit, __ATOMIC_RELAXED));
+}
+
+TELLTALE_INLINE void telltale_row_start(telltale_row* row, telltale_cursor* cursor,
+                                        uint64_t position, uint32_t gate, size_t row_size) {
+  const uint32_t header = (gate & 0xffff) | (uint32_t)(row_size << 16);
   row->cursor = cursor;
   row->next_position = position + row_size + ((uint64_t)1 << 32);
   row->fields = telltale_put((unsigned char*)cursor + (uint32_t)position, &header, sizeof header);
   /* The pool is larger than a core's own caches, and a store that misses holds up later ones. A
    * prefetch cannot fault, so it may run past the chunk. */
   __builtin_prefetch(row->fields + 512, 1);
+}
+
+/* Starts a row with `size` bytes of fields and parts. 0 means that the library must do it. */
+TELLTALE_INLINE int telltale_row_open(telltale_row* row, uint32_t gate, size_t size, int timed) {
+  telltale_cursor* const cursor = (telltale_cursor*)telltale_thread_cursor();
+  const size_t row_size = size + (timed ? 12 : 4);
+  uint64_t position;
+
+  if (!TELLTALE_LIKELY(gate >> 16 == 1 && cursor && telltale_cursor_take(cursor))) return 0;
+  position = __atomic_load_n(&cursor->position, __ATOMIC_RELAXED);
+  if (!telltale_has_room(cursor, position, row_size)) {
+    telltale_cursor_release(cursor);
+    return 0;
+  }
+  telltale_row_start(row, cursor, position, gate, row_size);
   if (timed) {
     const uint64_t ticks = TELLTALE_TICKS();
     row->fields = telltale_put(row->fields, &ticks, sizeof ticks);
@@ -122,8 +140,7 @@ TELLTALE_INLINE void telltale_row_commit(const telltale_row* row) {
   /* Pairs with the acquire load in ring::read_chunk. Were this relaxed, an Arm core could see the
    * new position before the row and encode stale bytes. */
   __atomic_store_n(&row->cursor->position, row->next_position, __ATOMIC_RELEASE);
-  /* Pairs with the acquire load in revoke_idle_chunks, which must not seal at an older position. */
-  __atomic_store_n(&row->cursor->busy, 0, __ATOMIC_RELEASE);
+  telltale_cursor_release(row->cursor);
 }
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#define TELLTALE_INLINE static inline __attribute__((always_inline, unused))
+#define TELLTALE_INLINE static __inline__ __attribute__((always_inline, unused))
 #ifdef __cplusplus /* Inline, so that even unoptimised, an unused type needs no library. */
 #define TELLTALE_COLD static inline __attribute__((noinline, cold, unused))
 #else
@@ -14,7 +14,8 @@
 #define TELLTALE_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /* The calling thread's cursor is the thread-local pointer `telltale_cursor_v1`. Its number is the
- * version of the inline ABI, so a mismatched header and library fail to link.
+ * version of the inline ABI, so a mismatched header and library fail to link. Spans know more of
+ * what it points to, so they read it by a name with a version of its own.
  *
  * It is read in assembly for two reasons. The initial-exec model never allocates, even in a library
  * that was dlopened. And a compiler may keep a thread-local's address across a call, which is wrong
@@ -29,24 +30,28 @@ TELLTALE_INLINE void telltale_await_loads(void) { __builtin_ia32_lfence(); }
 
 TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
   uintptr_t pointer;
-  __asm__ __volatile__("movq %%rsp, %0" : "=r"(pointer));
+  __asm__ __volatile__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(pointer));
   return pointer;
 }
 
-TELLTALE_INLINE void* telltale_thread_cursor(void) {
-  void* cursor;
-  __asm__ __volatile__("movq telltale_cursor_v1@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
-                       : "=r"(cursor)
-                       :
-                       : "memory");
-  return cursor;
-}
+/* Earlier stores are seen before later ones. */
+TELLTALE_INLINE void telltale_order_stores(void) { __asm__ __volatile__("" ::: "memory"); }
+
+/* Each instruction is in both dialects, for hosts built with -masm=intel. */
+#define TELLTALE_READ_THREAD_LOCAL(value, name)                                            \
+  __asm__ __volatile__("{movq " name "@gottpoff(%%rip), %0|mov %0, QWORD PTR [rip + " name \
+                       "@gottpoff]}\n\t{movq %%fs:(%0), %0|mov %0, QWORD PTR fs:[%0]}"     \
+                       : "=r"(value)                                                       \
+                       :                                                                   \
+                       : "memory")
 
 /* For walking stacks: DWARF's register numbers, and where the caller is. */
 enum { TELLTALE_DWARF_FP = 6, TELLTALE_DWARF_SP = 7 };
-#define TELLTALE_READ_FRAME(pc, sp, fp)                                        \
-  __asm__ __volatile__("movq %%rbp, %2\n\tmovq %%rsp, %1\n\tleaq 0(%%rip), %0" \
-                       : "=a"(pc), "=c"(sp), "=d"(fp))
+#define TELLTALE_READ_FRAME(pc, sp, fp)                                  \
+  __asm__ __volatile__(                                                  \
+      "{movq %%rbp, %2|mov %2, rbp}\n\t{movq %%rsp, %1|mov %1, rsp}\n\t" \
+      "{leaq 0(%%rip), %0|lea %0, [rip]}"                                \
+      : "=a"(pc), "=c"(sp), "=d"(fp))
 
 #elif defined(__aarch64__)
 
@@ -66,19 +71,14 @@ TELLTALE_INLINE uintptr_t telltale_stack_pointer(void) {
   return pointer;
 }
 
-TELLTALE_INLINE void* telltale_thread_cursor(void) {
-  void* cursor;
-  uintptr_t thread;
-  __asm__ __volatile__(
-      "adrp %0, :gottprel:telltale_cursor_v1\n\t"
-      "ldr %0, [%0, #:gottprel_lo12:telltale_cursor_v1]\n\t"
-      "mrs %1, tpidr_el0\n\t"
-      "ldr %0, [%1, %0]"
-      : "=&r"(cursor), "=&r"(thread)
-      :
-      : "memory");
-  return cursor;
-}
+TELLTALE_INLINE void telltale_order_stores(void) { __asm__ __volatile__("dmb ishst" ::: "memory"); }
+
+#define TELLTALE_READ_THREAD_LOCAL(value, name)                                            \
+  __asm__ __volatile__("adrp %0, :gottprel:" name "\n\tldr %0, [%0, #:gottprel_lo12:" name \
+                       "]\n\tmrs x16, tpidr_el0\n\tldr %0, [x16, %0]"                      \
+                       : "=r"(value)                                                       \
+                       :                                                                   \
+                       : "x16", "memory")
 
 enum { TELLTALE_DWARF_FP = 29, TELLTALE_DWARF_SP = 31 };
 #define TELLTALE_READ_FRAME(pc, sp, fp) \
@@ -86,6 +86,22 @@ enum { TELLTALE_DWARF_FP = 29, TELLTALE_DWARF_SP = 31 };
 
 #elif !defined(TELLTALE_DISABLE)
 #error "Telltale supports x86-64 and aarch64. Define TELLTALE_DISABLE to build without it."
+#endif
+
+#ifdef TELLTALE_READ_THREAD_LOCAL
+
+TELLTALE_INLINE void* telltale_thread_cursor(void) {
+  void* cursor;
+  TELLTALE_READ_THREAD_LOCAL(cursor, "telltale_cursor_v1");
+  return cursor;
+}
+
+TELLTALE_INLINE void* telltale_thread_span_list(void) {
+  void* list;
+  TELLTALE_READ_THREAD_LOCAL(list, "telltale_span_list_v1");
+  return list;
+}
+
 #endif
 
 /* Tests of a faulty counter build the library and the host with their own. */

@@ -36,15 +36,22 @@ class Departure {
   /// Those that no flush has written. A chunk that is not held may be reused meanwhile; it is then
   /// empty here, as someone else has written it.
   [[nodiscard]] format::Bytes rows(const Drainer& drainer) const {
-    if (is_held()) {
-      const format::Bytes all = drainer.ring.rows(reading_.index).first(reading_.filled.bytes);
-      return all.subspan(reading_.flushed.bytes);
-    }
+    if (is_held()) return rows_in_place(drainer.ring);
     return ring::copy_rows(drainer.ring, reading_, reading_.flushed, drainer.workspace.rows())
         .value_or(format::Bytes());
   }
   [[nodiscard]] format::StreamState stream_state() const {
     return reading_.stream_state(reading_.flushed);
+  }
+
+  /// Empty if there is nothing to write, or it cannot be encoded. From outside, rows are encoded
+  /// where they lie, which the encoder survives, and the block is kept if they stayed the same.
+  [[nodiscard]] format::Bytes encode(Output& out) const {
+    const Drainer& drainer = out.drainer();
+    const format::Bytes unwritten = drainer.is_host ? rows(drainer) : rows_in_place(drainer.ring);
+    if (unwritten.empty()) return {};
+    const format::Bytes block = out.blocks().encode(stream_state(), unwritten);
+    return drainer.is_host || ring::still_holds(drainer.ring, reading_) ? block : format::Bytes();
   }
 
   bool write(Output& out) const {
@@ -68,6 +75,9 @@ class Departure {
 
  private:
   [[nodiscard]] bool is_held() const { return reading_.state.phase() == Phase::draining; }
+  [[nodiscard]] format::Bytes rows_in_place(const ring::Ring& ring) const {
+    return ring.rows(reading_.index).first(reading_.filled.bytes).subspan(reading_.flushed.bytes);
+  }
 
   ChunkReading reading_{};
 };
@@ -88,9 +98,7 @@ class Batch {
   bool add(std::uint64_t index) {
     const auto departure = Departure::of(out_.drainer(), index);
     if (!departure) return false;
-    const format::Bytes rows = departure->rows(out_.drainer());
-    const format::Bytes block =
-        rows.empty() ? rows : out_.blocks().encode(departure->stream_state(), rows);
+    const format::Bytes block = departure->encode(out_);
     if (block.empty() || block.size() > blocks_.room()) {
       departure->finish(out_.ring(), departure->write(out_));
     } else {

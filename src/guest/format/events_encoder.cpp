@@ -12,7 +12,7 @@ namespace {
 
 /// Array elements are widened this many at a time.
 constexpr std::size_t widening_step = 8 * group_size;
-static_assert(widening_step >= uniform_slice);
+static_assert(widening_step >= 2 * uniform_slice);
 constexpr std::size_t repeat_table_size = 4096;
 
 constexpr std::size_t head_bound(std::size_t row_bytes) {
@@ -57,6 +57,7 @@ class BlockEncoder {
         encode_uniform_rows(rows, layouts, kernels_, uniform_columns_, values_, body_);
     if (uniform && ((uniform->tag & row_given) != 0 || cover_ticks(uniform->stamps))) {
       if ((uniform->tag & row_given) != 0) given_ = uniform->stamps;
+      min_ticks_ = std::min(min_ticks_, uniform->earliest_start);
       out_ = uniform->end;
       const SortedRun run{.count = static_cast<std::uint32_t>(uniform->count), .tag = uniform->tag};
       return seal(recording, state, {&run, 1});

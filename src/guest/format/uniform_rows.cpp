@@ -28,6 +28,7 @@ class UniformEncoder {
       body = put_packed_column(body, {}, kernels_);  // No ticks.
     std::uint8_t* room = body;
     if (stamped) room = open_column(room, 8, ColumnWriter::Bounds::needed);
+    if (layout_.is_span()) room = open_column(room, 8, ColumnWriter::Bounds::not_needed);
     for (const std::uint8_t type : field_types()) {
       room = open_column(room, field_size(type), ColumnWriter::Bounds::not_needed);
     }
@@ -38,7 +39,7 @@ class UniformEncoder {
       add_slice(rest, count, stamped);
     }
     for (ColumnWriter& column : std::span(columns_, column_count_)) body = column.finish(body);
-    return UniformBody{tag, count_, stamped ? columns_[0].range() : Range{}, body};
+    return UniformBody{tag, count_, stamped ? columns_[0].range() : Range{}, earliest_start_, body};
   }
 
  private:
@@ -78,7 +79,25 @@ class UniformEncoder {
       place += size;
     };
     if (stamped) add(TELLTALE_U64);
+    if (layout_.is_span()) {
+      const std::span durations(values_ + uniform_slice, count);
+      kernels_.gather(rows.subspan(place), row_size_, 8, durations);
+      (column++)->add(durations);
+      place += 8;
+      cover_starts(values, durations);
+    }
     for (const std::uint8_t type : field_types()) add(type);
+  }
+
+  void cover_starts(std::span<const std::uint64_t> ends, std::span<const std::uint64_t> durations) {
+    // Few spans begin before all that ended earlier, so the branch is cheaper than a minimum.
+    std::uint64_t earliest = earliest_start_;
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      const std::uint64_t start = ends[i] - std::min(ends[i], durations[i]);
+      if (start < earliest) [[unlikely]]
+        earliest = start;
+    }
+    earliest_start_ = earliest;
   }
 
   Bytes rows_;
@@ -90,6 +109,7 @@ class UniformEncoder {
   ColumnWriter* columns_;
   std::size_t column_count_ = 0;
   std::uint64_t* values_;
+  std::uint64_t earliest_start_ = UINT64_MAX;
 };
 
 }  // namespace
@@ -103,7 +123,7 @@ std::optional<UniformBody> encode_uniform_rows(Bytes rows, const Layouts& layout
   const Layout& layout = layouts[tag & row_type_mask];
   const std::size_t size = layout.fields_offset(tag) + layout.fields_size;
   const bool plain = layout.defined && (tag & row_type_mask) != 0 && (tag & row_open) == 0 &&
-                     !layout.is_span() && layout.variable_count == 0;
+                     !(layout.is_span() && (tag & row_given) != 0) && layout.variable_count == 0;
   // With few rows, the columns' separate room would outgrow the body's.
   if (!plain || header >> 16 != size || rows.size() % size != 0 ||
       rows.size() / size < group_size) {

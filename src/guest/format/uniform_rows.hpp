@@ -10,19 +10,20 @@
 
 namespace telltale::format {
 
-/// The stamps and each field.
-constexpr std::size_t max_uniform_columns = 1 + TELLTALE_MAX_FIELDS;
+/// The stamps, the durations and each field.
+constexpr std::size_t max_uniform_columns = 2 + TELLTALE_MAX_FIELDS;
 constexpr std::size_t uniform_slice = 2 * group_size;
 
 struct UniformBody {
   std::uint16_t tag;
   std::size_t count;
-  Range stamps;  ///< Empty if the rows have none.
+  Range stamps;                  ///< Empty if the rows have none.
+  std::uint64_t earliest_start;  ///< In ticks; UINT64_MAX unless they are spans.
   std::uint8_t* end;
 };
 
 /// Nothing, having scribbled on `body`, unless the rows are all of one tag and size. `columns` is
-/// room for `max_uniform_columns`, and `values` for `uniform_slice`.
+/// room for `max_uniform_columns`, and `values` for twice `uniform_slice`.
 std::optional<UniformBody> encode_uniform_rows(Bytes rows, const Layouts& layouts,
                                                const Kernels& kernels, ColumnWriter* columns,
                                                std::uint64_t* values, std::uint8_t* body);

@@ -116,7 +116,7 @@ class Dump {
       print_chunk(*reading, next, end);
       next = reading->end_sequence();
     }
-    for (std::size_t place = 0; place < ring::OpenSpans::capacity; ++place) {
+    for (const ring::SpanPlace& place : slot.spans.places) {
       if (auto row = ring::read_open_span(ring_, slot, place)) {
         ring::mark_open(*row, now_);
         print(line_for(*row));

@@ -24,13 +24,23 @@ const char* broken_in_header(const Ring& ring) {
   return ring.process() ? nullptr : "the catalogue begins with the process";
 }
 
+bool free_places_are_linked(const Slot& slot) {
+  std::uint64_t offset = slot.spans.first_free;
+  for (std::size_t links = 0; offset != 0 && links < slot.spans.places.size(); ++links) {
+    const std::uint64_t within = offset - offsetof(telltale_span_list, places);
+    if (within >= sizeof slot.spans.places || within % sizeof(SpanPlace) != 0) return false;
+    offset = slot.spans.places[within / sizeof(SpanPlace)].state.get();
+  }
+  return offset == 0;
+}
+
 const char* broken_in_slot(const Ring& ring, const Slot& slot) {
   if (slot.phase.get() > SlotPhase::ended) return "every state is a known one";
   if (!slot.in_use()) return nullptr;
   if (slot.stream.get() == 0 || slot.stream.get() > ring.header().last_stream.get()) {
     return "a stream's number has been given out";
   }
-  if (slot.spans.used.get() > OpenSpans::capacity) return "no part is used beyond its size";
+  if (!free_places_are_linked(slot)) return "the list of free places holds only free places";
   const std::uint64_t index = slot.chunk_index.get();
   if (slot.chunk_state.get() != 0 && index >= ring.pool_size() && index != ring.home_of(slot)) {
     return "a stream writes to the pool or to its own home chunk";

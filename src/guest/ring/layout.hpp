@@ -14,7 +14,7 @@
 #include "guest/ring/header.hpp"
 #include "guest/ring/label_table.hpp"
 #include "guest/ring/meter_cells.hpp"
-#include "telltale/detail/emit.h"
+#include "telltale/detail/span.h"
 
 namespace telltale::ring {
 
@@ -25,10 +25,11 @@ using Gates = std::array<Shared<std::uint32_t>, format::max_type_id + 1>;
 // Reasons, beside those in emit.h, for an event to go through the library.
 constexpr std::uint32_t gate_unsettled = 1U << 18;  ///< A recording is about to begin.
 constexpr std::uint32_t gate_refused = 1U << 19;    ///< The type could not be registered.
-constexpr std::uint32_t gate_sampled = 1U << 20;
-constexpr std::uint32_t gate_kept = 1U << 21;       ///< Rare, so ring mode keeps copies.
-constexpr std::uint32_t gate_monotonic = 1U << 22;  ///< The counter is not to be trusted.
-constexpr std::uint32_t gate_triggers = 1U << 23;
+constexpr std::uint32_t gate_sampled = TELLTALE_GATE_SAMPLED;
+constexpr std::uint32_t gate_kept = TELLTALE_GATE_KEPT;  ///< Rare, so ring mode keeps copies.
+constexpr std::uint32_t gate_monotonic = 1U << 22;       ///< The counter is not to be trusted.
+constexpr std::uint32_t gate_triggers = TELLTALE_GATE_TRIGGERS;
+constexpr std::uint32_t gate_threshold = TELLTALE_GATE_THRESHOLD;
 
 constexpr std::size_t stream_name_size = 64;
 
@@ -89,20 +90,26 @@ struct alignas(64) Chunk {
   SharedText<stream_name_size> name;
 };
 
-/// The spans that a stream has begun and not ended. Only its writer fills a place; whoever ends the
-/// span frees it.
-struct OpenSpans {
-  static constexpr std::size_t capacity = 16;
-  /// A row whose stamp is the span's start. Long strings are cut to fit.
-  using Row = std::array<std::uint8_t, 112>;
+/// A telltale_place, as others than the stream's writer see it.
+struct SpanPlace {
+  using Row = std::array<std::uint8_t, TELLTALE_PLACE_ROW_SIZE>;
 
-  Shared<std::uint64_t> used;                            ///< Places from here on never were.
-  std::array<Shared<std::uint64_t>, capacity> tokens;    ///< 0 is free. Also the row's version.
-  std::array<Shared<std::uintptr_t>, capacity> handles;  ///< Where the host keeps each span.
-  /// Set just before the span's row is written, to (slot + 1) << 48 | that row's sequence number.
-  /// After a crash it tells a span that ended from one that was about to.
-  std::array<Shared<std::uint64_t>, capacity> endings;
-  std::array<Optimistic<Row>, capacity> rows;
+  static constexpr std::uint64_t kind_of(std::uint64_t state) { return state & 3; }
+  [[nodiscard]] bool is_free() const { return kind_of(state.get()) == TELLTALE_PLACE_FREE; }
+
+  Shared<std::uint64_t> state;
+  Shared<std::uintptr_t> handle;
+  Optimistic<Row> row;
+};
+
+/// The spans that a stream has begun and not ended: the rest of a telltale_span_list.
+struct OpenSpans {
+  std::uint64_t last_token;
+  std::uint64_t first_free;
+  std::uint32_t generation;
+  std::uint32_t unused;
+  std::array<std::uint8_t, sizeof(telltale_span_list::handles)> handle_counts;
+  std::array<SpanPlace, TELLTALE_PLACE_COUNT> places;
 };
 
 enum class SlotPhase : std::uint32_t {
@@ -120,11 +127,11 @@ struct alignas(64) SlotHead {
   telltale_cursor cursor;
   /// Of the current chunk's first row; with no chunk, of the next row.
   Shared<std::uint64_t> first_sequence;
-  Shared<std::uint64_t> chunk_index;  ///< The current chunk, if `chunk_state` is not 0.
-  Shared<std::uint64_t> chunk_state;  ///< Its state when it was opened.
-  Shared<std::uint64_t> last_token;
+  OpenSpans spans;
 
   alignas(64) Shared<SlotPhase> phase;
+  Shared<std::uint64_t> chunk_index;  ///< The current chunk, if `chunk_state` is not 0.
+  Shared<std::uint64_t> chunk_state;  ///< Its state when it was opened.
   Shared<std::uint64_t> stream;
   Shared<std::uint64_t> flags;
   Shared<std::uint64_t> thread;
@@ -134,11 +141,15 @@ struct alignas(64) SlotHead {
   Shared<std::uint64_t> idle_at;              ///< Its events when it was last looked at.
   SharedText<stream_name_size> name;
 
-  OpenSpans spans;
   /// A small chunk of its own, so that a quiet stream needs none from the pool and any stream can
   /// go on when the pool is all taken.
   Chunk home;
 };
+
+static_assert(offsetof(SlotHead, first_sequence) == offsetof(telltale_span_list, first_sequence));
+static_assert(offsetof(SlotHead, spans.first_free) == offsetof(telltale_span_list, free));
+static_assert(offsetof(SlotHead, spans.places) == offsetof(telltale_span_list, places));
+static_assert(sizeof(SpanPlace) == sizeof(telltale_place));
 
 constexpr std::size_t slot_size = 4096;
 constexpr std::size_t home_size = slot_size - sizeof(SlotHead);

@@ -64,6 +64,15 @@ std::uint64_t add_up_meters(const Ring& ring, MeterTotals& totals, bool remember
   return end;
 }
 
+/// Whether the row that a place's state announces has been committed.
+bool has_ended(const Ring& ring, const Slot& own, std::uint64_t state) {
+  const std::uint64_t slot_plus_one = (state & UINT16_MAX) >> 2;
+  if (SpanPlace::kind_of(state) != TELLTALE_PLACE_ENDING || slot_plus_one > ring.slots_used()) {
+    return false;
+  }
+  return (slot_plus_one == 0 ? own : ring.slot(slot_plus_one - 1)).emitted() > state >> 16;
+}
+
 }  // namespace
 
 void mark_open(format::Buffer row, Moment now) {
@@ -77,28 +86,25 @@ void mark_open(format::Buffer row, Moment now) {
   format::store(row.data() + duration_offset, end - start);
 }
 
-std::optional<OpenSpans::Row> read_open_span(const Ring& ring, const Slot& slot,
-                                             std::size_t place) {
-  const OpenSpans& spans = slot.spans;
-  const std::uint64_t token = spans.tokens[place].acquire();  // Pairs with list_span's release.
-  if (token == 0) return std::nullopt;
-  const OpenSpans::Row row = spans.rows[place].get();
-  const std::uint64_t ending = spans.endings[place].get();
-  before_validating();
-  if (spans.tokens[place].get() != token) return std::nullopt;
+std::optional<SpanPlace::Row> read_open_span(const Ring& ring, const Slot& slot,
+                                             const SpanPlace& place) {
+  for (int tries = 0; tries < max_retries; ++tries) {
+    // Pairs with the releases in telltale_span_publish and telltale_free_place.
+    const std::uint64_t state = place.state.acquire();
+    if (SpanPlace::kind_of(state) == TELLTALE_PLACE_FREE) break;
+    const SpanPlace::Row row = place.row.get();
+    before_validating();
+    if (place.state.get() != state) continue;
 
-  const std::uint64_t ending_slot = (ending >> 48) - 1;
-  const std::uint64_t ending_sequence = ending & ((std::uint64_t{1} << 48) - 1);
-  if (ending_slot < ring.slots_used() && ring.slot(ending_slot).emitted() > ending_sequence) {
-    return std::nullopt;
+    const auto size = format::load<std::uint16_t>(row.data() + 2);
+    const bool sound = size >= TELLTALE_SPAN_HEAD_SIZE && size <= row.size();
+    return sound && !has_ended(ring, slot, state) ? std::optional(row) : std::nullopt;
   }
-  const auto size = format::load<std::uint16_t>(row.data() + 2);
-  return size >= duration_offset + 8 && size <= row.size() ? std::optional(row) : std::nullopt;
+  return std::nullopt;
 }
 
 bool has_open_spans(const Slot& slot) {
-  return std::any_of(slot.spans.tokens.begin(), slot.spans.tokens.end(),
-                     [](const auto& token) { return token.get() != 0; });
+  return !std::ranges::all_of(slot.spans.places, &SpanPlace::is_free);
 }
 
 bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& slot,
@@ -110,7 +116,7 @@ bool write_stream_state(const BlockWriter& out, const Ring& ring, const Slot& sl
   if (!out.write(state, {})) return false;
 
   format::ByteWriter rows(out.workspace.rows());
-  for (std::size_t place = 0; place < OpenSpans::capacity; ++place) {
+  for (const SpanPlace& place : slot.spans.places) {
     if (auto row = read_open_span(ring, slot, place)) {
       mark_open(*row, now);
       rows.raw({row->data(), format::load<std::uint16_t>(row->data() + 2)});

@@ -27,7 +27,8 @@ struct BlockWriter {
 /// The row of an open span, made into that of one which was still open at `now`.
 void mark_open(format::Buffer row, Moment now);
 /// The span at `place`, if there is one and it has not ended.
-std::optional<OpenSpans::Row> read_open_span(const Ring& ring, const Slot& slot, std::size_t place);
+std::optional<SpanPlace::Row> read_open_span(const Ring& ring, const Slot& slot,
+                                             const SpanPlace& place);
 bool has_open_spans(const Slot& slot);
 
 /// The stream's name, losses and open spans, as of when it held `emitted` events.

@@ -10,6 +10,7 @@ using ring::gate_kept;
 using ring::gate_monotonic;
 using ring::gate_refused;
 using ring::gate_sampled;
+using ring::gate_threshold;
 using ring::gate_triggers;
 using ring::gate_unsettled;
 
@@ -35,6 +36,7 @@ struct TypeTable {
   /// First, so that it is page-aligned. Its address never changes; while there is a recording the
   /// ring's gates are mapped over it.
   ring::Gates gates;
+  ring::Gates short_span_ticks;  ///< See TELLTALE_GATE_TO_BOUND.
   ring::Shared<std::uint32_t> last_id;
   /// Few programs have more than these, and they are found at no cost.
   std::array<TypeInfo, 256> first_types;
@@ -56,6 +58,9 @@ struct TypeTable {
     }
   }
 };
+
+static_assert(offsetof(TypeTable, short_span_ticks) ==
+              TELLTALE_GATE_TO_BOUND * sizeof(std::uint32_t));
 
 /// False if its memory cannot be had. A recording or a registered type implies that it has been.
 bool prepare_type_table();

@@ -8,11 +8,11 @@
 namespace telltale::recorder {
 namespace {
 
-bool is_signed_field(int type) {
+constexpr bool is_signed_field(int type) {
   return (type >= TELLTALE_I8 && type <= TELLTALE_I64) || type == TELLTALE_ENUM;
 }
-bool is_real_field(int type) { return type == TELLTALE_F32 || type == TELLTALE_F64; }
-bool is_integer_field(int type) {
+constexpr bool is_real_field(int type) { return type == TELLTALE_F32 || type == TELLTALE_F64; }
+constexpr bool is_integer_field(int type) {
   return type >= TELLTALE_U8 && type <= TELLTALE_STACK && !is_real_field(type);
 }
 
@@ -80,10 +80,155 @@ class CheckedValues {
   std::array<telltale_part, TELLTALE_MAX_FIELDS> parts_;
 };
 
+/// For each type of field, the integers below which it holds any, whatever their own type.
+constexpr auto plain_integer_limits = [] {
+  std::array<std::uint64_t, 256> limits{};
+  for (std::uint8_t field = TELLTALE_U8; field <= TELLTALE_STACK; ++field) {
+    const std::size_t bits = field == TELLTALE_BOOL ? 1 : 8 * format::field_size(field);
+    const std::size_t value_bits = is_signed_field(field) || bits == 64 ? bits - 1 : bits;
+    limits[field] = is_integer_field(field) ? std::uint64_t{1} << value_bits : 0;
+  }
+  return limits;
+}();
+
+/// Values on their way straight into a row, by the steps of the inline emit. Whenever a step
+/// declines, nothing has changed, and the general path goes on and gives the verdict.
+class DirectValues {
+ public:
+  /// Each field is stored as 8 bytes, which may reach this far past the row.
+  static constexpr std::size_t overreach = 7;
+
+  [[gnu::always_inline]] DirectValues(std::uint32_t tag, bool is_span, const telltale_value* values,
+                                      std::size_t count)
+      : layout_(type_table().info(type_id_of(tag)).layout),
+        values_(values),
+        size_(layout_.fields_size) {
+    suits_ = layout_.is_span() == is_span && count == layout_.field_count &&
+             (count == 0 || values != nullptr);
+    for (std::size_t i = 0; suits_ && layout_.variable_count != 0 && i < count; ++i) {
+      if (format::is_variable(layout_.field_types[i])) {
+        size_ += std::min(values[i].size, format::max_row_size);
+      }
+    }
+  }
+
+  [[nodiscard]] bool suits() const { return suits_; }
+  [[nodiscard]] bool is_timed() const { return layout_.shape != TELLTALE_SHAPE_UNTIMED; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  [[nodiscard, gnu::always_inline]] bool all_fit() const {
+    for (std::size_t i = 0; i < layout_.field_count; ++i) {
+      if (!is_plain(i) && !fits_otherwise(layout_.field_types[i], values_[i])) return false;
+    }
+    return true;
+  }
+
+  /// For values that all fit.
+  [[gnu::always_inline]] void fill(unsigned char* out) const {
+    const std::size_t count = layout_.field_count;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint8_t field = layout_.field_types[i];
+      format::store(out, plain_integer_limits[field] != 0
+                             ? values_[i].integer
+                             : stored_bits(field, values_[i]).value_or(0));
+      out += field_sizes[field];
+    }
+    for (std::size_t i = 0; layout_.variable_count != 0 && i < count; ++i) {
+      if (format::is_variable(layout_.field_types[i])) {
+        out = telltale_put(out, values_[i].data, values_[i].size);
+      }
+    }
+  }
+
+ private:
+  static constexpr auto field_sizes = [] {
+    std::array<std::uint8_t, 256> sizes{};
+    for (std::size_t field = 0; field < sizes.size(); ++field) {
+      sizes[field] =
+          static_cast<std::uint8_t>(format::field_size(static_cast<std::uint8_t>(field)));
+    }
+    return sizes;
+  }();
+
+  [[nodiscard, gnu::always_inline]] bool is_plain(std::size_t i) const {
+    const std::uint8_t field = layout_.field_types[i];
+    return values_[i].type == field && values_[i].integer < plain_integer_limits[field];
+  }
+  /// Not a string for a symbol, which the general path interns.
+  [[gnu::noinline]] static bool fits_otherwise(std::uint8_t field, const telltale_value& value) {
+    return (field != TELLTALE_SYMBOL || is_integer_field(value.type)) && stored_bits(field, value);
+  }
+
+  const format::Layout& layout_;
+  const telltale_value* values_;
+  std::size_t size_;
+  bool suits_;
+};
+
+/// 0 unless the type is registered and on.
+[[gnu::always_inline]] inline std::uint32_t open_gate_of(const telltale_type* type) {
+  if (type == nullptr || __atomic_load_n(&type->gate, __ATOMIC_RELAXED) == nullptr) return 0;
+  const std::uint32_t gate = telltale_load_gate(&type->gate);
+  return (gate & TELLTALE_GATE_ON) != 0 && type_id_of(gate) != 0 ? gate : 0;
+}
+
+[[gnu::always_inline]] inline bool emit_directly(const telltale_type* type,
+                                                 const telltale_value* values, std::size_t count) {
+  const std::uint32_t gate = open_gate_of(type);
+  if (gate == 0) return false;
+  const DirectValues direct(gate, false, values, count);
+  telltale_row row{};
+  if (!direct.suits() || !direct.all_fit() ||
+      telltale_row_open(&row, gate, direct.size(), direct.is_timed() ? 1 : 0) == 0) {
+    return false;
+  }
+  if (telltale_has_room(row.cursor, row.next_position, DirectValues::overreach) == 0) {
+    telltale_cursor_release(row.cursor);
+    return false;
+  }
+  direct.fill(row.fields);
+  telltale_row_commit(&row);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool begin_directly(telltale_span& span, const telltale_type* type,
+                                                  const telltale_value* values, std::size_t count) {
+  const std::uint32_t gate = open_gate_of(type);
+  if (gate == 0) return false;
+  const DirectValues direct(gate, true, values, count);
+  telltale_row row{};
+  if (!direct.suits() || !direct.all_fit() ||
+      TELLTALE_SPAN_HEAD_SIZE + direct.size() + DirectValues::overreach > TELLTALE_PLACE_ROW_SIZE ||
+      telltale_span_open(&row, &span, gate, direct.size()) == 0) {
+    return false;
+  }
+  direct.fill(row.fields);
+  telltale_span_publish(&row, &span);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool end_directly(telltale_span& span, const telltale_value* values,
+                                                std::size_t count) {
+  const DirectValues direct(span.tag, true, values, count);
+  const std::uint32_t* const gate = type_table().gates[type_id_of(span.tag)].address();
+  const std::uint64_t token = span.token;
+  telltale_row row{};
+  if (!direct.suits() || !direct.all_fit()) return false;
+  if (telltale_span_close(&row, &span, &gate, direct.size()) == 0) return span.tag == 0;
+  if (telltale_has_room(row.cursor, row.next_position, DirectValues::overreach) == 0) {
+    static_cast<ring::SpanPlace*>(span.place)->state.set(token);
+    telltale_cursor_release(row.cursor);
+    return false;
+  }
+  direct.fill(row.fields);
+  telltale_span_commit(&row, &span);
+  return true;
+}
+
 /// Calls `emit` with the packed values if the type is on, its shape suits and they match it.
 template <class Suits, class Emit>
-int emit_checked(telltale_type* type, const telltale_value* values, std::size_t count, Suits suits,
-                 Emit emit) {
+[[gnu::noinline]] int emit_checked(telltale_type* type, const telltale_value* values,
+                                   std::size_t count, Suits suits, Emit emit) {
   if (type == nullptr) return EINVAL;
   const Admission admission = admit(*type);
   if (!admission) return 0;
@@ -101,11 +246,13 @@ int emit_checked(telltale_type* type, const telltale_value* values, std::size_t 
 }  // namespace
 }  // namespace telltale::recorder
 
+namespace recorder = telltale::recorder;
 using telltale::recorder::CheckedValues;
 using telltale::recorder::emit_checked;
 
 int telltale_emit(telltale_type* type, const telltale_value* values, size_t count) {
   TELLTALE_DEFER(emit, type, values, count);
+  if (recorder::emit_directly(type, values, count)) return 0;
   return emit_checked(
       type, values, count, [](bool is_span) { return !is_span; },
       [&](const CheckedValues& checked) {
@@ -128,6 +275,7 @@ int telltale_begin(telltale_span* span, telltale_type* type, const telltale_valu
   TELLTALE_DEFER(begin, span, type, values, count);
   if (span == nullptr) return EINVAL;
   span->tag = 0;
+  if (recorder::begin_directly(*span, type, values, count)) return 0;
   return emit_checked(
       type, values, count, [](bool is_span) { return is_span; },
       [&](const CheckedValues& checked) {
@@ -138,7 +286,7 @@ int telltale_begin(telltale_span* span, telltale_type* type, const telltale_valu
 int telltale_end(telltale_span* span, const telltale_value* values, size_t count) {
   TELLTALE_DEFER(end, span, values, count);
   if (span == nullptr) return EINVAL;
-  if (span->tag == 0) return 0;
+  if (span->tag == 0 || recorder::end_directly(*span, values, count)) return 0;
   CheckedValues checked;
   if (!checked.pack(telltale::recorder::type_id_of(span->tag), values, count)) {
     telltale::recorder::abandon_span(*span);

@@ -28,7 +28,21 @@ std::uint32_t gate_for(std::uint32_t id, const format::TypeEntry& type, const Re
          (info.sample_every.load() > 1 ? gate_sampled : 0) |
          (recording->config.ring_mode ? gate_kept : 0) |
          (recording->clock().is_monotonic() ? gate_monotonic : 0) |
-         (info.trigger_plus_one.load() != 0 ? gate_triggers : 0);
+         (info.trigger_plus_one.load() != 0 ? gate_triggers : 0) |
+         (info.threshold.load() != 0 ? gate_threshold : 0);
+}
+
+/// A sixteenth less than the threshold or the trigger, as the counter's rate is still being
+/// refined.
+std::uint32_t short_span_ticks(const TypeInfo& info, const Recording& recording) {
+  const std::int64_t threshold = info.threshold.load();
+  const std::int64_t trigger_plus_one = info.trigger_plus_one.load();
+  const std::int64_t least = std::min(threshold != 0 ? threshold : INT64_MAX,
+                                      trigger_plus_one != 0 ? trigger_plus_one - 1 : INT64_MAX);
+  const std::int64_t longest = recording.clock().nanoseconds(UINT32_MAX, 0);
+  if (longest <= 0) return 0;
+  const double share = static_cast<double>(least) / static_cast<double>(longest) * 15 / 16;
+  return static_cast<std::uint32_t>(std::min(share, 1.0) * UINT32_MAX);
 }
 
 /// Gates have many writers and no lock. Each checks afterwards that what it went by still holds,
@@ -46,6 +60,10 @@ void set_gates(Set set) {
     };
     const bool was_monotonic = is_monotonic();
     set([&](std::uint32_t id, const format::TypeEntry& type) {
+      const TypeInfo& info = type_table().info(id);
+      if (recording != nullptr && info.layout.is_span()) {
+        type_table().short_span_ticks[id].store(short_span_ticks(info, *recording));
+      }
       type_table().gates[id].store(gate_for(id, type, recording, list.view()));
     });
     if (refreshes.load() == refresh && rules_of(recording).version() == version &&

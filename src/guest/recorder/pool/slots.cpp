@@ -95,8 +95,12 @@ void set_up_slot(const Recording& recording, Slot& slot, const SlotRequest& requ
   slot.dropped.set(0);
   slot.overwritten_through.set(0);
   slot.name.set(request.name);
-  for (auto& token : slot.spans.tokens) token.set(0);
-  slot.spans.used.set(0);
+  for (ring::SpanPlace& place : slot.spans.places) place.state.set(0);
+  slot.spans.first_free = 0;
+  slot.spans.handle_counts = {};
+  slot.spans.generation = recording.generation;
+  // The count goes on, and the next recording may have this address: no old token matches a new.
+  slot.spans.last_token |= (recording.generation << 2 | TELLTALE_PLACE_OPEN) & UINT16_MAX;
   // Pairs with the acquire in Slot::in_use.
   slot.phase.release(request.unwatched ? SlotPhase::exiting : SlotPhase::live);
 }

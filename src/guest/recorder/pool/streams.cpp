@@ -9,6 +9,8 @@
 #include "telltale/events.hpp"
 
 __thread telltale_cursor* telltale_cursor_v1 __attribute__((used, tls_model("initial-exec")));
+extern "C" TELLTALE_PUBLIC __thread telltale_cursor* telltale_span_list_v1
+    __attribute__((alias("telltale_cursor_v1"), used));
 
 namespace telltale::recorder {
 
