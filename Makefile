@@ -13,7 +13,7 @@ CTEST_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-spark bench soak fuzz install package setup lint format clean
+.PHONY: all demo test test-spark bench soak fuzz install package amalgamation setup lint format clean
 
 # A shell leaves the tilde in PREFIX=~/x alone.
 prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
@@ -43,7 +43,7 @@ demo:
 	$(BUILD)/bin/telltale explain $(BUILD)/demo.tell
 
 test:
-	$(call setup,test)
+	$(call setup,runtimes test)
 	$(call build,ON,OFF)
 	@ctest --test-dir '$(BUILD)' --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
@@ -53,7 +53,7 @@ test-spark:
 	scripts/test-spark '$(BUILD)'
 
 bench soak:
-	$(call setup,bench)
+	$(call setup,runtimes bench)
 	$(call build,OFF,ON)
 	@cmake --build '$(BUILD)' --target run-$@$(AREA:%=-%) -- -k 0
 
@@ -61,21 +61,27 @@ fuzz:
 	$(call setup,test fuzz)
 	scripts/fuzz $(SECONDS) $(FUZZER)
 
-install: all
+install:
+	$(call setup,runtimes)
+	$(call build,OFF,OFF)
 	cmake --install '$(BUILD)' --prefix '$(prefix)'
 
 package:
-	$(call setup,package)
+	$(call setup,runtimes package)
 	$(call build,OFF,OFF)
 	cd '$(BUILD)' && cpack
 
+amalgamation:
+	$(call setup)
+	scripts/amalgamate '$(BUILD)/amalgamation'
+
 setup:
-	scripts/setup build demo test package bench fuzz lint
+	scripts/setup build runtimes demo test package bench fuzz lint
 	@scripts/fetch-duckdb >/dev/null
 	@viewer/install-packages
 
 lint:
-	$(call setup,test bench lint)
+	$(call setup,runtimes test bench lint)
 	$(call build,ON,ON,--target telltale_tool)
 	cd viewer && npm run --silent check
 	scripts/lint '$(BUILD)'

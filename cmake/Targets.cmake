@@ -46,3 +46,16 @@ function(telltale_install_probe target name)
   telltale_no_sanitizers(${target})
   install(TARGETS ${target} LIBRARY DESTINATION ${TELLTALE_PRIVATE_DIR})
 endfunction()
+
+# Puts a file of this folder in lib/telltale/FOLDER, built and installed.
+function(telltale_install_private_file file folder)
+  cmake_path(GET file FILENAME name)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/${TELLTALE_PRIVATE_DIR}/${folder}/${name} COPYONLY)
+  install(FILES ${file} DESTINATION ${TELLTALE_PRIVATE_DIR}/${folder})
+endfunction()
+
+# CPython 3.9 has every function that we use of the stable ABI of 3.10.
+function(telltale_configure_for_python target)
+  target_include_directories(${target} SYSTEM PRIVATE ${TELLTALE_PYTHON_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030a0000)
+endfunction()

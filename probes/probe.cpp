@@ -18,6 +18,23 @@ void announce(const char* name) {
   telltale_set_property(ring::Text<32>::of("probe.", name).c_str(), "attached");
 }
 
+TELLTALE_INSTANT(runtime_attached, "runtime.attached", "", "A runtime's probe took hold",
+                 (TEXT, version, ""))
+
+void announce_runtime(const char* name, std::string_view version) {
+  announce(name);
+  telltale_set_property("runtime", name);
+  telltale_define(&telltale_gc_collection_type);
+  telltale_define(&telltale_gc_pause_type);
+  runtime_attached(version.data(), version.size());
+}
+
+std::uint32_t frame_symbol(std::string_view function, std::string_view file, int line) {
+  const auto text = ring::Text<1024>::of(ring::before(function, 200), " (", ring::before(file, 800),
+                                         ':', line, ')');
+  return telltale_symbol_sized(text.c_str(), text.view().size());
+}
+
 std::int64_t setting(const char* variable, std::int64_t otherwise) {
   const char* text = secure_getenv(variable);
   if (text == nullptr) return otherwise;

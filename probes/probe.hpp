@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "telltale/telltale.h"
 
@@ -12,6 +13,15 @@ namespace telltale::probe {
 
 /// Sets the property by which `record` knows that the probe took hold.
 void announce(const char* name);
+
+/// For the probe of a language's runtime. Its event keeps a process with no collection in the
+/// trace.
+void announce_runtime(const char* name, std::string_view version);
+
+/// The innermost frames that are kept of a runtime's own stack.
+constexpr std::size_t deepest_stack = 64;
+/// One such frame, in the form that reports take apart again: `parse (app.py:12)`.
+std::uint32_t frame_symbol(std::string_view function, std::string_view file, int line);
 
 /// A whole number from the environment.
 std::int64_t setting(const char* variable, std::int64_t otherwise);

@@ -13,17 +13,20 @@ else()
 endif()
 include(GoogleTest)
 
+# Usage: telltale_add_tests(TARGET LIBRARY... [FIXTURE NAME])
 # One executable from the folder's *_test.cpp files.
 function(telltale_add_tests target)
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" FIXTURE "")
+  list(TRANSFORM tests_FIXTURE PREPEND "FIXTURES_REQUIRED;")
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(${target} ${sources})
   telltale_configure(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${target} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
+  target_link_libraries(${target} PRIVATE GTest::gtest_main GTest::gmock ${tests_UNPARSED_ARGUMENTS})
   # Test code gains nothing from optimisation, and builds three times as fast without.
   target_compile_options(${target} PRIVATE -O0)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 300)
+                       PROPERTIES TIMEOUT 300 ${tests_FIXTURE})
 endfunction()
 
 # Stands in for tests that cannot be built without a package: it fails under CI, which installs them

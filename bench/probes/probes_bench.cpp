@@ -1,4 +1,5 @@
-// probes_bench boehm|clang-format|churn|lua [ROUNDS]: what a probe costs a program.
+// probes_bench boehm|clang-format|churn|lua|runtimes|bindings [ROUNDS]: what a probe costs a
+// program.
 //
 // Each figure times the whole command, with the tool's or heaptrack's start and finish. The ways of
 // running a program take turns, so that they share whatever the machine is doing.
@@ -113,6 +114,53 @@ void measure_boehm(int rounds) {
   show("  its standard error", control.error, "%");
 }
 
+void measure_runtimes(int rounds) {
+  stay_on_this_core();
+  setenv("GOCACHE", (scratch / "go").c_str(), 1);
+  run({"go", "build", "-o", scratch / "trees", SUBJECTS "trees.go"}, [](std::string_view) {});
+  run({"javac", "-d", scratch, SUBJECTS "Trees.java"}, [](std::string_view) {});
+  const std::vector<std::pair<const char*, Command>> subjects{
+      {"python", {"/usr/bin/python3", SUBJECTS "trees.py"}},
+      {"node", {"node", SUBJECTS "trees.js"}},
+      {"java", {"sh", "-c", "exec java -XX:+UseG1GC -Xmx256m -cp \"$0\" Trees 2>&1", scratch}},
+      {"ruby", {"ruby", SUBJECTS "trees.rb"}},
+      {"go", {scratch / "trees"}}};
+  std::printf("Each runtime's probe, on a program that only allocates; %d pairs\n", rounds);
+  for (const auto& [probe, program] : subjects) {
+    Command probed = recorded(probe);
+    probed.insert(probed.end(), program.begin(), program.end());
+    const Estimate added = estimate_excess(program, probed, rounds);
+    show(probe + std::string(": CPU time added, tool and drain included"), added.mean, "%",
+         Bound::at_most, 2);
+    show("  its standard error", added.error, "%");
+  }
+}
+
+/// Each program prints its own ratio.
+void measure_bindings(int rounds) {
+  const auto ratio_of = [&](const Command& program) {
+    Command command = recorded("none");
+    command.insert(command.end(), program.begin(), program.end());
+    return median_of(rounds, [&] {
+      std::filesystem::remove_all(scratch / "out");
+      std::filesystem::create_directories(scratch / "out");
+      double ratio = 0;
+      run(command, [&](std::string_view line) { ratio = std::stod(std::string(line)); });
+      return ratio;
+    });
+  };
+  run({"rustc", "-O", "--edition=2021", "--crate-type=rlib", "--crate-name=telltale", "--out-dir",
+       scratch, SUBJECTS "../../bindings/rust/src/lib.rs"},
+      [](std::string_view) {});
+  run({"rustc", "-O", "--edition=2021", "--extern=telltale", "-L", scratch, "-Clink-arg=" RECORDER,
+       "-Clink-arg=-lc", "-o", scratch / "events", SUBJECTS "events.rs"},
+      [](std::string_view) {});
+  std::printf("Bindings, on the calling thread; medians of %d\n", rounds);
+  show("a Rust event", ratio_of({scratch / "events"}), "floors", Bound::at_most, 1.6);
+  show("a Python span / an empty `with` block", ratio_of({"/usr/bin/python3", SUBJECTS "spans.py"}),
+       "times", Bound::at_most, 4);
+}
+
 void measure_malloc(const char* title, const Command& program, int rounds) {
   // heaptrack reports on standard error.
   const Command heaptrack{"sh", "-c", "heaptrack -o \"$0\" \"$@\" 2>&1", scratch / "out/heaptrack"};
@@ -184,6 +232,8 @@ int main(int count, char** arguments) {
     measure_malloc("a loop that only allocates",
                    {std::filesystem::read_symlink("/proc/self/exe"), "churn-subject"}, rounds);
   }
+  if (part == "runtimes") measure_runtimes(rounds);
+  if (part == "bindings") measure_bindings(rounds);
   if (part == "lua") measure_lua(rounds);
   std::filesystem::remove_all(scratch);
 }

@@ -108,6 +108,8 @@ typedef struct telltale_value {
 /* Registers `type`; what it points to may then be freed. Equal definitions are one type. EINVAL for
  * an unsound definition, ENOSPC past a limit: its events are then counted as lost. */
 TELLTALE_PUBLIC int telltale_define(telltale_type* type);
+/* The types of the `gc`, `heap` and `par` domains, for bindings; null past the last. */
+TELLTALE_PUBLIC telltale_type* telltale_standard_type(size_t index);
 /* Whether an event of this type would be recorded now. */
 TELLTALE_PUBLIC bool telltale_enabled(telltale_type* type);
 
@@ -202,6 +204,9 @@ typedef struct telltale_stream telltale_stream;
 
 /* A stream for a fiber. Null past the limit; entering null is harmless and loses no events. */
 TELLTALE_PUBLIC telltale_stream* telltale_stream_open(const char* name);
+/* The same for a task whose switches the host does not see, so that it enters the stream only to
+ * emit. Reports take it to be on the thread that entered it last. */
+TELLTALE_PUBLIC telltale_stream* telltale_stream_open_task(const char* name);
 /* No other thread may be in it. The calling thread leaves it. */
 TELLTALE_PUBLIC void telltale_stream_close(telltale_stream* stream);
 /* This thread's events now go to `stream`, or with null to its own. Returns the one it left. One

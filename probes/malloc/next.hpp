@@ -53,7 +53,5 @@ template <class Function>
 #define TELLTALE_NEXT_SYMBOL(family, name, symbol, ...)                                           \
   [[gnu::section("telltale_next"), gnu::used]] static constinit NextSymbol symbol_##name{&family, \
                                                                                          symbol}; \
-  [[gnu::always_inline]] static inline auto next_##name() {                                       \
-    return function_of<__VA_ARGS__>(symbol_##name);                                               \
-  }
+  static inline auto next_##name() { return function_of<__VA_ARGS__>(symbol_##name); }
 #define TELLTALE_NEXT(family, name, ...) TELLTALE_NEXT_SYMBOL(family, name, #name, __VA_ARGS__)

@@ -86,8 +86,9 @@ const trace::Reader& Inputs::aligned(trace::Reader& reader) const {
 }
 
 trace::Reader& Inputs::open_unaligned(const std::vector<std::string>& paths) {
-  trace::Reader& reader =
-      readers_.emplace_back(foreign_.resolve(with_unmerged_parts(paths), false), reading_);
+  std::vector<trace::Input> inputs = foreign_.resolve(with_unmerged_parts(paths), false);
+  trace::Reader& reader = readers_.emplace_back(inputs, reading_);
+  if (import::add_derived(reader, inputs)) reader = trace::Reader(inputs, reading_);
   show_warnings(reader);
   return reader;
 }
@@ -96,8 +97,12 @@ view::Subject Inputs::to_view() {
   std::vector<std::string> query_command{"view-query"};
   if (no_align_) query_command.emplace_back("--no-align");
   if (reading_.one_run) query_command.emplace_back("--one-run");
-  return {paths_, [this] { return foreign_.resolve(with_unmerged_parts(paths_), false); }, reading_,
-          aligns(), query_command};
+  const auto resolve = [this, may_derive = true]() mutable {
+    std::vector<trace::Input> inputs = foreign_.resolve(with_unmerged_parts(paths_), false);
+    may_derive = may_derive && import::add_derived(trace::Reader(inputs, reading_), inputs);
+    return inputs;
+  };
+  return {paths_, resolve, reading_, aligns(), query_command};
 }
 
 trace::Follower Inputs::follow() {

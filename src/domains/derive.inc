@@ -36,7 +36,7 @@
     template <class Event, class Visit>                                                     \
     [[gnu::always_inline]] static void with_members([[maybe_unused]] Event& event,          \
                                                     const Visit& visit) {                   \
-      visit(TELLTALE_LIST_(TELLTALE_ACCESS_, , __VA_ARGS__));                               \
+      visit(TELLTALE_LIST_(TELLTALE_ACCESS_, TELLTALE_NOTHING_, __VA_ARGS__));              \
     }                                                                                       \
   };
 #define TELLTALE_DEFINE_POINT_(shape, timed, id, name, kind, ...) \

@@ -10,6 +10,7 @@
 #include "base/scratch.hpp"
 #include "formats/common/import.hpp"
 #include "formats/mps/clock.hpp"
+#include "formats/mps/native.hpp"
 
 namespace telltale::import {
 namespace {
@@ -50,6 +51,12 @@ void convert_to_trace(const Job& job, const Options& options, const std::string&
 }
 
 }  // namespace
+
+bool add_derived(const trace::Reader& reader, std::vector<trace::Input>& inputs) {
+  const std::vector<trace::Input> derived = mps::derive_from_native(reader);
+  inputs.insert(inputs.end(), derived.begin(), derived.end());
+  return !derived.empty();
+}
 
 void ForeignFiles::declare(base::Options& options) {
   std::vector<std::string> names;

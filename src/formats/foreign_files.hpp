@@ -13,6 +13,10 @@ namespace telltale::import {
 
 struct Job;
 
+/// Adds to the reader's inputs the standard events that follow from a runtime's own. False if none
+/// do.
+bool add_derived(const trace::Reader& reader, std::vector<trace::Input>& inputs);
+
 class ForeignFiles {
  public:
   /// Adds the importers' options to a reading command.

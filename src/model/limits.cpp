@@ -78,6 +78,15 @@ void add_setting_limits(const trace::Reader& reader, trace::ProcessId id,
   }
 }
 
+/// The watcher may have looked before a probe was loaded, and cannot know what a host links.
+bool is_disproved(const trace::Declaration& declared, const trace::Reader& reader,
+                  const trace::Process& process) {
+  return declared.sort == Lack::unseen && declared.subject == "gc.collection" &&
+         std::ranges::any_of(process.events_by_type, [&](const auto& entry) {
+           return reader.types()[entry.first].name == declared.subject;
+         });
+}
+
 std::string as_sentence(std::string text) {
   if (!text.empty() && !text.ends_with('.')) text += '.';
   return text;
@@ -155,6 +164,7 @@ std::vector<Limit> find_limits(const trace::Reader& reader) {
     add_end_limits(id, process, limits);
     add_setting_limits(reader, id, limits);
     for (const trace::Declaration& declared : process.declarations) {
+      if (is_disproved(declared, reader, process)) continue;
       limits.push_back({.sort = declared.sort,
                         .cause = Cause::declared,
                         .process = id,

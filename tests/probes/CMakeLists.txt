@@ -1,4 +1,5 @@
 add_subdirectory(mpi)
+add_subdirectory(runtimes)
 
 find_library(jemalloc_LIBRARY libjemalloc.so.2)
 find_library(tcmalloc_LIBRARY libtcmalloc_minimal.so.4)

@@ -81,7 +81,7 @@ TEST(Probes, EachWarnsIfItNeverAttached) {
 }
 
 TEST(Probes, NeedOnlyLibcAndTheOneRecorder) {
-  for (const std::string name : {"boehm", "lua", "malloc"}) {
+  for (const std::string name : {"boehm", "java", "lua", "malloc", "node", "python", "ruby"}) {
     const std::string tables =
         run({"readelf", "-W", "--dynamic", "--dyn-syms", PROBES + name + ".so"}).out;
     EXPECT_THAT(tables, HasSubstr("NODELETE")) << name;

@@ -9,6 +9,8 @@
 #define telltale_packed_begin(...) TELLTALE_ZERO_(void, telltale_packed_begin(__VA_ARGS__))
 #define telltale_packed_end(...) TELLTALE_ZERO_(void, telltale_packed_end(__VA_ARGS__))
 #define telltale_define(...) TELLTALE_ZERO_(int, telltale_define(__VA_ARGS__))
+#define telltale_standard_type(...) \
+  TELLTALE_ZERO_(telltale_type*, telltale_standard_type(__VA_ARGS__))
 #define telltale_enabled(...) TELLTALE_ZERO_(bool, telltale_enabled(__VA_ARGS__))
 #define telltale_emit(...) TELLTALE_ZERO_(int, telltale_emit(__VA_ARGS__))
 #define telltale_emit_at(...) TELLTALE_ZERO_(int, telltale_emit_at(__VA_ARGS__))
@@ -33,6 +35,8 @@
   TELLTALE_ZERO_(void, telltale_set_trigger_interval(__VA_ARGS__))
 #define telltale_stream_open(...) \
   TELLTALE_ZERO_(telltale_stream*, telltale_stream_open(__VA_ARGS__))
+#define telltale_stream_open_task(...) \
+  TELLTALE_ZERO_(telltale_stream*, telltale_stream_open_task(__VA_ARGS__))
 #define telltale_stream_close(...) TELLTALE_ZERO_(void, telltale_stream_close(__VA_ARGS__))
 #define telltale_stream_enter(...) \
   TELLTALE_ZERO_(telltale_stream*, telltale_stream_enter(__VA_ARGS__))

@@ -195,9 +195,9 @@ class MemoryFollower {
     if (!paused_) paused_ = periods_of(report_.pauses);
     if (!report_.is_whole(period)) return;
     slack.total += period.length() - paused_->covered(period);
-    if (period.length() > slack.longest.length()) {
-      slack = {slack.total, period, std::min(before->used, now.used), before->held,
-               counters_.resident};
+    const std::uint64_t live = std::min(before->used, now.used);
+    if (before->held - live > slack.held - slack.live) {
+      slack = {slack.total, period, live, before->held, counters_.resident};
     }
   }
 

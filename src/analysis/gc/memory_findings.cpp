@@ -209,7 +209,7 @@ Verdict fragmentation(const ProcessReport& process) {
       .text =
           fmt::format("At {}, the heap kept {} {} but only {} was live, and it stayed far above "
                       "its live size for {}. That points to fragmentation, not a leak.",
-                      format_time(slack.longest.from), format_size(slack.held),
+                      format_time(slack.widest.from), format_size(slack.held),
                       slack.held_is_resident ? "resident" : "committed", format_size(slack.live),
                       format_duration(static_cast<double>(slack.total))),
       .advice =
@@ -221,7 +221,7 @@ Verdict fragmentation(const ProcessReport& process) {
       .cost = {.bytes = wasted,
                .share = share_of(wasted, std::max(slack.held, process.peak_resident)) *
                         share_of(slack.total, process.bounds.length())},
-      .time = slack.longest.from};
+      .time = slack.widest.from};
 }
 
 /// Without figures for each generation, an older collection is taken to have condemned a nursery

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/gc/settings.hpp"
 #include "analysis/gc/steps.hpp"
 #include "domains/gc.hpp"
 #include "model/coverage.hpp"
@@ -109,6 +110,7 @@ void judge(const Source& source, Evidence& evidence, Report& report) {
     if (!says_nothing(process)) judge_time(source, process, longest[process.id], evidence, report);
     judge_memory(source, process, evidence, report);
   }
+  for (model::Finding& finding : report.findings) name_setting(source.reader, finding);
   model::rank(report.findings);
 }
 

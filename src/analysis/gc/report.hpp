@@ -77,10 +77,10 @@ struct Space {
   std::uint64_t peak_used = 0;
 };
 
-/// For how long a heap held far more memory than it used, and the longest stretch of that.
+/// For how long a heap held far more memory than it used, and the stretch with the widest gap.
 struct Slack {
   Time total = 0;
-  Period longest;
+  Period widest;
   std::uint64_t live = 0;
   std::uint64_t held = 0;
   bool held_is_resident = false;  ///< Otherwise committed.

@@ -38,7 +38,8 @@ class RecordCommand final : public Command {
     options.text("-o,--output", "FILE", output_,
                  "The trace; by default telltale.tell. %r is the rank");
     options.text("-p,--probe", "NAME", probes_,
-                 "Record an unmodified program through boehm, malloc, lua or another probe");
+                 "python, node, java, ruby, go, malloc, boehm, lua, mpi or none; by default the "
+                 "first four as COMMAND needs");
     control::declare_probe_options(options);
     variable("--kinds", "NAMES", "TELLTALE_KINDS",
              "What to record, such as 'gc,-gc.phase'; by default all");
@@ -58,12 +59,12 @@ class RecordCommand final : public Command {
   int run() override {
     if (output_.empty() || output_ == "-") throw UsageError("--output must name a file");
     if (command_.empty() == !pid_) throw UsageError("give either a COMMAND or --pid");
-    if (pid_ && (no_watch_ || !probes_.empty())) {
+    if (pid_ && (no_watch_ || std::ranges::count(probes_, "none") != std::ssize(probes_))) {
       throw UsageError("a running process can only be watched: no --probe and no --no-watch");
     }
     if (pid_ && *pid_ > INT_MAX) throw UsageError("--pid is too large");
     output_ = control::own_output_name(output_);
-    control::enable_probes(probes_);
+    probes_ = control::enable_probes(probes_, command_);
     if (!mode_.empty()) setenv("TELLTALE_MODE", mode_.c_str(), 1);
     if (!when_full_.empty()) setenv("TELLTALE_WHEN_FULL", when_full_.c_str(), 1);
     if (buffer_) setenv("TELLTALE_BUFFER", std::to_string(*buffer_).c_str(), 1);
@@ -73,6 +74,7 @@ class RecordCommand final : public Command {
                          .command = command_,
                          .pid = pid_ ? std::optional(static_cast<pid_t>(*pid_)) : std::nullopt,
                          .observes = !no_watch_,
+                         .reads_go_lines = std::ranges::count(probes_, "go") != 0,
                          .ring_mode = mode != nullptr && strcasecmp(mode, "ring") == 0,
                          .buffer = buffer_,
                          .waits_for_all = waits_,
@@ -124,7 +126,7 @@ const Registration record_command{
                 "linked with Telltale, or be reached by a probe. Signals are passed on to it, and\n"
                 "its exit status is that of this command. If it crashes, the trace holds every\n"
                 "event up to the crash. An earlier FILE is moved to FILE.1.",
-     .examples = "telltale record -o run.tell -- ./vm benchmark.js\n"
+     .examples = "telltale record -o run.tell -- python3 app.py\n"
                  "telltale record -o run.tell --probe boehm -- guile program.scm\n"
                  "telltale record -o last.tell --mode ring --buffer 64M -- ./server"},
     make<RecordCommand>};

@@ -7,6 +7,7 @@
 #include "control/observe/kernel/sampler.hpp"
 #include "control/observe/output/journal.hpp"
 #include "control/observe/pace.hpp"
+#include "control/observe/runtimes/runtime.hpp"
 #include "control/observe/stacks/code_map.hpp"
 
 namespace telltale::control::observe {
@@ -18,6 +19,7 @@ struct Shared {
   Binaries binaries = {};
   Samplers samplers = {};
   Quotas quotas = {};
+  pid_t go_probe = 0;  ///< A child of ours that is not the program's.
 };
 
 /// One for each process.
@@ -25,11 +27,17 @@ struct Context {
   Shared& shared;
   Recording& recording;
   CodeMap code;
+  Runtime runtime = {};
   Quotas::Set quotas = {};
   std::unordered_set<pid_t> own_thread_ids = {};
   Image image = {};          ///< As it was first seen.
   bool is_replaced = false;  ///< By exec.
 
+  /// Empty unless the thread is running Python code that can be read.
+  Frames python_stack(const Task& task, pid_t own_id) {
+    return runtime.python() != nullptr ? runtime.python()->stack(task, own_id, recording)
+                                       : Frames();
+  }
   /// A 32-bit program numbers its system calls otherwise, and its stacks are not walked.
   [[nodiscard]] bool is_narrow() const { return image.stack != 0 && image.stack <= UINT32_MAX; }
 };

@@ -58,7 +58,7 @@ void Family::try_ids(Mark from, Mark to) {
 
 void Family::adopt(pid_t id, std::optional<Time> born) {
   const std::optional<Identity> identity = identify(id);
-  if (!identity || identity->has_ended) return;
+  if (!identity || identity->has_ended || identity->process == shared_.go_probe) return;
   auto process = processes_.find(identity->process);
   if (process == processes_.end()) {
     const bool is_ours =

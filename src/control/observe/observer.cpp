@@ -52,7 +52,8 @@ struct Observer::State {
   using Time = observe::Time;
 
   explicit State(const Options& options)
-      : shared{observe::Journal(options.file, options.memory, options.run)},
+      : shared{.journal = observe::Journal(options.file, options.memory, options.run),
+               .go_probe = options.go_probe},
         family(shared, options.root, options.orphans, options.command) {}
 
   void watch() {

@@ -27,6 +27,7 @@ class Observer {
     std::string file = {};
     std::string run = {};
     std::string command = {};  ///< In case `root` ends before its own can be read.
+    pid_t go_probe = 0;  ///< That child is not watched, and Go's collectors are being recorded.
     /// How much of the latest it keeps, for snapshots and in ring mode.
     std::size_t memory = std::size_t{8} << 20;
   };

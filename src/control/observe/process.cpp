@@ -15,13 +15,6 @@ Context context_for(Shared& shared, pid_t pid, pid_t own_id, Time start) {
   return {shared, recording, CodeMap(shared.binaries, recording, own_id)};
 }
 
-std::string command_in(const std::string& path) {
-  std::string command = read_file(path).substr(0, 4096);
-  std::ranges::replace(command, '\0', ' ');
-  command.resize(command.find_last_not_of(' ') + 1);
-  return command;
-}
-
 }  // namespace
 
 Process::Process(Shared& shared, pid_t pid, pid_t own_id, std::optional<Time> born)
@@ -83,6 +76,10 @@ bool Process::look(bool afresh) {
   note_image();
 
   const Task& task = threads_.begin()->second.task();
+  if (!context_.is_narrow()) {
+    context_.runtime.look(task, now, context_.code, context_.recording,
+                          context_.shared.go_probe != 0);
+  }
   if (now >= next_quota_search_) {
     // A launcher may put it in a cgroup just after it begins.
     const Time age = now - context_.recording.start();

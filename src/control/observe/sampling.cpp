@@ -39,10 +39,19 @@ void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
   const bool runs_at_a_stretch = !is_restless && running >= worth_sampling;
   if (affordable_turns_ < turns_in_a_spell && !runs_at_a_stretch) {
     skipped_turns_ += taken;
-  } else if (unsampled_ >= worth_sampling && !refused_) {
+  } else if (unsampled_ >= worth_sampling && !refused_ && !runs_python_) {
     if (!runs_at_a_stretch) spell_scale_ = 1 + std::exchange(skipped_turns_, 0) / turns_in_a_spell;
     start(now);
   }
+}
+
+void Sampling::take_python_sample(Time now, Time running, const Frames& frames) {
+  runs_python_ = !frames.empty();
+  if (!runs_python_ || running <= 0) return;
+  Recording& recording = context_.recording;
+  recording.emit(
+      stream_, now,
+      domains::os::Sample{recording.stack(frames), static_cast<std::uint64_t>(running), false});
 }
 
 void Sampling::start(Time now) {
@@ -72,6 +81,7 @@ void Sampling::drain(double scale) {
   if (!sampler) return;
   Recording& recording = context_.recording;
   const bool whole = sampler->drain([&](const Sampler::Sample& sample) {
+    if (runs_python_ && !sample.is_fault) return;
     const std::uint32_t stack =
         recording.stack(walk_sample(task_, context_.code, sample.registers, sample.stack));
     const auto weight = static_cast<std::uint64_t>(static_cast<double>(sample.weight) * scale);

@@ -20,6 +20,9 @@ class Sampling {
 
   /// In the `elapsed` before `now`, the thread ran so long, in so many turns.
   void look(Time now, Time elapsed, Time running, std::uint64_t turns);
+  /// Python's frames are not on the machine's stack, so they are read at each look that finds the
+  /// thread running. Those samples then take the place of the kernel's.
+  void take_python_sample(Time now, Time running, const Frames& frames);
   /// Each sample stands for `scale` times its own weight.
   void drain(double scale = 1);
 
@@ -37,6 +40,7 @@ class Sampling {
   double skipped_turns_ = 0;  ///< Since the last spell.
   double spell_scale_ = 1;
   bool refused_ = false;
+  bool runs_python_ = false;
 };
 
 }  // namespace telltale::control::observe

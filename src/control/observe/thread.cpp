@@ -99,6 +99,8 @@ bool Thread::examine(const Schedule& schedule) {
   }
   stat_ = std::move(*stat);
   if (stat_.ended()) return false;
+  if (!look.wait)
+    sampling_.take_python_sample(last_seen_, running, context_.python_stack(task_, own_id_));
   sampling_.look(last_seen_, last_seen_ - last.time, running, turns);
   return true;
 }
@@ -116,7 +118,8 @@ std::shared_ptr<const Wait> Thread::examine_wait(char state, Schedule& schedule)
     return nullptr;
   }
   Wait wait = describe(state);
-  if (entry_) wait.stack = walk_blocked(task_, context_.code, *entry_);
+  if (entry_) wait.stack = context_.python_stack(task_, own_id_);
+  if (entry_ && wait.stack.empty()) wait.stack = walk_blocked(task_, context_.code, *entry_);
   const Schedule after = task_.schedule().value_or(schedule);
   if (after.turns != schedule.turns) {
     // It woke meanwhile, so its stack may have been read half before and half after.
@@ -138,9 +141,18 @@ Wait Thread::describe(char state) {
   const CodeMap::Region* code = entry_ ? context_.code.find(task_, entry_->pc - 1) : nullptr;
   const bool in_glibc = code != nullptr && (code->path.ends_with("/libc.so.6") ||
                                             code->path.find("/libpthread") != std::string::npos);
-  return describe_wait(task_, state, entry_, in_glibc, [&](std::uint32_t id) {
+  Wait wait = describe_wait(task_, state, entry_, in_glibc, [&](std::uint32_t id) {
     return context_.own_thread_ids.contains(static_cast<pid_t>(id));
   });
+  const Python* const python = context_.runtime.python();
+  if (const auto holder = python != nullptr && entry_ && wait.call == "futex"
+                              ? python->gil_holder(task_, entry_->arguments[0])
+                              : std::nullopt) {
+    const bool is_another = *holder != own_id_ && context_.own_thread_ids.contains(*holder);
+    wait = {TELLTALE_OS_LOCK, "futex", "the GIL",
+            is_another ? static_cast<std::uint32_t>(*holder) : 0};
+  }
+  return wait;
 }
 
 // Two things change with no sign in the thread's own counters: a frozen thread seems to be in its

@@ -23,7 +23,7 @@ bool program_has_it_already(const siginfo_t& signal, pid_t program) {
 
 }  // namespace
 
-Program::Program(const std::vector<std::string>& command) {
+Program::Program(const std::vector<std::string>& command, int standard_error) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -45,6 +45,7 @@ Program::Program(const std::vector<std::string>& command) {
   if (pid_ == 0) {
     std::signal(SIGCHLD, original_child_action);
     sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+    dup2(standard_error, STDERR_FILENO);
     execvp(arguments.front(), arguments.data());
     const int error = errno;
     _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);

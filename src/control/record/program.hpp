@@ -21,7 +21,7 @@ struct CannotRun : std::system_error {
 class Program {
  public:
   /// Throws CannotRun.
-  explicit Program(const std::vector<std::string>& command);
+  Program(const std::vector<std::string>& command, int standard_error);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   /// Passes on signals until it ends. Returns its status as a shell would give it.

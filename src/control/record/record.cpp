@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/output.hpp"
 #include "control/observe/observer.hpp"
+#include "control/record/go_probe.hpp"
 #include "control/record/parts.hpp"
 #include "control/record/program.hpp"
 #include "control/record/watching.hpp"
@@ -79,14 +81,17 @@ class Run {
 
   /// Throws CannotRun, having left nothing behind.
   Recorded run_program(const std::optional<std::string>& earlier) {
+    if (options_.reads_go_lines)
+      go_probe_.emplace(parts_folder_of(output_) + "/go.tell", options_.ring_mode);
     Watching watching(parts_folder_of(output_), options_.observes);
     std::optional<Program> program;
     try {
-      program.emplace(options_.command);
+      program.emplace(options_.command, go_probe_ ? go_probe_->descriptor() : STDERR_FILENO);
     } catch (const CannotRun&) {
       parts_.remove_folder();
       throw;
     }
+    if (go_probe_) go_probe_->let_go();
     if (earlier && !options_.quiet)
       note(fmt::format("the earlier {} is now {}", output_, *earlier));
     try {
@@ -127,7 +132,8 @@ class Run {
         .orphans = !options_.pid,
         .file = options_.ring_mode ? "" : parts_folder_of(output_) + "/observed.tell",
         .run = std::move(run),
-        .command = command()};
+        .command = command(),
+        .go_probe = go_probe_ ? go_probe_->reader() : 0};
     if (options_.buffer) chosen.memory = std::max<std::size_t>(chosen.memory, *options_.buffer);
     return chosen;
   }
@@ -162,6 +168,7 @@ class Run {
   const RecordOptions& options_;
   const std::string& output_;
   Parts parts_;
+  std::optional<GoProbe> go_probe_;
   std::optional<Observer> observer_;
 };
 

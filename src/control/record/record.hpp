@@ -15,6 +15,7 @@ struct RecordOptions {
   std::vector<std::string> command;  ///< Empty if there is a `pid`.
   std::optional<pid_t> pid;          ///< A running process, which is only observed.
   bool observes = true;
+  bool reads_go_lines = false;
   bool ring_mode = false;
   std::optional<std::uint64_t> buffer;
   bool waits_for_all = false;

@@ -4,11 +4,13 @@
 
 namespace telltale::import {
 
-GcOutput::GcOutput(trace::Writer& writer, const trace::ProcessOptions& options)
+GcOutput::GcOutput(trace::Writer& writer, std::string_view runtime,
+                   const trace::ProcessOptions& options)
     : process(writer.add_process(options)),
       output{writer, writer.add_stream(process, "collector")},
       warnings(writer, process),
       name_(options.command) {
+  writer.set_property(process, "runtime", runtime);
   output.declare<domains::gc::Collection, domains::gc::Pause, domains::gc::Heap>();
 }
 

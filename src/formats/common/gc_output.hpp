@@ -26,8 +26,9 @@ class GcOutput {
     trace::Time duration = 0;
   };
 
-  /// Adds a process, with a stream for its collector.
-  GcOutput(trace::Writer& writer, const trace::ProcessOptions& options);
+  /// Adds a process, with a stream for its collector. `runtime` is the name of that runtime's
+  /// probe.
+  GcOutput(trace::Writer& writer, std::string_view runtime, const trace::ProcessOptions& options);
 
   /// Logs round their times more coarsely than their durations. So a pause that would begin before
   /// the last one ended is moved, and keeps its length. Gives the place that it got.

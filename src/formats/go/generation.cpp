@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "formats/common/input/bytes.hpp"
-#include "formats/common/input/scanner.hpp"
 #include "formats/go/records.hpp"
+#include "guest/logs/scanner.hpp"
 #include "telltale/model.hpp"
 
 namespace telltale::import::go {
@@ -69,7 +69,7 @@ void read_tables(Bytes in, std::uint64_t ticks, Generation& into) {
 }  // namespace
 
 std::optional<int> trace_version(std::string_view head) {
-  Scanner in(head.substr(0, header_size));
+  logs::Scanner in(head.substr(0, header_size));
   std::int64_t version = 0;
   if (!in.take("go 1.") || !in.integer(version) || !in.take(std::string_view(" trace\0", 7))) {
     return std::nullopt;

@@ -51,7 +51,7 @@ class TraceImport {
         writer_(writer),
         frequency_(first.frequency),
         origin_(first.first_ticks),
-        gc_(writer, {.command = file.name, .wall_start = wall_start_of(first)}),
+        gc_(writer, "go", {.command = file.name, .wall_start = wall_start_of(first)}),
         scheduler_(gc_) {}
 
   void read(const Generation& generation) {

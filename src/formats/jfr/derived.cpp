@@ -6,8 +6,8 @@
 #include <set>
 
 #include "domains/os.hpp"
-#include "formats/common/input/scanner.hpp"
 #include "formats/jvm/safepoint.hpp"
+#include "guest/logs/scanner.hpp"
 
 namespace telltale::import::jfr {
 namespace {
@@ -16,7 +16,7 @@ constexpr trace::Time default_sample_period = 20 * one_millisecond;
 
 /// A setting such as `20 ms`; 0 for any other.
 trace::Time duration_in(std::string_view setting) {
-  Scanner in(setting);
+  logs::Scanner in(setting);
   std::int64_t amount = 0;
   if (!in.integer(amount) || amount > one_second || !in.spaces()) return 0;
   return amount * (in.take("ms")   ? one_millisecond

@@ -84,7 +84,7 @@ class Recording {
       : file_(file),
         writer_(writer),
         first_(first),
-        gc_(writer, {.command = file.name, .wall_start = first.start}),
+        gc_(writer, "java", {.command = file.name, .wall_start = first.start}),
         derived_(gc_) {}
 
   [[nodiscard]] Warnings& warnings() { return gc_.warnings; }

@@ -7,8 +7,8 @@
 #include "formats/common/gc_output.hpp"
 #include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
-#include "formats/common/input/scanner.hpp"
 #include "formats/common/input/words.hpp"
+#include "guest/logs/scanner.hpp"
 
 namespace telltale::import::jvm {
 namespace {
@@ -22,7 +22,7 @@ constexpr std::size_t max_decoration_size = 128;
 /// As in 2026-12-29T16:51:40.352+0530.
 std::optional<trace::Time> parse_date(std::string_view text) {
   if (text.size() < 20 || text[10] != 'T') return std::nullopt;
-  Scanner in(text);
+  logs::Scanner in(text);
   std::array<std::int64_t, 5> parts{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (!in.integer(parts[i]) || parts[i] > (i == 0 ? 2040 : 59) ||
@@ -49,7 +49,7 @@ bool is_level(std::string_view word) {
 
 Decoration take_decoration(std::string_view text, LogLine& line, std::int64_t& last_number) {
   constexpr trace::Time thirty_years = 30LL * 365 * 86400 * one_second;
-  Scanner in(text);
+  logs::Scanner in(text);
   std::int64_t number = 0;
   if (text.ends_with("ms") && in.figure(number, one_millisecond) && in.rest() == "ms") {
     (number > thirty_years ? line.wall : line.uptime) = number;
@@ -86,7 +86,7 @@ LogLine parse_line(std::string_view text) {
     line.shape = line.shape << 4 | static_cast<LogLine::Shape>(sort);
     text.remove_prefix(end + 1);
   }
-  Scanner in(text);
+  logs::Scanner in(text);
   if (line.shape != 0) in.take(" ");
   line.message = in.rest();
   if (std::int64_t id = 0; in.take("GC(") && in.integer(id) && in.take(") ")) {

@@ -5,67 +5,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/common/input/scanner.hpp"
 #include "formats/common/input/words.hpp"
 #include "formats/jvm/safepoint.hpp"
+#include "guest/logs/scanner.hpp"
 
 namespace telltale::import::jvm {
 namespace {
 
-using Summary = LogRun::Summary;
-
-bool take_size(Scanner& in, std::int64_t& bytes) {
-  if (!in.integer(bytes) || bytes >> 31 != 0) return false;
-  const int shift = in.take("K") ? 10 : in.take("M") ? 20 : in.take("G") ? 30 : 0;
-  bytes <<= shift;
-  return true;
-}
-
-/// `9M->1M(34M)`, `9856K(11072K)->1215K(11072K)`, `18M(14%)->22M(17%)`, or regions: `7->0(37)`.
-std::optional<Summary::Sizes> parse_sizes(std::string_view text) {
-  Scanner in(text);
-  Summary::Sizes sizes;
-  if (!take_size(in, sizes.before) || (in.take("(") && !in.seek(")")) || !in.take("->") ||
-      !take_size(in, sizes.after)) {
-    return std::nullopt;
-  }
-  if (!in.take("(") || !take_size(in, sizes.capacity) || !in.take(")")) sizes.capacity = 0;
-  return sizes;
-}
-
-Summary summarise(std::string_view message) {
-  Summary summary{trimmed(message)};
-  const auto last_word = [&] { return summary.title.substr(summary.title.rfind(' ') + 1); };
-  const auto drop = [&](std::string_view word) {
-    summary.title = trimmed(summary.title.substr(0, summary.title.size() - word.size()));
-  };
-  std::string_view word = last_word();
-  const bool in_millis = word.ends_with("ms");
-  Scanner in(word);
-  if (trace::Time duration = 0; in.figure(duration, in_millis ? one_millisecond : one_second) &&
-                                in.rest() == (in_millis ? "ms" : "s")) {
-    summary.duration = duration;
-    drop(word);
-    word = last_word();
-  }
-  if ((summary.sizes = parse_sizes(word))) drop(word);
-  return summary;
-}
-
-/// Up to the first bracket, where figures and causes begin.
-std::string_view name_in(std::string_view title) {
-  return trimmed(title.substr(0, title.find_first_of("(,")));
-}
-
-/// Nothing for a pause that is only a step of a concurrent cycle.
-std::optional<std::int32_t> generation_of(std::string_view title) {
-  if (title.starts_with("Pause Young (Mixed)") || title.starts_with("Pause Mixed")) return 1;
-  if (title.starts_with("Pause Young") || title.starts_with("Pause Initial Mark (")) return 0;
-  if (title.starts_with("Pause Full") || title.starts_with("Pause Degenerated")) {
-    return TELLTALE_GC_FULL;
-  }
-  return std::nullopt;
-}
+using namespace logs::jvm;
 
 bool is_from_start(const LogLine& first) {
   return first.uptime && !first.id && *first.uptime < 10 * one_second;
@@ -83,9 +30,10 @@ LogRun::LogRun(trace::Writer& writer, const std::string& name, const LogLine& fi
     : timed_(first.time().has_value()),
       origin_(origin_of(first)),
       slack_(first.nanos ? 0 : one_millisecond),
-      gc_(writer, {.command = name,
-                   .pid = first.pid,
-                   .wall_start = first.wall ? *first.wall - (*first.time() - origin_) : 0}),
+      gc_(writer, "java",
+          {.command = name,
+           .pid = first.pid,
+           .wall_start = first.wall ? *first.wall - (*first.time() - origin_) : 0}),
       other_{writer},
       line_type_(writer.define({.name = "jvm.log",
                                 .fields = {{"level", trace::FieldType::string},
@@ -129,9 +77,9 @@ bool LogRun::take(const LogLine& line) {
 
 void LogRun::advance(const LogLine& line) {
   if (timed_) {
-    now_ = std::clamp(*line.time() - origin_, -Scanner::largest, Scanner::largest);
+    now_ = std::clamp(*line.time() - origin_, -logs::Scanner::largest, logs::Scanner::largest);
   } else if (line.id > highest_id_) {
-    now_ = std::min(now_ + one_second, Scanner::largest);
+    now_ = std::min(now_ + one_second, logs::Scanner::largest);
   }
   if (line.id) note_id(*line.id);
 }
@@ -156,7 +104,7 @@ void LogRun::note_id(std::int64_t id) {
 }
 
 Period LogRun::place(trace::Time duration) {
-  if (!timed_) now_ = std::min(now_ + duration, Scanner::largest);
+  if (!timed_) now_ = std::min(now_ + duration, logs::Scanner::largest);
   trace::Time start = now_ - duration;
   if (start < placed_until_ && start + slack_ >= placed_until_) start = placed_until_;
   began_ = std::min(began_, start);
@@ -173,10 +121,7 @@ trace::Writer::Stream LogRun::stream_named(std::string_view name) {
 bool LogRun::take_numbered(const LogLine& line, std::string_view generation,
                            const Summary& summary) {
   const std::string_view title = summary.title;
-  if (title.starts_with("Garbage Collection") || title.starts_with("Minor Collection") ||
-      title.starts_with("Major Collection")) {
-    return take_z_collection(*line.id, summary);
-  }
+  if (is_z_collection(title)) return take_z_collection(*line.id, summary);
   if (title.starts_with("Pause Init Mark") || title.starts_with("Concurrent reset") ||
       title.starts_with("Concurrent cleanup") || title.starts_with("Concurrent marking")) {
     is_shenandoah_ = true;
@@ -221,19 +166,10 @@ void LogRun::take_pause(std::int64_t id, const Summary& summary) {
     return;
   }
   end_cycle();
-  domains::gc::Collection collection{.cause = gc_.output.symbol(summary.title.substr(6)),
-                                     .generation = *generation};
-  if (generation == TELLTALE_GC_FULL && summary.sizes) {
-    collection.condemned = summary.sizes->before;
-    collection.surviving = std::min(summary.sizes->after, summary.sizes->before);
-  } else if (generation == 0 && inside.young && inside.old) {
-    collection.condemned = inside.young->before;
-    collection.promoted =
-        std::clamp<std::int64_t>(inside.old->after - inside.old->before, 0, inside.young->before);
-    collection.surviving =
-        std::min(inside.young->after + collection.promoted, collection.condemned);
-  }
-  gc_.output.span(period.from, period.to, collection);
+  const Yield yield = inside.generations.yield(*generation, summary.sizes);
+  gc_.output.span(period.from, period.to,
+                  domains::gc::Collection{gc_.output.symbol(summary.title.substr(6)), *generation,
+                                          yield.condemned, yield.surviving, yield.promoted});
   last_collection_ = {id, period};
 }
 
@@ -258,23 +194,7 @@ void LogRun::take_detail(const LogLine& line, const Summary& summary) {
     if (name == "Other" || inside_.phases.size() == max_phases) return;
     return inside_.phases.push_back({gc_.output.symbol(name), *summary.duration});
   }
-  Scanner in(line.message);
-  std::string_view space;
-  if (!in.until(": ", space)) return;
-  const bool is_young = space == "DefNew" || space == "PSYoungGen" || space == "Eden regions" ||
-                        space == "Survivor regions";
-  if (!is_young && space != "Tenured" && !space.ends_with("OldGen") && space != "Old regions") {
-    return;
-  }
-  const std::int64_t unit = space.ends_with("regions") ? region_size_ : 1;
-  const auto sizes = parse_sizes(in.rest());
-  if (!sizes || unit == 0 || std::max(sizes->before, sizes->after) > Scanner::largest / 4 / unit) {
-    return;
-  }
-  std::optional<Summary::Sizes>& sum = is_young ? inside_.young : inside_.old;
-  const Summary::Sizes eden = space == "Survivor regions" && sum ? *sum : Summary::Sizes{};
-  sum = {std::min(eden.before + sizes->before * unit, Scanner::largest),
-         std::min(eden.after + sizes->after * unit, Scanner::largest)};
+  inside_.generations.take(line.message, settings_.region_size);
 }
 
 bool LogRun::take_z_collection(std::int64_t id, const Summary& summary) {
@@ -318,26 +238,22 @@ void LogRun::end_cycle() {
 }
 
 bool LogRun::take_safepoint(std::string_view message) {
-  Scanner in(message);
-  std::string_view operation = operation_;
-  trace::Time reaching = 0;
-  trace::Time total = 0;
-  const bool read = in.take("Safepoint \"")
-                        ? in.until("\"", operation) && in.seek("Reaching safepoint: ") &&
-                              in.integer(reaching) && in.seek("Total: ") && in.integer(total) &&
-                              in.take(" ns")
-                        : in.take("Total time for which application threads were stopped: ") &&
-                              in.figure(total, one_second) && in.seek("took: ") &&
-                              in.figure(reaching, one_second);
-  if (!read) return false;
+  logs::Scanner in(message);
+  Safepoint old_form{operation_};
+  const bool is_old = in.take("Total time for which application threads were stopped: ") &&
+                      in.figure(old_form.total, one_second) && in.seek("took: ") &&
+                      in.figure(old_form.reaching, one_second);
+  const std::optional<Safepoint> safepoint = is_old ? old_form : parse_safepoint(message);
+  if (!safepoint) return false;
   other_.on(stream_named("safepoints"))
-      .span(safepoint_type_, now_ - total, now_, {other_.symbol(operation), reaching});
+      .span(safepoint_type_, now_ - safepoint->total, now_,
+            {other_.symbol(safepoint->operation), safepoint->reaching});
   operation_.clear();
   return true;
 }
 
 bool LogRun::take_stall(std::string_view message) {
-  Scanner in(message);
+  logs::Scanner in(message);
   std::string_view cause;
   if (!in.until(" (", cause) || (cause != "Allocation Stall" && cause != "Relocation Stall")) {
     return false;
@@ -351,20 +267,12 @@ bool LogRun::take_stall(std::string_view message) {
 }
 
 void LogRun::take_setting(std::string_view message) {
-  Scanner in(message);
-  std::int64_t size = 0;
-  if (in.take("Entering safepoint region: ")) {
-    operation_ = in.rest();
-  } else if (in.take("Trigger") && in.seek(": ")) {
-    // Its figures would make every cause a different one.
-    trigger_ = name_in(in.rest().substr(0, in.rest().find_first_of("0123456789")));
-  } else if (in.take("Heap Max Capacity: ") || in.take("Max Capacity: ")) {
-    if (take_size(in, size)) gc_.limit = size;
-  } else if (in.take("Heap Region Size: ") || in.take("Heap region size: ")) {
-    if (take_size(in, size)) region_size_ = size;
-  } else if (in.take("Using The Z")) {
-    is_z_ = true;
-  }
+  logs::Scanner in(message);
+  if (in.take("Entering safepoint region: ")) operation_ = in.rest();
+  if (const auto trigger = parse_trigger(message)) trigger_ = *trigger;
+  if (message.starts_with("Using The Z")) is_z_ = true;
+  settings_.take(message);
+  gc_.limit = settings_.limit;
 }
 
 void LogRun::finish() {

@@ -14,6 +14,7 @@
 #include "formats/common/gc_output.hpp"
 #include "formats/common/span_pairer.hpp"
 #include "formats/jvm/log_line.hpp"
+#include "guest/logs/jvm_messages.hpp"
 
 namespace telltale::import::jvm {
 
@@ -29,26 +30,14 @@ class LogRun {
 
   [[nodiscard]] Warnings& warnings() { return gc_.warnings; }
 
-  /// A message's title, and the figures after it: `Pause Full (System.gc()) 9M->1M(34M) 5.581ms`.
-  struct Summary {
-    struct Sizes {
-      std::int64_t before = 0;
-      std::int64_t after = 0;
-      std::int64_t capacity = 0;  ///< 0 for ZGC, which gives percentages.
-    };
-
-    std::string_view title;
-    std::optional<Sizes> sizes = {};
-    std::optional<trace::Time> duration = {};
-  };
-
  private:
+  using Summary = logs::jvm::Summary;
+
   /// What the lines inside a pause have said, for its last line to use.
   struct Inside {
     std::int64_t id = -1;
     std::vector<GcOutput::Phase> phases = {};
-    std::optional<Summary::Sizes> young = {};
-    std::optional<Summary::Sizes> old = {};
+    logs::jvm::Generations generations = {};
   };
   struct Cycle {
     std::int64_t id = 0;
@@ -108,7 +97,7 @@ class LogRun {
   std::optional<Cycle> cycle_;                           ///< Shenandoah's.
   std::string trigger_;
   std::string operation_;  ///< JDK 11 names a safepoint on a line of its own.
-  std::int64_t region_size_ = 0;
+  logs::jvm::HeapSettings settings_;
   bool is_shenandoah_ = false;
   bool is_z_ = false;
   bool has_pauses_ = false;

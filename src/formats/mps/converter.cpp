@@ -67,31 +67,22 @@ void add_mean_and_deviation(const Record& meter, std::vector<trace::Value>& valu
 
 Converter::Converter(trace::Writer& writer, trace::Writer::Process process, const Table& table,
                      std::uint64_t first_ticks, double ticks_per_second)
-    : table_(table),
-      output_{writer, writer.add_stream(process, "mps")},
-      labels_(writer, process),
-      collections_(output_, table),
-      memory_(output_, table, labels_),
+    : output_{writer, writer.add_stream(process, "mps")},
+      derivation_(output_, process, table),
       first_ticks_(first_ticks),
       nanoseconds_per_tick_(1e9 / ticks_per_second),
       meter_values_(&table.find("MeterValues")) {
-  namespace gc = domains::gc;
-  output_.declare<gc::Collection, gc::Generation, gc::Pause, gc::Phase, gc::Heap, gc::Allocated>();
   for (std::size_t code = 0; code < Table::code_limit; ++code) {
     if (!table[code].known()) continue;
-    handling_[code] = {writer.define(type_of(table[code])), nullptr, packed_size_of(table[code])};
+    handling_[code] = {writer.define(type_of(table[code])), packed_size_of(table[code])};
   }
-  handle_labels();
-  handle_collections();
-  handle_pauses();
-  handle_memory();
 }
 
 void Converter::take(const Record& record) {
   const auto ticks = static_cast<double>(static_cast<std::int64_t>(record.ticks() - first_ticks_));
   constexpr double bound = 0x1p61;
   time_ = static_cast<trace::Time>(std::clamp(ticks * nanoseconds_per_tick_ + 0.5, -bound, bound));
-  labels_.advance(time_);
+  derivation_.advance(time_);
   if (!record.definition->known()) return emit_unknown(record);
 
   const Handling& handling = handling_[record.definition->code];
@@ -101,7 +92,7 @@ void Converter::take(const Record& record) {
   } else {
     emit_field_by_field(record, handling.type);
   }
-  if (handling.effect != nullptr) handling.effect(*this, record);
+  derivation_.take(record);
 }
 
 void Converter::emit_field_by_field(const Record& record, trace::Writer::Type type) {
@@ -119,11 +110,6 @@ void Converter::emit_field_by_field(const Record& record, trace::Writer::Type ty
   output_.writer.emit(output_.stream, type, time_, values_);
 }
 
-void Converter::finish() {
-  collections_.finish(time_);
-  memory_.finish(time_);
-}
-
 void Converter::emit_unknown(const Record& record) {
   if (unknown_records_++ == 0) {
     handling_[0].type =
@@ -135,102 +121,6 @@ void Converter::emit_unknown(const Record& record) {
   }
   const std::string_view data(record.bytes + header_size, record.size() - header_size);
   output_.instant(handling_[0].type, time_, {record.ticks(), record.code(), data});
-}
-
-/// An event that this version lacks gets code 0, which no record has.
-void Converter::on(std::string_view event, Effect effect) {
-  handling_[table_.find(event).code].effect = effect;
-}
-
-void Converter::handle_labels() {
-  on("Intern", [](auto& self, auto& record) {
-    self.labels_.intern(record["stringId"], record.text(record.definition->parameters.back()));
-  });
-  // One set of labels serves both sorts, or a client's name for a pool would never be seen.
-  for (const char* event : {"Label", "LabelPointer"}) {
-    on(event, [](auto& self, auto& record) {
-      const std::uint64_t address = record.bits(record.definition->parameters.front());
-      self.labels_.attach(self.time_, address, record["stringId"]);
-      self.memory_.relabel(address, self.time_);
-    });
-  }
-  on("PoolFree", [](auto& self, auto& record) { self.end_object(record["old"]); });
-  on("SegFree", [](auto& self, auto& record) { self.end_object(record["seg"]); });
-  for (const char* event : {"ArenaCreateVM", "ArenaCreateVMNZ", "ArenaCreateCL"}) {
-    on(event, [](auto& self, auto&) { ++self.arenas_created_; });
-  }
-  on("ArenaDestroy", [](auto& self, auto& record) {
-    ++self.arenas_destroyed_;
-    self.end_object(record["arena"]);
-  });
-}
-
-void Converter::handle_collections() {
-  on("TraceCreate", [](auto& self, auto& record) { self.collections_.create(record, self.time_); });
-  on("ChainCondemnAuto", [](auto& self, auto& record) { self.collections_.condemn_chain(record); });
-  on("TraceStart", [](auto& self, auto& record) { self.collections_.start(record, self.time_); });
-  on("TraceFlipBegin",
-     [](auto& self, auto& record) { self.collections_.begin_flip(record, self.time_); });
-  on("TraceFlipEnd",
-     [](auto& self, auto& record) { self.collections_.end_flip(record, self.time_); });
-  on("TraceReclaim",
-     [](auto& self, auto& record) { self.collections_.reclaim(record, self.time_); });
-  on("TraceEndGen",
-     [](auto& self, auto& record) { self.collections_.end_generation(record, self.time_); });
-  on("TraceDestroy", [](auto& self, auto& record) {
-    if (self.collections_.destroy(record, self.time_)) self.memory_.sample(self.time_);
-  });
-  on("GenInit", [](auto& self, auto& record) { self.collections_.add_generation(record["gen"]); });
-  on("TraceCreatePoolGen", [](auto& self, auto& record) {
-    self.collections_.add_generation(record.bits(record.definition->parameters.front()));
-  });
-  on("GenFinish", [](auto& self, auto& record) {
-    self.collections_.remove_generation(record["gen"]);
-    self.end_object(record["gen"]);
-  });
-}
-
-void Converter::handle_pauses() {
-  using Pause = Collections::Pause;
-  on("ArenaPollBegin", [](auto& self, auto& record) {
-    self.collections_.begin_pause(Pause::poll, record["arena"], self.time_);
-  });
-  on("ArenaPollEnd", [](auto& self, auto& record) {
-    self.collections_.end_pause(Pause::poll, record["arena"], self.time_);
-  });
-  on("ArenaAccessBegin", [](auto& self, auto& record) {
-    self.collections_.begin_pause(Pause::barrier, record["arena"], self.time_);
-  });
-  on("ArenaAccessEnd", [](auto& self, auto& record) {
-    self.collections_.end_pause(Pause::barrier, record["arena"], self.time_);
-  });
-  on("ArenaPoll", [](auto& self, auto& record) {
-    self.collections_.toggle_pause(Pause::poll, record["arena"], self.time_, record["start"]);
-  });
-  on("ArenaAccess", [](auto& self, auto& record) {
-    self.collections_.toggle_pause(Pause::barrier, record["arena"], self.time_, record["count"]);
-  });
-}
-
-void Converter::handle_memory() {
-  on("VMMap", [](auto& self, auto& record) { self.memory_.map(record, self.time_, true); });
-  on("VMUnmap", [](auto& self, auto& record) { self.memory_.map(record, self.time_, false); });
-  on("CommitLimitSet",
-     [](auto& self, auto& record) { self.memory_.set_limit(record, self.time_); });
-  on("ArenaAlloc", [](auto& self, auto& record) { self.memory_.allocate(record, self.time_); });
-  on("ArenaFree", [](auto& self, auto& record) { self.memory_.free(record, self.time_); });
-  on("PoolInit", [](auto& self, auto& record) { self.memory_.init_pool(record, self.time_); });
-  on("PoolFinish", [](auto& self, auto& record) {
-    self.memory_.finish_pool(record);
-    self.end_object(record["pool"]);
-  });
-  on("BufferInit", [](auto& self, auto& record) { self.memory_.init_buffer(record); });
-  on("BufferFill", [](auto& self, auto& record) { self.memory_.fill_buffer(record, self.time_); });
-  on("BufferEmpty", [](auto& self, auto& record) { self.memory_.empty_buffer(record); });
-  on("BufferFinish", [](auto& self, auto& record) {
-    self.memory_.finish_buffer(record);
-    self.end_object(record["buffer"]);
-  });
 }
 
 }  // namespace telltale::import::mps

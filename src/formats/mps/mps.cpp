@@ -107,16 +107,16 @@ class LogImport {
       if (sorter.add(records)) sorter.release(take);
     }
     sorter.release(take);
-    converter.finish();
+    converter.derivation().finish(warnings_);
     warn_of_ending(*log, converter);
   }
 
-  Wait follow(const Converter& converter) {
+  Wait follow(Converter& converter) {
     return [this, &converter, last_growth = std::chrono::steady_clock::now()]() mutable {
       const auto now = std::chrono::steady_clock::now();
       if (std::exchange(grown_, false)) last_growth = now;
       return flush_and_wait() &&
-             (!converter.destroyed_its_arenas() || now - last_growth < quiet_ending);
+             (!converter.derivation().destroyed_its_arenas() || now - last_growth < quiet_ending);
     };
   }
 
@@ -125,24 +125,17 @@ class LogImport {
     return options_.wait();
   }
 
-  void warn_of_ending(const Log& log, const Converter& converter) {
+  void warn_of_ending(const Log& log, Converter& converter) {
     warnings_.finish(log.source());
     warnings_.skipped(converter.unknown_records(),
                       fmt::format("{}: codes that event version {} lacks are kept as mps.Unknown",
                                   file_.name, identity_.table->version()));
-    if (converter.missed_pauses()) {
-      warnings_.declare(
-          {.sort = trace::Lack::lower_bound,
-           .subject = "gc.pause",
-           .reason = "Some collections were scanned outside every pause that the MPS logged",
-           .advice = "Record the kind Arena; mps_arena_park and mps_arena_step log no start"});
-    }
     if (log.broke_off()) return;
     if (!ends_with_sync_) {
       warnings_.missing(fmt::format(
           "{}: offset {}: the log is cut short, or filtered: its last batch has no clock sync",
           file_.name, log.source().offset()));
-    } else if (converter.has_live_arenas()) {
+    } else if (converter.derivation().has_live_arenas()) {
       warnings_.remark(fmt::format(
           "{}: the log ends before its arena is destroyed, so the last events may be missing",
           file_.name));

@@ -13,8 +13,8 @@
 #include "formats/common/import.hpp"
 #include "formats/common/input/console.hpp"
 #include "formats/common/input/lines.hpp"
-#include "formats/common/input/scanner.hpp"
 #include "formats/common/input/words.hpp"
+#include "guest/logs/scanner.hpp"
 
 namespace telltale::import::v8 {
 namespace {
@@ -44,7 +44,7 @@ struct Collection {
 
 std::optional<Line> find_line(std::string_view text) {
   for (auto at = text.find('['); at != text.npos; at = text.find('[', at + 1)) {
-    Scanner in(text.substr(at + 1));
+    logs::Scanner in(text.substr(at + 1));
     Line line;
     if (!in.integer(line.pid) || !in.take(":")) continue;
     const std::size_t size = in.rest().substr(0, 40).find(']');
@@ -70,7 +70,7 @@ bool tells_of_collection(std::string_view message) {
 bool parse_prose(std::string_view message, Collection& out) {
   const std::size_t figures = std::min(message.find_first_of("0123456789"), message.size());
   out.name = trimmed(message.substr(0, figures));
-  Scanner in(message.substr(figures));
+  logs::Scanner in(message.substr(figures));
   const auto sizes = [&](std::int64_t& objects, std::int64_t& held) {
     return in.figure(objects, one_mebibyte) && in.take(" (") && in.figure(held, one_mebibyte) &&
            in.take(")");
@@ -98,7 +98,7 @@ bool parse_pairs(std::string_view message, Collection& out) {
   for (std::string_view word = words.word(); !word.empty(); word = words.word()) {
     const std::string_view key = word.substr(0, word.find('='));
     if (key.size() == word.size() || key.find('.') != key.npos) continue;
-    Scanner value(word.substr(key.size() + 1));
+    logs::Scanner value(word.substr(key.size() + 1));
     if (key == "gc") {
       out.name = value.rest() == "s"                            ? "Scavenge"
                  : value.rest() == "mc" || value.rest() == "ms" ? "Mark-Compact"
@@ -134,7 +134,8 @@ class Isolate {
  public:
   /// `late` if its earlier collections are known not to be in the file.
   Isolate(trace::Writer& writer, const Line& first, bool late)
-      : gc_(writer, {.command = fmt::format("V8 isolate {}", first.isolate), .pid = first.pid}),
+      : gc_(writer, "node",
+            {.command = fmt::format("V8 isolate {}", first.isolate), .pid = first.pid}),
         marking_(writer.define(
             {.name = "v8.incremental_marking",
              .fields = {{"steps"}, {"total", trace::FieldType::i64, "ns"}},

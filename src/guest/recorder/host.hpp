@@ -17,6 +17,7 @@ struct telltale_stream {
   telltale::ring::Shared<bool> off;
   telltale::ring::Shared<bool> taken;  ///< For fibers.
   bool is_fiber;
+  bool is_task;         ///< A fiber that is not said to leave its thread.
   std::uint16_t index;  ///< Among the fibers.
   std::uint16_t failed_claims;
   telltale::ring::SharedText<telltale::ring::stream_name_size> name;  ///< Empty: the thread's.

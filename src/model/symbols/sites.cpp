@@ -90,7 +90,12 @@ std::optional<bool> SiteRules::skips(const Frame& frame) const {
 }
 
 bool is_library_source(std::string_view path) {
-  return starts_with_any(path, {"/usr/include/", "/rustc/", "/rust/deps/", "/usr/src/rustc-"}) ||
+  // Packages are left as the program's own, since a program may be installed as one.
+  const bool is_scripts_library = contains_any(path, {"/lib/python3", "/lib/ruby/"}) &&
+                                  !contains_any(path, {"-packages/", "/gems/"});
+  return is_scripts_library ||
+         starts_with_any(path, {"/usr/include/", "/rustc/", "/rust/deps/", "/usr/src/rustc-",
+                                "<frozen ", "<internal:"}) ||
          contains_any(path, {"/include/c++/", "/lib/rustlib/src/"});
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <sstream>
 #include <utility>
@@ -37,6 +38,19 @@ std::vector<std::string> places_to_look(const trace::Module& module) {
   places.push_back(module.path);
   add_folder("/usr/lib/debug");
   return places;
+}
+
+/// A runtime's frame is any text. One such as `parse (app.py:12)` has its parts.
+Frame frame_named(std::string_view text) {
+  const std::size_t file = text.find(" (");
+  const std::size_t colon = text.rfind(':');
+  int line = 0;
+  if (file == text.npos || colon == text.npos || colon < file || !text.ends_with(')') ||
+      std::from_chars(&text[colon + 1], &text.back(), line).ptr != &text.back() || line <= 0) {
+    return {std::string(text)};
+  }
+  return {std::string(text.substr(0, file)), std::string(text.substr(file + 2, colon - file - 2)),
+          line};
 }
 
 /// A probe stands between a program and the library that it calls.
@@ -152,7 +166,7 @@ const std::vector<Frame>& Symbolizer::resolve(trace::ProcessId process, std::uin
     frames = resolve_address(process, frame);
   } else {
     const std::uint64_t symbol = frame & ~format::symbol_frame_flag;
-    frames.push_back({std::string(reader_.symbol(process, symbol).value_or(""))});
+    frames.push_back(frame_named(reader_.symbol(process, symbol).value_or("")));
     frames.back().is_library = is_library_code(frames.back());
   }
   return frames;

@@ -197,6 +197,76 @@ TEST_F(Mps, AnIncrementalCollectionHasPhasesOnlyInsideItsPauses) {
                   "40+10? gc.pause scope=0 cause='poll' estimated=0"));
 }
 
+TEST_F(Mps, AHostThatRecordsItsEventsItselfGetsTheSameReport) {
+  constexpr std::uint64_t arena = 0x10000;
+  MpsMaker log;
+  log.init(0)
+      .add(0, "ArenaCreateVM", {arena})
+      .add(1, "Intern", {1}, "cells")
+      .add(2, "Label", {5, 1});
+  log.add(3, "PoolInit", {5, arena, 3, 4})
+      .add(4, "VMMap", {0, 1000, 90'000})
+      .add(5, "BufferInit", {8, 5, 1});
+  for (std::uint64_t round = 1; round <= 20; ++round) {
+    const std::uint64_t at = round * 1'000'000;
+    log.add(at, "ArenaAlloc", {arena, 0, 1000, 100 * round, 5})
+        .add(at + 1, "BufferFill", {8, 16, 0, 4096});
+    log.add(at + 10, "ArenaPollBegin", {arena}).add(at + 11, "TraceCreate", {7, arena, 0});
+    log.add(at + 13, "TraceStart", {arena, 7, 0, 0, 900})
+        .add(at + 14, "TraceFlipBegin", {7, arena});
+    log.add(at + 900, "TraceFlipEnd", {7, arena}).add(at + 1000 * round, "ArenaPollEnd", {arena});
+    log.add(at + 30'000, "ArenaAccessBegin", {arena}).add(at + 31'000, "TraceReclaim", {7, arena});
+    log.add(at + 32'000, "TraceEndGen", {arena, 7, arena + 0x610, 600, round, 0});
+    log.add(at + 33'000, "TraceDestroy", {arena, 7}).add(at + 34'000, "ArenaAccessEnd", {arena});
+  }
+  log.sync(30'000'000);
+  const std::string imported = folder_ / "imported.tell";
+  tool_output({"convert", "--clock-rate", "1GHz", "-o", imported,
+               folder_.write("mpsio.log", log.binary())});
+
+  // The same events as docs/mps.md maps them: each pair is a span, and labels are the recorder's.
+  const trace::Reader reader(imported);
+  const std::string native = folder_ / "native.tell";
+  trace::Writer writer(native);
+  const auto process = writer.add_process();
+  const auto stream = writer.add_stream(process, "client");
+  writer.label(process, 2, 5, "cells");
+  std::map<std::string, trace::Time> begun;
+  for (auto events = reader.events(); const trace::Event* event = events.next();) {
+    trace::EventType type = reader.types()[event->type()];
+    if (type.domain() != "mps" || type.name == "mps.Intern" || type.name == "mps.Label") continue;
+    std::vector<trace::Value> values;
+    for (std::size_t i = 0; i < type.fields.size(); ++i) {
+      values.push_back(type.fields[i].type == trace::FieldType::f64 ? trace::Value(0.0)
+                                                                    : event->unsigned_at(i));
+    }
+    if (type.name.ends_with("Begin")) {
+      begun[type.name.substr(0, type.name.size() - 5)] = event->time();
+    } else if (type.name.ends_with("End")) {
+      type.name.resize(type.name.size() - 3);
+      type.shape = trace::Shape::span;
+      writer.emit_span(stream, writer.define(type), begun[type.name],
+                       event->time() - begun[type.name], values);
+    } else {
+      writer.emit(stream, writer.define(type), event->time(), values);
+    }
+  }
+  writer.close();
+  tool_output({"convert", "-o", folder_ / "copy.tell", native});
+
+  const Json expected = tool_json({"gc", "--json", imported});
+  ASSERT_EQ(expected["collections"], 20);
+  for (const std::string& path : {native, folder_ / "copy.tell"}) {
+    const Json report = tool_json({"gc", "--json", path});
+    for (const char* key :
+         {"collections", "pauses", "paused_share", "causes", "phases", "allocated_bytes"}) {
+      EXPECT_EQ(report[key], expected[key]) << key;
+    }
+    EXPECT_EQ(report["processes"][0]["spaces"], expected["processes"][0]["spaces"]);
+    EXPECT_EQ(report["processes"][0]["generations"], expected["processes"][0]["generations"]);
+  }
+}
+
 TEST_F(Mps, WorkThatTheClientWaitsForIsAPause) {
   constexpr std::uint64_t arena = 0x10000;
   MpsMaker log;

@@ -19,7 +19,9 @@ testing::AssertionResult ends_with_run(const Numbers& numbers, std::uint64_t end
 
 TEST_F(Recorder, AFloodEvictsNeitherAQuietThreadNorRarePausesNorNames) {
   for (const char* crash : {"0", "1"}) {
-    play({"flood", crash}, small_ring);
+    Variables variables = small_ring;
+    variables.insert(no_stalls);
+    play({"flood", crash}, variables);
     const auto reader = read();
     EXPECT_TRUE(reader.totals().complete);
     EXPECT_EQ(reader.totals().lost, 0U);
@@ -194,7 +196,7 @@ TEST_F(Steering, ASnapshotIsTakenFromOutside) {
 }
 
 TEST_F(Steering, AFollowerSeesAQuietThreadAndAStoppedOneHoldsNothingUp) {
-  begin();
+  begin({no_stalls});
   Child follower({tool_path(), "print", "--follow", "t.tell"}, options());
   ASSERT_TRUE(follower.await_output("note 0"));
   emit(1);

@@ -56,6 +56,9 @@ bool has_ended(pid_t process);
 /// Whether a warning of the trace has this text in it.
 testing::AssertionResult warns_of(const trace::Reader& reader, const std::string& text);
 
+/// For a test that counts every event: whether a host stalls depends on the machine.
+inline const Variables::value_type no_stalls{"TELLTALE_KINDS", "-telltale.stall"};
+
 /// The emulator cannot start a helper process.
 bool hosts_are_emulated();
 /// "thread", "address" or empty.

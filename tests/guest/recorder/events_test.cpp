@@ -198,7 +198,8 @@ TEST_F(Recorder, MetersAreStableAndWrittenPeriodicallyAndAtTheEnd) {
   EXPECT_EQ(last.at("2")["name"], "size");
   EXPECT_NE(last.at("2")["owner"], shared["owner"]);
   EXPECT_EQ(last.at("2")["maximum"], "-4");
-  EXPECT_EQ(depth_counts, (Texts{"1", "2"}));
+  // Only a helper writes them while the host sleeps.
+  EXPECT_EQ(depth_counts, hosts_are_emulated() ? Texts{"2"} : (Texts{"1", "2"}));
 }
 
 TEST_F(Recorder, SamplingAndThresholdsThinEventsAndAreRecorded) {
@@ -267,9 +268,10 @@ INSTANTIATE_TEST_SUITE_P(Recorder, FaultyCounter,
                          testing::Values("uptime", "cores", "back", "forwards"));
 
 TEST_P(FaultyCounter, OrderHoldsAndNoDurationIsNegative) {
+  const bool jumps = GetParam() == "back" || GetParam() == "forwards";
+  if (jumps && hosts_are_emulated()) GTEST_SKIP() << "only a helper sees a jump in time";
   const Outcome outcome =
       run(command({GetParam()}, "counter_host"), options({{"TELLTALE_CLOCK", "counter"}}));
-  const bool jumps = GetParam() == "back" || GetParam() == "forwards";
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(count_lines(outcome.err), jumps ? 1U : 0U) << outcome;
 

@@ -10,7 +10,10 @@ namespace {
 
 class Keeping : public Recorder {
  protected:
-  void die() const { ASSERT_NE(run(command({"die", "kill", "1"}), options()).signal, 0); }
+  /// With no helper, which would still be at work on the files.
+  void die() const {
+    ASSERT_NE(run(command({"die", "kill", "1"}), options({{"TELLTALE_HELPER", "off"}})).signal, 0);
+  }
   [[nodiscard]] RunOptions waiting(const Variables& variables = {}) const {
     RunOptions chosen = options(variables);
     chosen.keep_input_open = true;

@@ -48,7 +48,7 @@ TEST_F(Spans, ThoseThatTheListCannotHoldAreCounted) {
 TEST_F(Spans, AThresholdKeepsTheLongOnesAndATriggerSeesThem) {
   for (const char* threshold : {"20", "0"}) {
     for (const std::string& name : traces()) std::filesystem::remove(folder / name);
-    play({"spans_around_bounds", threshold}, {{"TELLTALE_MODE", "ring"}});
+    play({"spans_around_bounds", threshold}, {{"TELLTALE_MODE", "ring"}, no_stalls});
     const std::vector<Seen> spans = events_of(read(), "test.work");
     const auto is_long = [](const Seen& span) { return span["what"] == "long"; };
     EXPECT_EQ(std::ranges::count_if(spans, is_long), 2);

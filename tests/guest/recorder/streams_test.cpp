@@ -102,7 +102,7 @@ TEST_F(Recorder, OneStreamIsSwitchedOffAndOn) {
 TEST_F(Recorder, AFiberEndsItsSpanOnAnotherThread) {
   if (!hosts_sanitizer().empty()) GTEST_SKIP() << "sanitizers do not follow swapcontext";
   for (const char* own_stream : {"0", "1"}) {
-    play({"migrating_fiber", own_stream});
+    play({"migrating_fiber", own_stream}, {no_stalls});
     const auto reader = read();
     EXPECT_TRUE(is_whole(reader));
     EXPECT_TRUE(is_run(ticks_of(reader)[0], 0, 200));

@@ -78,6 +78,13 @@ std::string read_file(const std::string& path) {
   return text;
 }
 
+std::string command_in(const std::string& path) {
+  std::string command = read_file(path).substr(0, 4096);
+  std::ranges::replace(command, '\0', ' ');
+  command.resize(command.find_last_not_of(' ') + 1);
+  return command;
+}
+
 std::string read_link(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t size = readlink(path.c_str(), target.data(), target.size());

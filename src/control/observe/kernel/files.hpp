@@ -63,6 +63,8 @@ void make_room_for_polled_files();
 
 std::string read_file(const std::string& path);
 std::string read_link(const std::string& path);
+/// From a file `cmdline`, with spaces between the words.
+std::string command_in(const std::string& path);
 /// The entries of a folder whose names are numbers.
 std::vector<pid_t> numbered_entries(const std::string& folder);
 

@@ -9,6 +9,7 @@
 
 #include "guest/format/catalogue_builder.hpp"
 #include "guest/format/events_encoder.hpp"
+#include "guest/format/frames.hpp"
 
 namespace telltale::control::observe {
 namespace {
@@ -134,7 +135,19 @@ std::uint32_t Recording::symbol(std::string_view text) {
   return intern(format::EntryTag::symbol, text);
 }
 
-std::uint32_t Recording::stack(const Frames& frames) {
+std::uint64_t Recording::named_frame(const std::string& text) {
+  constexpr std::size_t most_frames = std::size_t{1} << 16;
+  if (frame_texts_.size() == most_frames && !frame_numbers_.contains(text)) return 0;
+  const auto [known, is_new] = frame_numbers_.try_emplace(text, frame_texts_.size());
+  if (is_new) frame_texts_.push_back(&known->first);
+  return format::symbol_frame(known->second);
+}
+
+std::uint32_t Recording::stack(Frames frames) {
+  for (std::uint64_t& frame : frames) {
+    if ((frame & format::symbol_frame_flag) != 0)
+      frame = format::symbol_frame(symbol(*frame_texts_.at(frame & UINT32_MAX)));
+  }
   return intern(format::EntryTag::stack,
                 {reinterpret_cast<const char*>(frames.data()), frames.size() * sizeof frames[0]});
 }
@@ -197,6 +210,8 @@ void Recording::end(Time time) {
   ended_ = time;
   streams_.clear();
   names_ = decltype(names_)();
+  frame_numbers_ = decltype(frame_numbers_)();
+  frame_texts_ = decltype(frame_texts_)();
   declared_.clear();
 }
 

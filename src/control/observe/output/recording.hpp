@@ -68,7 +68,9 @@ class Recording {
 
   /// An id may be used only until the next `begin_chapter`. Empty text or frames give 0.
   std::uint32_t symbol(std::string_view text);
-  std::uint32_t stack(const Frames& frames);
+  std::uint32_t stack(Frames frames);
+  /// A frame that is known by its text, and that lasts. 0 once there are too many.
+  std::uint64_t named_frame(const std::string& text);
   void add_module(const trace::Module& module);
   /// Says what the recording lacks. `what` is a sort and a subject, such as "unseen.os.sample".
   void declare(std::string_view what, std::string_view reason, std::string_view advice = {});
@@ -133,6 +135,8 @@ class Recording {
   std::uint64_t last_stream_;
   std::unordered_map<std::string, Name> names_;  ///< By tag and content.
   std::uint32_t last_name_;
+  std::unordered_map<std::string, std::uint32_t> frame_numbers_;
+  std::vector<const std::string*> frame_texts_;  ///< By those numbers.
   std::uint64_t chapter_ = 1;
   std::set<std::string, std::less<>> declared_;
   std::set<CatalogueEntry> lasting_;  ///< Modules and properties, which every file needs.

@@ -93,8 +93,7 @@ class TableRow {
   Dwarf_Frame* row_ = nullptr;
 };
 
-/// libdw reads every debug section at once, so this asks first whether the one we need is there.
-Dwarf* open_debug_frames(Elf* elf) {
+Elf_Scn* section_ending(Elf* elf, std::string_view ending) {
   std::size_t names = 0;
   if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
@@ -102,11 +101,15 @@ Dwarf* open_debug_frames(Elf* elf) {
     const char* name = gelf_getshdr(section, &header) != nullptr
                            ? elf_strptr(elf, names, header.sh_name)
                            : nullptr;
-    if (name != nullptr && std::string_view(name).ends_with("debug_frame")) {
-      return dwarf_begin_elf(elf, DWARF_C_READ, nullptr);
-    }
+    if (name != nullptr && std::string_view(name).ends_with(ending)) return section;
   }
   return nullptr;
+}
+
+/// libdw reads every debug section at once, so this asks first whether the one we need is there.
+Dwarf* open_debug_frames(Elf* elf) {
+  return section_ending(elf, "debug_frame") != nullptr ? dwarf_begin_elf(elf, DWARF_C_READ, nullptr)
+                                                       : nullptr;
 }
 
 /// What the first `sub $N, %rsp` in x86-64 code takes.
@@ -171,6 +174,23 @@ std::optional<std::uint64_t> Binary::address_of(std::uint64_t offset) const {
   }
   return std::nullopt;
 }
+
+std::optional<std::uint64_t> Binary::exported(const char* name) {
+  const auto [known, is_new] = exports_.try_emplace(name);
+  Elf_Scn* const table = is_new ? section_ending(elf_, ".dynsym") : nullptr;
+  GElf_Shdr header;
+  if (table == nullptr || gelf_getshdr(table, &header) == nullptr) return known->second;
+  Elf_Data* const symbols = elf_getdata(table, nullptr);
+  GElf_Sym symbol;
+  for (int i = 0; !known->second && gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
+    const char* const found = elf_strptr(elf_, header.sh_link, symbol.st_name);
+    if (symbol.st_shndx != SHN_UNDEF && found != nullptr && std::strcmp(found, name) == 0)
+      known->second = symbol.st_value;
+  }
+  return known->second;
+}
+
+bool Binary::is_go() const { return section_ending(elf_, ".go.buildinfo") != nullptr; }
 
 const FrameRule* Binary::rule_at(std::uint64_t address) {
   constexpr std::size_t most_remembered = std::size_t{1} << 16;

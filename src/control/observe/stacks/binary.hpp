@@ -55,6 +55,9 @@ class Binary {
   [[nodiscard]] std::uint64_t end() const { return end_; }
   /// Where the code that is mapped from this offset belongs.
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::uint64_t offset) const;
+  /// The address of a symbol that it defines for the dynamic linker.
+  std::optional<std::uint64_t> exported(const char* name);
+  [[nodiscard]] bool is_go() const;
   /// Null if it has no table for the address.
   const FrameRule* rule_at(std::uint64_t address);
 
@@ -80,6 +83,7 @@ class Binary {
   std::uint64_t end_ = 0;
   std::vector<Segment> code_;
   std::unordered_map<std::uint64_t, std::optional<FrameRule>> rules_;
+  std::map<std::string, std::optional<std::uint64_t>> exports_;  ///< Those that were asked for.
 };
 
 /// Each file is read once, however many processes run it.

@@ -25,6 +25,30 @@ const CodeMap::Region* CodeMap::find(const Task& task, std::uint64_t address) {
   return region;
 }
 
+const CodeMap::Region* CodeMap::find_opened(const Task& task,
+                                            const std::function<bool(std::string_view)>& has_path) {
+  const auto region = std::ranges::find_if(regions_, has_path, &Region::path);
+  if (region == regions_.end()) return nullptr;
+  if (!region->opened) open(task, *region);
+  return region->binary ? &*region : nullptr;
+}
+
+const CodeMap::Region* CodeMap::find_file(const Task& task, std::string_view name_start) {
+  return find_opened(task, [&](std::string_view path) {
+    return path.substr(path.rfind('/') + 1).starts_with(name_start);
+  });
+}
+
+const CodeMap::Region* CodeMap::find_program(const Task& task) {
+  const std::string program = read_link(task.path("exe"));
+  return find_opened(task, [&](std::string_view path) { return path == program; });
+}
+
+bool CodeMap::maps_path_ending(std::string_view ending) const {
+  return std::ranges::any_of(regions_,
+                             [&](const Region& region) { return region.path.ends_with(ending); });
+}
+
 // One library may take another's place.
 void CodeMap::read_if_old(const Task& task) {
   if (read_clock() - read_at_ > std::max(second, 1000 * reading_cost_)) read(task);

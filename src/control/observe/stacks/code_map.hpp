@@ -2,6 +2,7 @@
 // through goes into the recording as a module, so that a reader can name it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -36,7 +37,13 @@ class CodeMap {
   const Region* find(const Task& task, std::uint64_t address);
   /// Like `find`, for an address that is only a guess, so that it is worth no fresh reading.
   [[nodiscard]] bool holds(std::uint64_t address) { return known(address) != nullptr; }
+  void read(const Task& task);
   void read_if_old(const Task& task);
+
+  /// By the last reading. Each has its `binary`, or is null.
+  const Region* find_file(const Task& task, std::string_view name_start);
+  const Region* find_program(const Task& task);
+  [[nodiscard]] bool maps_path_ending(std::string_view ending) const;
 
   /// Notes that a stack has a frame in a JIT's code.
   void want_name(std::uint64_t address);
@@ -45,7 +52,8 @@ class CodeMap {
 
  private:
   Region* known(std::uint64_t address);
-  void read(const Task& task);
+  const Region* find_opened(const Task& task,
+                            const std::function<bool(std::string_view)>& has_path);
   void open(const Task& task, Region& region);
   void open_perf_map(const Task& task);
 

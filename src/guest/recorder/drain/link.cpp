@@ -32,14 +32,14 @@ void Link::find_record(std::string_view file) {
   const char* const text = ring::environment("TELLTALE_WATCHER");
   const auto address = watcher::Address::parse(text != nullptr ? text : "");
   if (!address || address->pattern_hash != watcher::hash_of_pattern(file)) return;
-  address_ = *address;
-  line_.adopt(static_cast<int>(address_.line), address_.line_identity);
+  line_.adopt(static_cast<int>(address->line), address->line_identity);
+  take(*address);
 }
 
 void Link::inherit(const Link& parents) {
-  address_ = parents.address_;
   line_.adopt(parents.line_.unchecked(), parents.line_.identity());
   helper_.family_mark = parents.helper_.family_mark;
+  if (parents.exists()) take(parents.address_);
 }
 
 void Link::start_helper(const Config& config, std::uint64_t recording, const ring::Path& trace) {
@@ -51,8 +51,8 @@ void Link::start_helper(const Config& config, std::uint64_t recording, const rin
                                    drain::Earlier::moved_aside, config.rotation.keep, recording},
                                   sockets);
   if (helper_.pid == 0) return;
-  address_ = address;
   line_.adopt(sockets.hosts_end.release(), address.line_identity);
+  take(address);
 }
 
 void Link::close(bool may_have_children) {

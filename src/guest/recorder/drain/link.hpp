@@ -18,8 +18,9 @@ class Link {
   /// Lets a helper go, and collects it. `record`'s line stays, for the programs that the host runs.
   void close(bool may_have_children);
 
-  [[nodiscard]] bool exists() const { return address_.name != 0; }
-  [[nodiscard]] bool is_to_record() const { return address_.pattern_hash != 0; }
+  [[nodiscard]] bool exists() const { return exists_.acquire(); }  // Pairs with `take`.
+  [[nodiscard]] bool is_to_record() const { return exists() && address_.pattern_hash != 0; }
+  /// If it exists.
   [[nodiscard]] const watcher::Address& address() const { return address_; }
   /// The watcher has been given the ring, and can be called.
   [[nodiscard]] bool is_attached() const { return attached_.get() && !lost_.get(); }
@@ -41,11 +42,17 @@ class Link {
   int ask_for_file(const watcher::Request& request, ring::NewFile& made, std::uint64_t& parts_made);
 
  private:
+  /// Other threads may be emitting already, so this comes after the line is set.
+  void take(const watcher::Address& address) {
+    address_ = address;
+    exists_.release(address.name != 0);
+  }
   [[nodiscard]] ring::Descriptor call() const;
 
   watcher::Address address_;
   ring::KeptDescriptor line_;
   watcher::Helper helper_;
+  ring::Shared<bool> exists_{};
   ring::Shared<bool> attached_{};
   ring::Shared<bool> lost_{};
   ring::Shared<bool> dead_{};

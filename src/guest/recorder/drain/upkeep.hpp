@@ -7,8 +7,8 @@
 
 namespace telltale::recorder {
 
-/// Does whatever is due, unless another thread is at it. True if anything was. `drained` says that
-/// the caller has just written to the output.
+/// Does whatever is due, unless another thread is at it. True if that was the watcher's work.
+/// `drained` says that the caller has just written to the output.
 bool do_upkeep(Recording& recording, bool drained);
 
 // The rest are under a Shield.

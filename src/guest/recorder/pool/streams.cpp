@@ -187,8 +187,9 @@ Slot* enter_slot_of(telltale_stream& stream, Recording& recording, Lane lane,
 
 /// So that a fiber's spans can be explained by what was seen of its threads.
 void note_thread_of_fiber(const Recording* recording, bool enters) {
-  if (this_thread.entered == nullptr || recording == nullptr ||
-      recording->link.address().observes == 0 || !this_thread.entered->is_fiber) {
+  if (this_thread.entered == nullptr || recording == nullptr || !recording->link.exists() ||
+      recording->link.address().observes == 0 || !this_thread.entered->is_fiber ||
+      (this_thread.entered->is_task && !enters)) {
     return;
   }
   // A thread has its id at hand for as long as it holds a recording.
@@ -247,12 +248,19 @@ telltale_stream* telltale_stream_open(const char* name) {
     recorder::next_fiber.set(index + 1);
     stream.index = static_cast<std::uint16_t>(index);
     stream.is_fiber = true;
+    stream.is_task = false;
     stream.failed_claims = 0;
     stream.off.set(false);
     stream.name.set(name != nullptr ? name : "fiber");
     return &stream;
   }
   return nullptr;
+}
+
+telltale_stream* telltale_stream_open_task(const char* name) {
+  telltale_stream* const stream = telltale_stream_open(name);
+  if (stream != nullptr) stream->is_task = true;
+  return stream;
 }
 
 void telltale_stream_close(telltale_stream* stream) {

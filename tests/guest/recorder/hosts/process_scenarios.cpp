@@ -72,6 +72,9 @@ SCENARIO(single_stepped) {
     return;
   }
   emit_ticks(0, 740);
+  REQUIRE(telltale_define(&work.definition()) == 0);
+  telltale::Span<> earlier{"test.earlier"};
+  earlier.begin().end();  // So that the next span begins inline.
   progress(0) = 740;
   say("child " + std::to_string(getpid()));
   while (progress(1) == 0) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace telltale::import {
+namespace telltale::logs {
 
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -87,4 +87,4 @@ class Scanner {
   std::string_view rest_;
 };
 
-}  // namespace telltale::import
+}  // namespace telltale::logs

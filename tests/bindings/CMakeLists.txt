@@ -1,0 +1,7 @@
+if(NOT TARGET telltale_python)
+  telltale_missing_tests(Bindings python3-dev)
+  return()
+endif()
+telltale_add_tests(bindings_tests telltale_test_tool telltale::trace)
+target_compile_definitions(bindings_tests PRIVATE STATIC_RECORDER="$<TARGET_FILE:telltale_plain_static>")
+add_dependencies(bindings_tests telltale_python telltale_plain_static)
