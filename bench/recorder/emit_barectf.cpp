@@ -40,7 +40,7 @@ struct BarectfSink {
   }
 };
 
-void emit(const char* path, Shape shape, std::size_t events) {
+void emit(const char* path, WorkloadShape shape, std::size_t events) {
   descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
   barectf_platform_callbacks callbacks{};
   callbacks.counter_clock_get_value = [](void*) { return read_counter(); };

@@ -12,29 +12,29 @@ namespace telltale::bench {
 
 inline void report(const char* name, double value) { std::printf("%s %.6f\n", name, value); }
 
-template <Shape Chosen, class Sink>
+template <WorkloadShape Chosen, class Sink>
 [[gnu::noinline]] double emit_loop_of(std::size_t events, Sink sink) {
   const double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
   Workload workload;
-  for (std::size_t i = 0; i < events; i += Chosen == Shape::spans ? spans_in_tree : 1) {
-    if constexpr (Chosen == Shape::single) workload.next_allocation(sink);
-    if constexpr (Chosen == Shape::spans) recurse(sink, 1);
-    if constexpr (Chosen == Shape::mixed) workload.next_mixed(sink);
-    if constexpr (Chosen == Shape::heavy) workload.next_heavy(sink);
+  for (std::size_t i = 0; i < events; i += Chosen == WorkloadShape::spans ? spans_in_tree : 1) {
+    if constexpr (Chosen == WorkloadShape::single) workload.next_allocation(sink);
+    if constexpr (Chosen == WorkloadShape::spans) recurse(sink, 1);
+    if constexpr (Chosen == WorkloadShape::mixed) workload.next_mixed(sink);
+    if constexpr (Chosen == WorkloadShape::heavy) workload.next_heavy(sink);
   }
   return (seconds_of(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / static_cast<double>(events);
 }
 
 /// Returns the calling thread's CPU time, in nanoseconds an event. Spans come in whole trees.
 template <class Sink>
-double emit_loop(std::size_t events, Sink sink, Shape shape = Shape::single) {
-  if (shape == Shape::single) return emit_loop_of<Shape::single>(events, sink);
+double emit_loop(std::size_t events, Sink sink, WorkloadShape shape = WorkloadShape::single) {
+  if (shape == WorkloadShape::single) return emit_loop_of<WorkloadShape::single>(events, sink);
   if constexpr (requires { &Sink::free; }) {
-    if (shape == Shape::spans) return emit_loop_of<Shape::spans>(events, sink);
-    if (shape == Shape::mixed) return emit_loop_of<Shape::mixed>(events, sink);
+    if (shape == WorkloadShape::spans) return emit_loop_of<WorkloadShape::spans>(events, sink);
+    if (shape == WorkloadShape::mixed) return emit_loop_of<WorkloadShape::mixed>(events, sink);
   }
   if constexpr (requires { &Sink::roots; }) {
-    if (shape == Shape::heavy) return emit_loop_of<Shape::heavy>(events, sink);
+    if (shape == WorkloadShape::heavy) return emit_loop_of<WorkloadShape::heavy>(events, sink);
   }
   throw std::invalid_argument("this sink cannot take that shape");
 }

@@ -79,7 +79,7 @@ struct ReadBack {
 };
 
 /// Each stream must hold the workload from its start; in ring mode, any part of it.
-inline ReadBack check_trace(const std::string& path, Shape shape) {
+inline ReadBack check_trace(const std::string& path, WorkloadShape shape) {
   const trace::Reader reader(path);
   const bool ring_mode = reader.processes().at(0).ring_mode;
   ReadBack found{.bytes = reader.totals().bytes};
@@ -103,10 +103,10 @@ inline ReadBack check_trace(const std::string& path, Shape shape) {
       found.stall_seconds += 1e-9 * static_cast<double>(event->duration());
       continue;
     }
-    if (shape == Shape::single) place.workload.next_allocation(expected);
-    if (shape == Shape::spans) place.spans.next(expected);
-    if (shape == Shape::mixed) place.workload.next_mixed(expected);
-    if (shape == Shape::heavy) place.workload.next_heavy(expected);
+    if (shape == WorkloadShape::single) place.workload.next_allocation(expected);
+    if (shape == WorkloadShape::spans) place.spans.next(expected);
+    if (shape == WorkloadShape::mixed) place.workload.next_mixed(expected);
+    if (shape == WorkloadShape::heavy) place.workload.next_heavy(expected);
     ++found.events;
   }
   require(reader.totals().complete && reader.totals().lost == 0 && reader.warnings().empty(),

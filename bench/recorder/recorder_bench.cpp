@@ -56,9 +56,9 @@ struct Case {
   std::string_view shape = "single";
   Command environment = {};
 
-  [[nodiscard]] Shape workload() const {
+  [[nodiscard]] WorkloadShape workload() const {
     const bool named = std::ranges::find(shape_names, shape) != shape_names.end();
-    return named ? shape_named(shape) : Shape::single;
+    return named ? shape_named(shape) : WorkloadShape::single;
   }
 };
 
@@ -125,7 +125,8 @@ class Bench {
       record("snapshot", {"timed", "snapshot", {"TELLTALE_MODE=ring", "TELLTALE_BUFFER=64M"}},
              enough_to_wrap);
       cases_["snapshot"].add(
-          "events", static_cast<double>(check_trace("snapshot.tell", Shape::single).events));
+          "events",
+          static_cast<double>(check_trace("snapshot.tell", WorkloadShape::single).events));
       fs::remove("snapshot.tell");
     }
     std::printf("Slowest emits, interruptions included\n");
@@ -144,10 +145,10 @@ class Bench {
     std::printf("Reading\n");
     record("to read", {"timed", "heavy"});
     record("read floor", {"floor"});
-    show("heavy mixed: archived", archived_size(Shape::heavy), "bytes");
+    show("heavy mixed: archived", archived_size(WorkloadShape::heavy), "bytes");
     show_rate("heavy mixed: decode all fields", decode_rate(), 130);
     record("read", {"timed"});
-    show("archived", archived_size(Shape::single), "bytes", at_most, 2.5);
+    show("archived", archived_size(WorkloadShape::single), "bytes", at_most, 2.5);
     show_rate("decode all fields", decode_rate(), 400);
     show("SQL GROUP BY with a sum, start-up included", rate(events_, group(events_, runs)),
          "M/CPU-second", at_least, 50);
@@ -237,7 +238,7 @@ class Bench {
                              program("emit_telltale"), "timed", "single", std::to_string(events_)},
                             take);
     samples.add("all_ns", per_event(usage.cpu_seconds * 1e9));
-    require(check_trace(trace_path, Shape::single).events == events_, "the count differs");
+    require(check_trace(trace_path, WorkloadShape::single).events == events_, "the count differs");
   }
 
   void record_with_barectf(const std::string& shape) {
@@ -327,7 +328,7 @@ class Bench {
     show("the same, an event", 1000 / millions / cases_["read floor"]["thread_ns"], "floors");
   }
 
-  [[nodiscard]] double archived_size(Shape shape) const {
+  [[nodiscard]] double archived_size(WorkloadShape shape) const {
     fs::remove(archive_path);
     run({tool_path, "convert", "--zstd", "-o", archive_path, trace_path}, ignore);
     const ReadBack found = check_trace(archive_path, shape);

@@ -20,12 +20,12 @@ namespace telltale::bench {
 #endif
 }
 
-enum class Shape : std::uint8_t { single, spans, mixed, heavy };
+enum class WorkloadShape : std::uint8_t { single, spans, mixed, heavy };
 constexpr std::array<const char*, 4> shape_names{"single", "spans", "mixed", "heavy"};
 
-inline Shape shape_named(std::string_view name) {
+inline WorkloadShape shape_named(std::string_view name) {
   for (std::size_t i = 0; i < shape_names.size(); ++i) {
-    if (name == shape_names[i]) return static_cast<Shape>(i);
+    if (name == shape_names[i]) return static_cast<WorkloadShape>(i);
   }
   throw std::invalid_argument("unknown shape");
 }

@@ -1,6 +1,7 @@
 /* Evaluates forms as they were read, with tail calls. A closure is its `lambda` form, less the
  * keyword, and a frame. A frame is its parent, the parameters' names and their values. */
 #include <inttypes.h>
+#include <telltale/telltale.h>
 
 #include "lisp.h"
 

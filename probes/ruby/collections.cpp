@@ -6,6 +6,7 @@
 #include <ruby/version.h>
 
 #include <array>
+#include <cstring>
 #include <string_view>
 
 #include "probe.hpp"

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "control/observe/kernel/task.hpp"
+#include "guest/os/clock.hpp"
 #include "guest/ring/trace_file.hpp"
 
 namespace telltale::control {
@@ -48,7 +49,8 @@ GoPrograms::Identified GoPrograms::identify(const std::string& line, Time began)
   };
   auto program = std::ranges::min_element(programs_, {}, distance);
   if (program == programs_.end() || distance(*program).first == 2) {
-    program = programs_.insert(programs_.end(), find_process(origin));
+    programs_.push_back(find_process(origin));
+    program = programs_.end() - 1;
   }
   program->number = cycle.number;
   identified.origin = program->origin = std::min(program->origin, origin);

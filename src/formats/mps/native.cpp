@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/periods.hpp"
 #include "base/scratch.hpp"
 #include "formats/mps/derivation.hpp"
 
