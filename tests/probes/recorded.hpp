@@ -73,6 +73,7 @@ inline double total_of(const Json& groups, const std::string& name, const char* 
   return total;
 }
 
+#ifdef PROGRAMS
 inline Recorded boehm(const char* mode) {
   return {{"--probe", "boehm"}, {PROGRAMS "boehm_host", mode}};
 }
@@ -80,5 +81,6 @@ inline Recorded boehm(const char* mode) {
 inline Recorded with_malloc(const char* mode, const char* stacks = "all") {
   return {{"--probe", "malloc", "--stacks", stacks}, {PROGRAMS "malloc_host", mode}};
 }
+#endif
 
 }  // namespace telltale::test

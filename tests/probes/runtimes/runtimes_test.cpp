@@ -28,7 +28,7 @@ class RuntimeProbe : public testing::Test {
     options.insert(options.begin(), {INSTALLED_TOOL, "record", "-q", "-o", path});
     options.emplace_back("--");
     options.insert(options.end(), command.begin(), command.end());
-    Outcome outcome = run(options, {.folder = folder.path(), .environment = variables});
+    Outcome outcome = run(options, {.environment = variables, .folder = folder.path()});
     EXPECT_EQ(outcome.status, status) << outcome;
     return outcome;
   }
