@@ -58,6 +58,7 @@ void start_memory(size_t nursery_size, size_t granularity);
 Object* allocate(Type type, size_t length, uint32_t site);
 void set_slot(Object* object, size_t slot, Value value);
 void set_global(Symbol* symbol, Value value);
+void record_snapshot(void);
 /* Returns how many objects survived. */
 size_t collect(bool full, const char* cause);
 

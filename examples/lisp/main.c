@@ -41,5 +41,6 @@ int main(int argc, char** argv) {
   while (read_form(&source)) eval(*--stack_top, NIL);
   fclose(source.file);
   collect(true, "exit"); /* Ends at an exact point, so that every survivor is a true one. */
+  record_snapshot();
   return 0;
 }

@@ -25,6 +25,7 @@ static size_t remembered_count;
 
 static size_t allocated, scan_interval, next_scan;
 static uint32_t type_names[FORWARDED];
+static uint32_t slot_names[FORWARDED][3]; /* Of the first two slots; the rest have none. */
 
 static void* resize(void* memory, size_t size) {
   memory = realloc(memory, size);
@@ -46,6 +47,15 @@ static bool contains(const Space* space, const Object* object) {
 
 static size_t size_for(size_t length) { return sizeof(Object) + length * sizeof(Value); }
 
+static void name_slots(Type type, const char* first, const char* second) {
+  slot_names[type][0] = telltale_symbol(first);
+  slot_names[type][1] = telltale_symbol(second);
+  for (uint32_t slot = 0; slot < 2; ++slot) {
+    telltale_heap_name(NULL, type_names[type], TELLTALE_HEAP_ELEMENT + slot,
+                       slot_names[type][slot]);
+  }
+}
+
 void start_memory(size_t nursery_size, size_t granularity) {
   nursery = new_space(nursery_size);
   renew_old_space(0);
@@ -54,6 +64,45 @@ void start_memory(size_t nursery_size, size_t granularity) {
   type_names[VECTOR] = telltale_symbol("vector");
   type_names[CLOSURE] = telltale_symbol("closure");
   type_names[FRAME] = telltale_symbol("frame");
+  name_slots(PAIR, "car", "cdr");
+  name_slots(CLOSURE, "code", "frame");
+  name_slots(FRAME, "parent", "names");
+}
+
+static void state_objects(const Space* space, bool with_slots) {
+  for (size_t offset = 0; offset < space->used;) {
+    const Object* object = (const Object*)(space->start + offset);
+    offset += size_for(object->length);
+    if (!with_slots)
+      telltale_heap_snapshot_object(object, size_for(object->length), type_names[object->type], 0);
+    for (uint32_t slot = 0; with_slots && slot < object->length; ++slot) {
+      const Object* target = object_of(object->slots[slot]);
+      if (target != NULL)
+        telltale_heap_snapshot_reference(object, TELLTALE_HEAP_ELEMENT + slot,
+                                         slot_names[object->type][slot < 2 ? slot : 2], target,
+                                         NULL);
+    }
+  }
+}
+
+/* Garbage may be stated too, as long as its references are sound. */
+void record_snapshot(void) {
+  if (!telltale_heap_snapshot_begin_enabled()) return;
+  telltale_heap_snapshot_begin();
+  for (int with_slots = 0; with_slots <= 1; ++with_slots) {
+    state_objects(&old, with_slots);
+    state_objects(&nursery, with_slots);
+  }
+  for (const Value* root = stack_base; root != stack_top; ++root) {
+    if (object_of(*root) != NULL)
+      telltale_heap_snapshot_root(object_of(*root), TELLTALE_HEAP_SCANNED, 0, 0);
+  }
+  for (const Symbol* symbol = symbols; symbol != symbols + symbol_count; ++symbol) {
+    if (object_of(symbol->global) == NULL) continue;
+    telltale_heap_snapshot_root(object_of(symbol->global), TELLTALE_HEAP_STATIC,
+                                (uintptr_t)&symbol->global, telltale_symbol(symbol->name));
+  }
+  telltale_heap_snapshot_end();
 }
 
 /* An exact point. Globals are not scanned, because every store to one is recorded. */
@@ -76,6 +125,7 @@ Object* allocate(Type type, size_t length, uint32_t site) {
     collect(full, full ? "old space full" : "nursery full");
   } else if (allocated >= next_scan) {
     record_roots();
+    if (telltale_take_heap_request()) record_snapshot();
   }
   Object* object = memset(nursery.start + nursery.used, 0, size);
   object->type = type;

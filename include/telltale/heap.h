@@ -22,6 +22,19 @@ enum telltale_heap_space {
 static const telltale_enumerator telltale_heap_spaces[] = {{TELLTALE_HEAP_IMMORTAL, "immortal"},
                                                            {TELLTALE_HEAP_BOOT, "boot"}};
 
+enum telltale_heap_root_sort {
+  TELLTALE_HEAP_SCANNED = 0, /* As by heap.root. */
+  TELLTALE_HEAP_ADDED = 1,   /* As by heap.root_add. */
+  TELLTALE_HEAP_STATIC = 2   /* As by heap.store_static. */
+};
+
+static const telltale_enumerator telltale_heap_root_sorts[] = {{TELLTALE_HEAP_SCANNED, "scanned"},
+                                                               {TELLTALE_HEAP_ADDED, "added"},
+                                                               {TELLTALE_HEAP_STATIC, "static"}};
+
+/* Where an event takes a field or an element, this plus an element's index means that element. */
+#define TELLTALE_HEAP_ELEMENT 0x80000000U
+
 /* clang-format off */
 
 /* ---- Objects ---- */
@@ -51,6 +64,12 @@ TELLTALE_INSTANT(telltale_heap_reclaim, "heap.reclaim", "allocation",
 /* Use telltale_heap_move, which also moves the label. */
 TELLTALE_UNTIMED(telltale_heap_moved, "heap.move", "allocation", "An object was moved",
                  (ADDRESS, source, ""), (ADDRESS, address, ""))
+
+/* The object keeps its identity and its slots. What it grows by counts as allocated. */
+TELLTALE_INSTANT(telltale_heap_resize, "heap.resize", "allocation",
+                 "An object changed its size, and perhaps its address",
+                 (ADDRESS, source, ""), (U64, source_size, "bytes"), (ADDRESS, address, ""),
+                 (U64, size, "bytes"))
 
 /* For a host that works out deaths itself. `late` is how much was allocated since the death. */
 TELLTALE_INSTANT(telltale_heap_death, "heap.death", "allocation",
@@ -116,6 +135,24 @@ TELLTALE_UNTIMED(telltale_heap_store_weak, "heap.store_weak", "reference",
                  "A weak reference was set",
                  (ADDRESS, object, ""), (U32, slot, ""), (ADDRESS, target, ""))
 
+/* `target` is kept alive only while both `object` and `key` are. Both it and `key` are also held
+ * as by heap.store_weak. `slot` is a field or an element, and any later store to it ends this. */
+TELLTALE_UNTIMED(telltale_heap_store_ephemeron, "heap.store_ephemeron", "reference",
+                 "An entry with a weak key was set",
+                 (ADDRESS, object, ""), (U32, slot, ""), (ADDRESS, key, ""), (ADDRESS, target, ""))
+
+/* `slot` is the first field or element. */
+TELLTALE_UNTIMED(telltale_heap_clear, "heap.clear", "reference", "A range of slots was set to null",
+                 (ADDRESS, object, ""), (U32, slot, ""), (U32, count, ""))
+
+/* Names a field or an element of one object or, with a null `object`, of all that have `type`. */
+TELLTALE_UNTIMED(telltale_heap_name, "heap.name", "reference", "A slot was given a name",
+                 (ADDRESS, object, ""), (SYMBOL, type, ""), (U32, slot, ""), (SYMBOL, name, ""))
+
+/* Once, anywhere in the trace. */
+TELLTALE_INSTANT(telltale_heap_interior, "heap.interior", "reference",
+                 "Targets of references and roots may point inside their objects")
+
 /* As memmove: the ranges may overlap. */
 TELLTALE_UNTIMED(telltale_heap_copy, "heap.copy", "reference", "Array elements were copied",
                  (ADDRESS, object, ""), (U32, element, ""), (ADDRESS, source, ""),
@@ -140,12 +177,35 @@ TELLTALE_UNTIMED(telltale_heap_root, "heap.root", "reference", "A scan found a r
                  (ADDRESS, target, ""))
 TELLTALE_INSTANT(telltale_heap_exact, "heap.exact", "reference", "A scan of the roots is complete")
 
+/* For a process with several heaps, each of which scans only its own roots. This stream's later
+ * allocations and scans are of `heap`, which is any number; before the first of these it is 0. */
+TELLTALE_UNTIMED(telltale_heap_enter, "heap.enter", "reference", "The stream turned to another heap",
+                 (U64, heap, ""))
+
 /* Nothing dies between these two, which nest: for a swap, say, that holds an object only in a
  * register. Not needed where roots are scanned. */
 TELLTALE_UNTIMED(telltale_heap_atomic_begin, "heap.atomic_begin", "reference",
                  "Several changes begin that count as one")
 TELLTALE_UNTIMED(telltale_heap_atomic_end, "heap.atomic_end", "reference",
                  "Several changes end that count as one")
+
+/* ---- Snapshots: all that exists now, on one stream, while no thread changes the heap. State an
+ * object before anything that refers to it. A `slot` is a field or an element. ---- */
+
+TELLTALE_INSTANT(telltale_heap_snapshot_begin, "heap.snapshot_begin", "snapshot",
+                 "A snapshot of the heap began")
+TELLTALE_UNTIMED(telltale_heap_snapshot_object, "heap.snapshot_object", "snapshot", "An object exists",
+                 (ADDRESS, address, ""), (U64, size, "bytes"), (SYMBOL, type, ""), (SYMBOL, site, ""))
+/* With a `key` it is an ephemeron. */
+TELLTALE_UNTIMED(telltale_heap_snapshot_reference, "heap.snapshot_reference", "snapshot",
+                 "A slot refers to an object", (ADDRESS, object, ""), (U32, slot, ""),
+                 (SYMBOL, name, ""), (ADDRESS, target, ""), (ADDRESS, key, ""))
+/* `slot` is a static's. Paths from a root whose name is "." begin with the first slot's name. */
+TELLTALE_UNTIMED(telltale_heap_snapshot_root, "heap.snapshot_root", "snapshot", "An object is a root",
+                 (ADDRESS, target, ""), (ENUM, sort, telltale_heap_root_sorts), (U64, slot, ""),
+                 (SYMBOL, name, ""))
+TELLTALE_INSTANT(telltale_heap_snapshot_end, "heap.snapshot_end", "snapshot",
+                 "A snapshot of the heap ended")
 
 /* ---- Threads ---- */
 

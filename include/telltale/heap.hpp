@@ -28,6 +28,10 @@ TELLTALE_INLINE void reclaim(const void* start, std::uint64_t size) {
 TELLTALE_INLINE void move(const void* source, const void* address) {
   telltale_heap_move(source, address);
 }
+TELLTALE_INLINE void resize(const void* source, std::uint64_t source_size, const void* address,
+                            std::uint64_t size) {
+  telltale_heap_resize(source, source_size, address, size);
+}
 TELLTALE_INLINE void death(const void* address, std::int64_t late = 0) {
   telltale_heap_death(address, late);
 }
@@ -49,6 +53,17 @@ TELLTALE_INLINE void store_static(std::uint64_t slot, const void* target) {
 TELLTALE_INLINE void store_weak(const void* object, std::uint32_t slot, const void* target) {
   telltale_heap_store_weak(object, slot, target);
 }
+TELLTALE_INLINE void store_ephemeron(const void* object, std::uint32_t slot, const void* key,
+                                     const void* target) {
+  telltale_heap_store_ephemeron(object, slot, key, target);
+}
+TELLTALE_INLINE void clear(const void* object, std::uint32_t slot, std::uint32_t count) {
+  telltale_heap_clear(object, slot, count);
+}
+TELLTALE_INLINE void name(const void* object, Symbol type, std::uint32_t slot, Symbol text) {
+  telltale_heap_name(object, type.id, slot, text.id);
+}
+TELLTALE_INLINE void interior() { telltale_heap_interior(); }
 TELLTALE_INLINE void copy(const void* object, std::uint32_t element, const void* source,
                           std::uint32_t source_element, std::uint32_t count) {
   telltale_heap_copy(object, element, source, source_element, count);
@@ -59,8 +74,25 @@ TELLTALE_INLINE void root_add(const void* target) { telltale_heap_root_add(targe
 TELLTALE_INLINE void root_remove(const void* target) { telltale_heap_root_remove(target); }
 TELLTALE_INLINE void root(const void* target) { telltale_heap_root(target); }
 TELLTALE_INLINE void exact() { telltale_heap_exact(); }
+TELLTALE_INLINE void enter(std::uint64_t heap) { telltale_heap_enter(heap); }
 TELLTALE_INLINE void atomic_begin() { telltale_heap_atomic_begin(); }
 TELLTALE_INLINE void atomic_end() { telltale_heap_atomic_end(); }
 TELLTALE_INLINE void sync(std::uint64_t& tickets) { telltale_heap_sync(&tickets); }
+
+TELLTALE_INLINE void snapshot_begin() { telltale_heap_snapshot_begin(); }
+TELLTALE_INLINE void snapshot_object(const void* address, std::uint64_t size, Symbol type = {},
+                                     Symbol site = {}) {
+  telltale_heap_snapshot_object(address, size, type.id, site.id);
+}
+TELLTALE_INLINE void snapshot_reference(const void* object, std::uint32_t slot, Symbol text,
+                                        const void* target, const void* key = nullptr) {
+  telltale_heap_snapshot_reference(object, slot, text.id, target, key);
+}
+TELLTALE_INLINE void snapshot_root(const void* target,
+                                   telltale_heap_root_sort sort = TELLTALE_HEAP_SCANNED,
+                                   std::uint64_t slot = 0, Symbol text = {}) {
+  telltale_heap_snapshot_root(target, sort, slot, text.id);
+}
+TELLTALE_INLINE void snapshot_end() { telltale_heap_snapshot_end(); }
 
 }  // namespace telltale::heap

@@ -176,6 +176,8 @@ TELLTALE_PUBLIC bool telltale_recording(void);
 TELLTALE_PUBLIC int telltale_flush(void);
 /* Writes what the ring holds as a trace. A null `path` gives NAME.snapshot-NNNNNN.tell. Guest. */
 TELLTALE_PUBLIC int telltale_snapshot(const char* path);
+/* True once for each `telltale ctl --heap-snapshot`, to a host that can answer it. Guest. */
+TELLTALE_PUBLIC bool telltale_take_heap_request(void);
 /* Prints each stream's latest `count` events and its open spans. Guest, and for debuggers. */
 TELLTALE_PUBLIC void telltale_dump(int descriptor, size_t count);
 /* Stored in this and every later recording. `rank` also fills in %r. Guest. */

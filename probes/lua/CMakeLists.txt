@@ -5,7 +5,7 @@ if(NOT LUA_5_4_INCLUDE_DIR)
   return()
 endif()
 
-set(sources collector.cpp frames.cpp state.cpp ../ledger.cpp)
+set(sources collector.cpp frames.cpp snapshot.cpp state.cpp ../ledger.cpp)
 telltale_add_probe(lua ${sources})
 
 # For a host that embeds Lua. The linker takes each wrapper only if --wrap asks for it.

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "ledger.hpp"
+#include "lua/snapshot.hpp"
 #include "telltale/heap.h"
 #include "telltale/lua.h"
 
@@ -93,7 +94,12 @@ void LuaState::attach(lua_State* thread) {
   const bool recorded = lua_rawgetp(thread, LUA_REGISTRYINDEX, &once) != LUA_TNIL;
   lua_pop(thread, 1);
   if (recorded) return;
-  lua_pushboolean(thread, 1);
+  // Its finalizer runs as the state closes, when all that the registry leads to is still there.
+  lua_newuserdatauv(thread, 0, 0);
+  lua_createtable(thread, 0, 1);
+  lua_pushcfunction(thread, on_close);
+  lua_setfield(thread, -2, "__gc");
+  lua_setmetatable(thread, -2);
   lua_rawsetp(thread, LUA_REGISTRYINDEX, &once);
   void* memory = std::malloc(sizeof(LuaState));
   if (memory == nullptr) return;
@@ -132,7 +138,31 @@ LuaCollector* LuaState::enter(lua_State* thread) {
 }
 
 void LuaState::hook(lua_State* thread, lua_Debug* event) {
-  if (LuaCollector* collector = enter(thread)) collector->see_hook(thread, event);
+  LuaCollector* const collector = enter(thread);
+  if (collector == nullptr) return;
+  collector->see_hook(thread, event);
+  lua_thread.latest->see_hook(thread, event);
+}
+
+// A script's locals are gone by the time that its state closes, so its heap is taken as it returns.
+void LuaState::see_hook(lua_State* thread, lua_Debug* event) {
+  has_final_snapshot_ = false;
+  if (event->event == LUA_HOOKCOUNT && telltale_take_heap_request()) record_lua_heap(thread);
+  if (event->event != LUA_HOOKRET || thread != main_.load(unordered) ||
+      !is_end_of_script(thread, event))
+    return;
+  // A host may run many scripts, and must not spend its time on this.
+  const std::int64_t start = telltale_now();
+  if (start < next_unasked_snapshot_) return;
+  record_lua_heap(thread);
+  has_final_snapshot_ = true;
+  next_unasked_snapshot_ = start + 20 * (telltale_now() - start);
+}
+
+int LuaState::on_close(lua_State* thread) {
+  LuaState* const probe = of(thread);
+  if (probe != nullptr && !probe->has_final_snapshot_) record_lua_heap(thread);
+  return 0;
 }
 
 void* LuaState::allocate(void* context, void* old, std::size_t old_size, std::size_t size) {
@@ -197,9 +227,10 @@ void LuaState::note_free(void* block) {
 }
 
 void LuaState::report_at_exit() {
-  const LuaState* probe = lua_thread.latest;
+  LuaState* probe = lua_thread.latest;
   if (probe != nullptr && probe->is_owner() && probe->collector_ != nullptr) {
     probe->collector_->report_at_exit(probe->running_.load(unordered));
+    if (!probe->has_final_snapshot_) record_lua_heap(probe->running_.load(unordered));
   }
 }
 

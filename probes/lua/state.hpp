@@ -28,6 +28,8 @@ class LuaState {
   static void* allocate(void* context, void* old, std::size_t old_size, std::size_t size);
   static void hook(lua_State* thread, lua_Debug* event);
 
+  static int on_close(lua_State* thread);
+  void see_hook(lua_State* thread, lua_Debug* event);
   void become_owner(lua_State* thread);
   [[nodiscard]] bool is_owner() const;
   void* resize(void* old, std::size_t old_size, std::size_t size);
@@ -42,6 +44,10 @@ class LuaState {
   std::atomic<lua_State*> main_;  ///< Null once it has closed.
   std::atomic<lua_State*> running_;
   LuaCollector* collector_ = nullptr;
+
+  // For the owner.
+  bool has_final_snapshot_ = false;  ///< No Lua code has run since the last one.
+  std::int64_t next_unasked_snapshot_ = 0;
 };
 
 }  // namespace telltale::probe

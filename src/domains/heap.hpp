@@ -38,6 +38,17 @@ using Root = derived::telltale_heap_root_fields;
 using Exact = derived::telltale_heap_exact_fields;
 using AtomicBegin = derived::telltale_heap_atomic_begin_fields;
 using AtomicEnd = derived::telltale_heap_atomic_end_fields;
+using Resize = derived::telltale_heap_resize_fields;
+using StoreEphemeron = derived::telltale_heap_store_ephemeron_fields;
+using Clear = derived::telltale_heap_clear_fields;
+using Name = derived::telltale_heap_name_fields;
+using Interior = derived::telltale_heap_interior_fields;
+using Enter = derived::telltale_heap_enter_fields;
+using SnapshotBegin = derived::telltale_heap_snapshot_begin_fields;
+using SnapshotObject = derived::telltale_heap_snapshot_object_fields;
+using SnapshotReference = derived::telltale_heap_snapshot_reference_fields;
+using SnapshotRoot = derived::telltale_heap_snapshot_root_fields;
+using SnapshotEnd = derived::telltale_heap_snapshot_end_fields;
 using Sync = derived::telltale_heap_ticket_fields;
 
 }  // namespace telltale::domains::heap

@@ -23,6 +23,7 @@
 #define telltale_recording() TELLTALE_ZERO_(bool, telltale_recording())
 #define telltale_flush() TELLTALE_ZERO_(int, telltale_flush())
 #define telltale_snapshot(...) TELLTALE_ZERO_(int, telltale_snapshot(__VA_ARGS__))
+#define telltale_take_heap_request() TELLTALE_ZERO_(bool, telltale_take_heap_request())
 #define telltale_dump(...) TELLTALE_ZERO_(void, telltale_dump(__VA_ARGS__))
 #define telltale_set_property(...) TELLTALE_ZERO_(int, telltale_set_property(__VA_ARGS__))
 #define telltale_set_kinds(...) TELLTALE_ZERO_(int, telltale_set_kinds(__VA_ARGS__))

@@ -37,6 +37,14 @@ class ObjectReplay {
       release(addresses_.exchange(move.address, index));
     }
   }
+  void on(const op::Resize& resize) {
+    on(op::Move{resize.source, resize.address});
+    Object& object = objects_[addresses_.find(resize.address)];
+    if (!object.live) return;
+    if (resize.size > object.size) ledger_.add(object.origin, {resize.size - object.size, 0}, true);
+    if (resize.size < object.size) ledger_.remove(object.origin, {object.size - resize.size, 0});
+    object.size = resize.size;
+  }
   void on(const op::Death& death) { end_life(known(addresses_.find(death.address))); }
   /// The rest have no bearing on who holds memory.
   void on(const auto& /*other*/) {}

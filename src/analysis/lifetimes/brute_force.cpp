@@ -10,13 +10,20 @@ namespace {
 class PlainHeap {
  public:
   explicit PlainHeap(const Survey& survey)
-      : scans_(survey.basis == Basis::granular), imported_(survey.imported()) {}
+      : scans_(survey.basis == Basis::granular),
+        imported_(survey.imported()),
+        has_interior_(survey.has_interior),
+        has_heaps_(scans_ && survey.count<op::Enter>() != 0),
+        has_weak_(survey.start || survey.count<op::StoreWeak, op::StoreEphemeron>() != 0) {}
 
   void apply(const HeapEvent& event) {
     now_ = {now_.position + 1, now_.bytes,
             now_.position == 0 ? event.time : std::max(now_.time, event.time)};
+    stream_ = event.stream;
     event.pass_to(*this);
-    if (scans_ ? event.is<op::Exact>() : depth_ == 0) look_for_deaths();
+    const bool ends_scan = event.is<op::Exact, op::SnapshotEnd>();
+    if (scans_ && ends_scan) end_scan();
+    if (scans_ ? ends_scan : depth_ == 0) look_for_deaths();
   }
 
   void on(const op::Alloc& alloc) { allocate(birth_of(alloc)); }
@@ -34,20 +41,51 @@ class PlainHeap {
   }
   void on(const op::StoreClass& set) { store(use(set.object), class_slot, use(set.target)); }
   void on(const op::StoreStatic& set) {
-    lost_ |= std::exchange(statics_[set.slot], rooted(use(set.target))) != 0;
+    lose(std::exchange(statics_[set.slot], rooted(use(set.target))));
   }
   void on(const op::StoreWeak& set) { store_weak(use(set.object), set.slot, use(set.target)); }
   void on(const op::Copy& range) { copy(use(range.object), use(range.source), range); }
   void on(const op::Use& mention) { use(mention.object); }
   void on(const op::RootAdd& root) { ++vertices_[rooted(use(root.target))].roots; }
   void on(const op::RootRemove& root) {
-    if (auto& roots = vertices_[use(root.target)].roots; roots != 0) lost_ |= --roots == 0;
+    const Index index = use(root.target);
+    if (vertices_[index].roots == 0) return;
+    --vertices_[index].roots;
+    lose(index);
   }
   void on(const op::Root& root) {
-    if (scans_) scanned_.push_back(use(root.target));
+    if (scans_) heap().scanned.push_back(use(root.target));
   }
   void on(const op::AtomicBegin& /*begin*/) { ++depth_; }
   void on(const op::AtomicEnd& /*end*/) { depth_ -= depth_ != 0 ? 1 : 0; }
+  void on(const op::Resize& resize) {
+    now_.bytes += resize.size - std::min(resize.size, resize.source_size);
+    on(op::Move{resize.source, resize.address});
+    nodes_[use(resize.address)].birth.latest_size = resize.size;
+  }
+  void on(const op::StoreEphemeron& set) {
+    store_ephemeron(use(set.object), set.slot, use(set.key), set.target);
+  }
+  void on(const op::Clear& range) {
+    erase(use(range.object), range.slot, slots_from(range.slot, range.count));
+  }
+  void on(const op::Enter& enter) { entered_[stream_] = enter.heap; }
+  void on(const op::SnapshotBegin& /*begin*/) { ++depth_; }
+  void on(const op::SnapshotObject& object) { allocate(birth_of(object)); }
+  void on(const op::SnapshotReference& set) {
+    set.key != 0 ? store_ephemeron(use(set.object), set.slot, use(set.key), set.target)
+                 : store(use(set.object), set.slot, use(set.target));
+  }
+  void on(const op::SnapshotRoot& root) {
+    if (root.sort == TELLTALE_HEAP_STATIC) return on(op::StoreStatic{root.slot, root.target});
+    root.sort == TELLTALE_HEAP_SCANNED&& scans_ ? on(op::Root{root.target})
+                                                : on(op::RootAdd{root.target});
+  }
+  void on(const op::SnapshotEnd& /*end*/) {
+    for (Vertex& vertex : vertices_) vertex.fresh = false;
+    lost_ = true;
+    on(op::AtomicEnd{});
+  }
   /// The rest have no bearing on what is reachable.
   void on(const auto& /*other*/) {}
 
@@ -65,7 +103,20 @@ class PlainHeap {
 
  private:
   using Index = std::uint32_t;  // The serial; 0 is null.
-  using Edge = std::pair<std::uint64_t, Index>;
+  /// What a slot or a root holds. With a key it counts only if that is reachable too.
+  struct Held {
+    Index target = 0;
+    Index key = 0;
+    auto operator<=>(const Held&) const = default;
+  };
+  using Edge = std::pair<std::uint64_t, Held>;
+
+  /// One of the host's heaps. Its roots are known only at its own exact points: until the next,
+  /// whatever was allocated in it or lost a reference may be in one.
+  struct Heap {
+    std::vector<Index> scanned;
+    std::vector<Held> held;
+  };
 
   /// What a pass reads.
   struct Vertex {
@@ -79,23 +130,41 @@ class PlainHeap {
   };
   struct Node {
     Birth birth;
+    std::uint64_t heap = 0;
     std::optional<Moment> unreachable;
     std::optional<Moment> freed;
     bool gone = false;
     bool faulty = false;
   };
 
+  std::uint64_t heap_number() { return has_heaps_ ? entered_[stream_] : 0; }
+  Heap& heap() { return heaps_[heap_number()]; }
+
+  void end_scan() {
+    heap().held.clear();
+    for (const Index index : std::exchange(heap().scanned, {})) heap().held.push_back({index});
+  }
+
+  void lose(Index index) { lose({index}, index); }
+  void lose(Held held, Index in_heap_of) {
+    lost_ |= held.target != 0;
+    if (has_heaps_ && held.target != 0) heaps_[nodes_[in_heap_of].heap].held.push_back(held);
+  }
+
   void allocate(const Birth& birth) {
     const auto index = static_cast<Index>(nodes_.size());
     Birth& kept = nodes_.emplace_back().birth = birth;
     kept.serial = index;
     kept.bytes = now_.bytes;
+    kept.latest_size = birth.size;
+    nodes_.back().heap = heap_number();
+    if (has_heaps_) heap().held.push_back({index});
     Vertex& vertex = vertices_.emplace_back();
-    vertex.permanent = birth.space != Space::ordinary;
+    vertex.permanent = birth.is_permanent();
     vertex.fresh = !scans_ && !vertex.permanent;
     candidates_.push_back(index);
     place(birth.address, index);
-    if (birth.space != Space::boot) now_.bytes += birth.size;
+    if (birth.counts_as_allocated()) now_.bytes += birth.size;
   }
 
   void place(std::uint64_t address, Index index) {
@@ -113,13 +182,19 @@ class PlainHeap {
   }
 
   Index use(std::uint64_t address) {
-    const auto found = addresses_.find(address);
+    auto found = addresses_.find(address);
+    if (found == addresses_.end() && has_interior_) {
+      found = std::ranges::find_if(addresses_, [&](const auto& object) {
+        return address - object.first < nodes_[object.second].birth.latest_size;
+      });
+    }
     if (address == 0 || found == addresses_.end()) return 0;
     Node& node = nodes_[found->second];
     if (!node.gone) {
       // A use of what lingers may be its revival.
       lost_ |= vertices_[found->second].lingering;
       if (scans_ || depth_ != 0) revive(found->second);
+      if (has_heaps_ && has_weak_) lose(found->second);
       return found->second;
     }
     if (node.unreachable && !std::exchange(node.faulty, true)) {
@@ -137,7 +212,9 @@ class PlainHeap {
       stack_.pop_back();
       if (!std::exchange(vertices_[index].lingering, false)) continue;
       nodes_[index].unreachable.reset();
-      for (const auto& [slot, target] : vertices_[index].edges) stack_.push_back(target);
+      for (const auto& [slot, held] : vertices_[index].edges) {
+        if (held.key == 0) stack_.push_back(held.target);
+      }
     }
   }
 
@@ -147,26 +224,40 @@ class PlainHeap {
   }
 
   static auto edge_from(std::vector<Edge>& edges, std::uint64_t slot) {
-    return std::lower_bound(edges.begin(), edges.end(), Edge{slot, 0});
+    return std::lower_bound(edges.begin(), edges.end(), Edge{slot, {}});
   }
 
-  void store(Index holder, std::uint64_t slot, Index target) {
+  void erase(Index holder, std::uint64_t slot, std::uint64_t count) {
+    std::vector<Edge>& edges = vertices_[holder].edges;
+    const auto first = edge_from(edges, slot);
+    const auto last = edge_from(edges, slot + count);
+    for (const auto& [each, held] : std::span(first, last))
+      lose(held, held.key != 0 ? holder : held.target);
+    edges.erase(first, last);
+  }
+
+  void store(Index holder, std::uint64_t slot, Index target, Index key = 0) {
     if (target != holder) lost_ |= std::exchange(vertices_[target].fresh, false);
     if (holder == 0) return;
     std::vector<Edge>& edges = vertices_[holder].edges;
-    const auto edge = edge_from(edges, slot);
-    if (edge != edges.end() && edge->first == slot) {
-      lost_ |= std::exchange(edge->second, target) != 0;
-    } else if (target != 0) {
-      edges.insert(edge, {slot, target});
-    }
+    erase(holder, slot, 1);
+    if (target != 0) edges.insert(edge_from(edges, slot), {slot, {target, key}});
+  }
+
+  void store_ephemeron(Index holder, Slot slot, Index key, std::uint64_t target) {
+    if (holder == 0) return;
+    const Index value = key != 0 ? use(target) : 0;
+    vertices_[key].weakly_held = vertices_[value].weakly_held = true;
+    if (key != holder) vertices_[key].fresh = false;
+    lost_ = true;
+    store(holder, slot, value, key);
   }
 
   void store_weak(Index holder, std::uint32_t field, Index target) {
     vertices_[target].weakly_held = true;
     if (holder == 0) return;
-    store(holder, field_slot(field), target);
-    store(holder, field_slot(field), 0);
+    if (target != holder) lost_ |= std::exchange(vertices_[target].fresh, false);
+    erase(holder, field_slot(field), 1);
   }
 
   void copy(Index holder, Index source, const op::Copy& range) {
@@ -176,10 +267,8 @@ class PlainHeap {
     std::vector<Edge>& theirs = vertices_[source].edges;
     const std::vector<Edge> copied(edge_from(theirs, from), edge_from(theirs, from + range.count));
     if (holder == 0) return;
-    std::vector<Edge>& ours = vertices_[holder].edges;
-    ours.erase(edge_from(ours, to), edge_from(ours, to + range.count));
-    lost_ = true;
-    for (const auto& [slot, target] : copied) store(holder, slot - from + to, target);
+    erase(holder, to, range.count);
+    for (const auto& [slot, held] : copied) store(holder, slot - from + to, held.target, held.key);
   }
 
   void mark(Index start) {
@@ -189,10 +278,23 @@ class PlainHeap {
     while (!stack_.empty()) {
       const Vertex& vertex = vertices_[stack_.back()];
       stack_.pop_back();
-      for (const auto& [slot, target] : vertex.edges) {
-        if (vertices_[target].seen >= pass_) continue;
-        vertices_[target].seen = mark_;
-        stack_.push_back(target);
+      for (const auto& [slot, held] : vertex.edges) {
+        if (held.key != 0) ephemerons_.push_back(held);
+        if (held.key != 0 || vertices_[held.target].seen >= pass_) continue;
+        vertices_[held.target].seen = mark_;
+        stack_.push_back(held.target);
+      }
+    }
+  }
+
+  void mark_ephemerons() {
+    for (bool again = true; std::exchange(again, false);) {
+      // By index, as marking adds to them.
+      for (std::size_t i = 0; i < ephemerons_.size(); ++i) {
+        const Held held = ephemerons_[i];
+        if (vertices_[held.key].seen < pass_ || vertices_[held.target].seen >= pass_) continue;
+        mark(held.target);
+        again = true;
       }
     }
   }
@@ -203,15 +305,22 @@ class PlainHeap {
     pass_ += 2;
     mark_ = pass_;
     for (const auto& [slot, index] : statics_) mark(index);
-    for (const Index index : std::exchange(scanned_, {})) mark(index);
+    ephemerons_.clear();
+    for (const auto& [number, each] : heaps_) {
+      for (const Index index : each.scanned) mark(index);
+      for (const Held held : each.held)
+        held.key != 0 ? ephemerons_.push_back(held) : mark(held.target);
+    }
     std::vector<Index> weakly_held;
     for (const Index index : candidates_) {
       const Vertex& vertex = vertices_[index];
       if (vertex.roots != 0 || vertex.fresh || vertex.permanent) mark(index);
       if (vertex.weakly_held) weakly_held.push_back(index);
     }
+    mark_ephemerons();
     mark_ = pass_ + 1;
     for (const Index index : weakly_held) mark(index);
+    mark_ephemerons();
     std::erase_if(candidates_, [this](Index index) { return judge(index); });
   }
 
@@ -231,13 +340,19 @@ class PlainHeap {
 
   bool scans_;
   bool imported_;
+  bool has_interior_;
+  bool has_heaps_;
+  bool has_weak_;
+  trace::StreamId stream_ = 0;
   Moment now_;
   std::vector<Vertex> vertices_{1};
   std::vector<Node> nodes_{1};
   std::vector<Index> candidates_;  ///< All that are not gone.
   std::map<std::uint64_t, Index> addresses_;
   std::unordered_map<std::uint64_t, Index> statics_;
-  std::vector<Index> scanned_;
+  std::map<std::uint64_t, Heap> heaps_;
+  std::map<trace::StreamId, std::uint64_t> entered_;
+  std::vector<Held> ephemerons_;  ///< Whose holders this pass has marked.
   std::vector<Index> stack_;
   std::uint64_t depth_ = 0;
   std::uint64_t pass_ = 0;

@@ -63,9 +63,11 @@ std::map<trace::TypeId, std::size_t> operation_types(const trace::Reader& reader
 }
 
 std::vector<std::string> operation_names() {
-  return []<class... Sorts>(const std::variant<Sorts...>& /*any*/) {
+  auto names = []<class... Sorts>(const std::variant<Sorts...>& /*any*/) {
     return std::vector<std::string>{Sorts::definition().name...};
   }(Operation{});
+  names.resize(Operation(op::SnapshotBegin{}).index());
+  return names;
 }
 
 std::map<trace::ProcessId, std::vector<trace::StreamId>> heap_streams(const trace::Reader& reader) {
@@ -129,10 +131,15 @@ class HeapEvents::Decoder {
 };
 
 HeapEvents::HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams,
-                       trace::Time end)
+                       trace::Time end, std::optional<trace::Time> snapshot)
     : decoder_(std::make_unique<Decoder>(reader)),
-      cursor_(reader.events({.types = decoder_->types(), .streams = std::move(streams), .to = end},
-                            trace::Order::merged)) {}
+      cursor_(reader.events({.types = decoder_->types(),
+                             .streams = std::move(streams),
+                             .from = snapshot.value_or(all_time.from),
+                             .to = end},
+                            trace::Order::merged)),
+      stage_(snapshot ? Stage::before_snapshot : Stage::replaying),
+      snapshot_(snapshot.value_or(0)) {}
 
 HeapEvents::~HeapEvents() = default;
 
@@ -148,7 +155,9 @@ std::span<const HeapEvent> HeapEvents::next() {
     }
     HeapEvent& event = ready_.emplace_back();
     decoder_->decode(*next, event);
-    if (event.is<op::Sync>() || (held_events_ != 0 && held_.contains(event.stream))) {
+    if ((stage_ != Stage::replaying || event.is_of_snapshot()) && !admits(event)) {
+      ready_.pop_back();
+    } else if (event.is<op::Sync>() || (held_events_ != 0 && held_.contains(event.stream))) {
       const HeapEvent taken = event;
       ready_.pop_back();
       hold_back(taken);
@@ -157,9 +166,21 @@ std::span<const HeapEvent> HeapEvents::next() {
   return ready_;
 }
 
+bool HeapEvents::admits(const HeapEvent& event) {
+  if (stage_ == Stage::before_snapshot && event.is<op::SnapshotBegin>() &&
+      event.time == snapshot_) {
+    stage_ = Stage::in_snapshot;
+  }
+  if (stage_ != Stage::in_snapshot) return false;
+  if (event.is<op::SnapshotEnd>()) stage_ = Stage::replaying;
+  return true;
+}
+
 /// `event` is a sync, or its stream is waiting already.
 void HeapEvents::hold_back(const HeapEvent& event) {
-  if (held_events_ == 0 && ticket_of(event) <= next_ticket_) {
+  // Whichever ticket comes first after a snapshot is taken for the first.
+  const bool is_first = next_ticket_ == 0 && snapshot_ != 0;
+  if (held_events_ == 0 && (ticket_of(event) <= next_ticket_ || is_first)) {
     next_ticket_ = std::max(next_ticket_, ticket_of(event) + 1);
     return;
   }

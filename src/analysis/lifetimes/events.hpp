@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,7 +24,10 @@ using Operation =
     std::variant<op::Alloc, op::Permanent, op::Free, op::Reclaim, op::Move, op::Death,
                  op::CollectionBegin, op::CollectionEnd, op::Store, op::StoreElement,
                  op::StoreClass, op::StoreStatic, op::StoreWeak, op::Copy, op::Use, op::RootAdd,
-                 op::RootRemove, op::Root, op::Exact, op::AtomicBegin, op::AtomicEnd, op::Sync>;
+                 op::RootRemove, op::Root, op::Exact, op::AtomicBegin, op::AtomicEnd, op::Sync,
+                 op::Resize, op::StoreEphemeron, op::Clear, op::Name, op::Interior, op::Enter,
+                 op::SnapshotBegin, op::SnapshotObject, op::SnapshotReference, op::SnapshotRoot,
+                 op::SnapshotEnd>;
 
 struct HeapEvent {
   trace::Time time = 0;
@@ -34,6 +38,9 @@ struct HeapEvent {
   template <class... Sorts>
   [[nodiscard]] bool is() const {
     return (std::holds_alternative<Sorts>(operation) || ...);
+  }
+  [[nodiscard]] bool is_of_snapshot() const {
+    return operation.index() >= Operation(op::SnapshotBegin{}).index();
   }
   /// Null for an event of another sort.
   template <class Sort>
@@ -62,7 +69,7 @@ Description describe(const HeapEvent& event);
 /// The trace's types that are operations, each with its index in `Operation`.
 std::map<trace::TypeId, std::size_t> operation_types(const trace::Reader& reader);
 
-/// As subjects of coverage.
+/// As subjects of coverage, without the snapshots.
 std::vector<std::string> operation_names();
 
 /// All the streams of each process that has an operation.
@@ -77,8 +84,10 @@ std::vector<const model::Limit*> missing_events(const model::Coverage& coverage)
 /// this order, from 1.
 class HeapEvents {
  public:
-  /// Of `streams`, which belong to one process, from its start until `end`.
-  HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams, trace::Time end);
+  /// Of `streams`, which belong to one process, until `end`. They begin with the snapshot that
+  /// begins at `snapshot`, or else at the process's start. No other snapshot's events are given.
+  HeapEvents(const trace::Reader& reader, std::vector<trace::StreamId> streams, trace::Time end,
+             std::optional<trace::Time> snapshot = {});
   ~HeapEvents();
 
   /// Valid until the next call; empty at the end.
@@ -95,6 +104,7 @@ class HeapEvents {
  private:
   class Decoder;
 
+  [[nodiscard]] bool admits(const HeapEvent& event);
   void hold_back(const HeapEvent& event);
   void release_due();
   void skip_missing_ticket();
@@ -102,6 +112,9 @@ class HeapEvents {
   std::unique_ptr<const Decoder> decoder_;
   trace::EventCursor cursor_;
   bool ended_ = false;
+  enum class Stage : std::uint8_t { before_snapshot, in_snapshot, replaying };
+  Stage stage_;
+  trace::Time snapshot_;
   std::vector<HeapEvent> ready_;
 
   // A stream is in `held_` exactly when it is in `waiting_`: its queue starts with the sync whose

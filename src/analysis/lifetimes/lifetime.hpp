@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/lifetimes/slots.hpp"
 #include "analysis/lifetimes/survey.hpp"
 
 namespace telltale::lifetimes {
@@ -15,7 +16,8 @@ struct Moment {
   trace::Time time = 0;
 };
 
-enum class Space : std::uint8_t { ordinary, immortal, boot };
+/// An `existing` object is an ordinary one whose birth was not seen: a snapshot stated it.
+enum class Space : std::uint8_t { ordinary, immortal, boot, existing };
 
 struct Birth {
   std::uint64_t serial = 0;   ///< From 1, in the order of allocation.
@@ -26,7 +28,17 @@ struct Birth {
   std::uint32_t type = 0;
   std::uint32_t site = 0;
   std::uint32_t stack = 0;
+  Handle handle = 0;  ///< No other object has it until this one has died.
+  std::uint64_t latest_size = 0;
+  std::uint16_t heap = 0;  ///< Counts the process's heaps.
   Space space = Space::ordinary;
+
+  [[nodiscard]] bool is_permanent() const {
+    return space == Space::immortal || space == Space::boot;
+  }
+  [[nodiscard]] bool counts_as_allocated() const {
+    return space == Space::ordinary || space == Space::immortal;
+  }
 };
 
 /// As far as the event says: without its place in the order, or its moment.
@@ -43,6 +55,14 @@ inline Birth birth_of(const op::Permanent& birth) {
           .type = birth.type,
           .site = birth.site,
           .space = birth.space == TELLTALE_HEAP_BOOT ? Space::boot : Space::immortal};
+}
+
+inline Birth birth_of(const op::SnapshotObject& object) {
+  return {.address = object.address,
+          .size = object.size,
+          .type = object.type,
+          .site = object.site,
+          .space = Space::existing};
 }
 
 /// What users call the object.
@@ -63,6 +83,12 @@ class Observer {
   virtual ~Observer() = default;
   virtual void born(const Birth& /*birth*/) {}
   virtual void died(const Birth& /*birth*/, const Moment& /*moment*/) {}
+  /// `moment` is just before it; `birth` has the new size.
+  virtual void resized(const Birth& /*birth*/, std::uint64_t /*old_size*/,
+                       const Moment& /*moment*/) {}
+  /// Only if it `wants_stores`. Objects are given by serial, and null by 0.
+  virtual void stored(std::uint64_t /*holder*/, Slot /*slot*/, std::uint64_t /*target*/) {}
+  [[nodiscard]] virtual bool wants_stores() const { return false; }
   /// Every death before this many bytes has been told.
   virtual void caught_up(std::uint64_t /*bytes*/) {}
   /// Once for each object, when there is no more to learn of it.

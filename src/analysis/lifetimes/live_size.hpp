@@ -26,6 +26,7 @@ class LiveSize final : public Observer {
 
   void born(const Birth& birth) override;
   void died(const Birth& birth, const Moment& moment) override;
+  void resized(const Birth& birth, std::uint64_t old_size, const Moment& moment) override;
   void caught_up(std::uint64_t bytes) override;
 
   [[nodiscard]] const std::vector<LivePoint>& curve() const { return curve_; }
@@ -38,6 +39,8 @@ class LiveSize final : public Observer {
     std::uint64_t dying = 0;  ///< Bytes that die before the next.
   };
 
+  void shrink(std::uint64_t size, std::uint64_t bytes);
+
   std::uint64_t step_;
   trace::Time from_;
   BigVector<Allocation> open_;
@@ -46,6 +49,7 @@ class LiveSize final : public Observer {
   std::uint64_t allocated_ = 0;  ///< These two as of the allocation before `first_open_`.
   std::uint64_t live_ = 0;
   std::uint64_t part_end_ = 0;
+  LivePoint existing_;
   std::vector<LivePoint> curve_;
 };
 

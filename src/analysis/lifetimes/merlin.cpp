@@ -23,7 +23,7 @@ void ShadowHeap::kill_unreferenced() {
     clear(handle, dropped);
     Object& object = at(handle);
     object.stamp = now_;
-    if (object.references != 0 || is(handle, revivable)) {
+    if (object.references != 0 || is(handle, revivable | conditional)) {
       undecided_ = undecided_ || !is(handle, rooted | fresh | permanent);
       continue;
     }
@@ -71,13 +71,17 @@ void ShadowHeap::collect() {
   ++findings_.shadow_collections;
   undecided_ = false;
   statics_.each([this](std::uint64_t /*slot*/, Handle handle) { reach(handle); });
-  for (const Handle handle : scanned_) reach(handle);
+  for (const Scan& scan : heaps_) {
+    for (const Handle handle : scan.found) reach(handle);
+    for (const Handle handle : scan.finding) reach(handle);
+  }
   for (std::size_t handle = 1, end = flags_.size(); handle < end; ++handle) {
     if (is(handle, rooted | fresh | permanent)) [[unlikely]]
       reach(handle);
   }
   trace_reached([this](Handle handle) {
     if (is(handle, freed) && !is(handle, told)) tell_freed(handle, still_reachable);
+    if (is(handle, conditional)) reach_through_ephemerons(handle, false);
   });
   caught_up_ = std::max(caught_up_, spare_revivable());
 
@@ -142,6 +146,7 @@ std::uint64_t ShadowHeap::spare_revivable() {
   }
   sparing_ = !to_trace_.empty();
   trace_reached([&](Handle handle) {
+    if (is(handle, conditional)) reach_through_ephemerons(handle, true);
     earliest = std::min(earliest, at(handle).stamp.bytes);
     if (is(handle, freed)) earliest = std::min(earliest, frees_[handle].moment.bytes);
   });
@@ -158,7 +163,7 @@ void ShadowHeap::propagate(Handle latest) {
     const Handle handle = to_trace_.back();
     to_trace_.pop_back();
     at(handle).stamp = death;
-    at(handle).slots.each([&](Slot /*slot*/, Handle held) {
+    const auto follow = [&](Slot /*slot*/, Handle held) {
       if (is(held, condemned)) {
         clear(held, condemned | alive);
         to_trace_.push_back(held);
@@ -169,7 +174,11 @@ void ShadowHeap::propagate(Handle latest) {
         --survivor.references;
         if (survivor.stamp.position < death.position) survivor.stamp = death;
       }
-    });
+    };
+    at(handle).slots.each(follow);
+    if (is(handle, conditional)) {
+      for (const Handle value : break_ephemerons(handle)) follow(0, value);
+    }
     bury(handle);
   }
 }
@@ -178,64 +187,8 @@ void ShadowHeap::propagate(Handle latest) {
 /// the last must be taken as held.
 void ShadowHeap::collect_at_end() {
   for (Handle handle = 1; handle < flags_.size(); ++handle) clear(handle, revivable);
-  scanned_.insert(scanned_.end(), scanning_.begin(), scanning_.end());
-  scanned_.insert(scanned_.end(), dropped_.begin(), dropped_.end());
+  heaps_[0].found.insert(heaps_[0].found.end(), dropped_.begin(), dropped_.end());
   if (undecided_ || sparing_) collect();
-}
-
-bool ShadowHeap::holds(const Root& root, Handle handle) const {
-  switch (root.kind) {
-    case Root::Kind::added:
-      return is(handle, rooted);
-    case Root::Kind::static_slot:
-      return statics_.find(root.slot) == handle;
-    case Root::Kind::fresh:
-      return scans_ || is(handle, fresh);
-    default:
-      return true;
-  }
-}
-
-Path ShadowHeap::path_to(Handle handle) const {
-  // Breadth first. For each object: the one before it on the path, or itself if it is a root.
-  std::vector<Path::Step> before(flags_.size());
-  std::vector<Handle> queue;
-  std::vector<Root> roots;  // Of the first objects in `queue`.
-  const auto visit = [&](Handle from, Slot slot, Handle to) {
-    if (before[to].object != 0) return false;
-    before[to] = {slot, from};
-    queue.push_back(to);
-    return true;
-  };
-  const auto add_root = [&](Handle held, Root root) {
-    if (visit(held, 0, held)) roots.push_back(root);
-  };
-  statics_.each([&](std::uint64_t slot, Handle held) {
-    add_root(held, {Root::Kind::static_slot, slot});
-  });
-  for (Handle held = 1; held < flags_.size(); ++held) {
-    if (is(held, permanent)) add_root(held, {Root::Kind::permanent});
-    if (is(held, rooted)) add_root(held, {Root::Kind::added});
-    if (is(held, fresh)) add_root(held, {Root::Kind::fresh});
-  }
-  for (const Handle held : scanned_) {
-    const bool is_new = at(held).birth.serial > serial_at_exact_point_;
-    add_root(held, {is_new ? Root::Kind::fresh : Root::Kind::scanned});
-  }
-  for (std::size_t next = 0; next < queue.size() && before[handle].object == 0; ++next) {
-    const Handle from = queue[next];
-    at(from).slots.each([&](Slot slot, Handle to) { visit(from, slot, to); });
-  }
-
-  Path path;
-  if (before[handle].object == 0) return path;
-  for (Handle step = handle;; step = before[step].object) {
-    path.steps.push_back({before[step].slot, step});
-    if (before[step].object == step) break;
-  }
-  std::reverse(path.steps.begin(), path.steps.end());
-  path.root = roots[std::find(queue.begin(), queue.end(), path.steps[0].object) - queue.begin()];
-  return path;
 }
 
 }  // namespace telltale::lifetimes

@@ -14,6 +14,19 @@ std::optional<std::string_view> Names::site(const Birth& birth) {
   return entry->second;
 }
 
+bool Names::is_from(const Birth& birth, std::string_view site_name) {
+  const std::string_view own = site(birth).value_or("");
+  return own == site_name || own.substr(0, own.find(" (")) == site_name;
+}
+
+std::string Names::step(Slot slot, std::uint32_t name) const {
+  if (const auto text = reader_.symbol(process_, name))
+    return (text->starts_with('[') ? "" : ".") + std::string(*text);
+  if (slot == class_slot) return ".<type>";
+  return slot >= first_element ? "[" + std::to_string(slot - first_element) + "]"
+                               : ".<slot " + std::to_string(slot) + ">";
+}
+
 std::optional<std::string_view> Names::label(const Lifetime& lifetime) const {
   if (!reader_.has_labels(process_)) return std::nullopt;
   const Birth& birth = lifetime.birth;

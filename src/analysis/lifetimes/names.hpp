@@ -22,6 +22,10 @@ class Names {
   }
   /// Its site or, failing that, the innermost useful frame of its stack.
   std::optional<std::string_view> site(const Birth& birth);
+  /// Whether its site is called this, or is in a function that is.
+  bool is_from(const Birth& birth, std::string_view site_name);
+  /// As a step of a path: `.next`, `[3]`, `["a key"]`, or with no name `.<slot 8>`.
+  [[nodiscard]] std::string step(Slot slot, std::uint32_t name) const;
   /// The last that it had. One left behind by an earlier object at its address does not count.
   [[nodiscard]] std::optional<std::string_view> label(const Lifetime& lifetime) const;
 

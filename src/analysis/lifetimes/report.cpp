@@ -110,17 +110,25 @@ class Statistics final : public Observer {
 
   void born(const Birth& birth) override { live_.born(birth); }
   void died(const Birth& birth, const Moment& moment) override { live_.died(birth, moment); }
+  void resized(const Birth& birth, std::uint64_t old_size, const Moment& moment) override {
+    live_.resized(birth, old_size, moment);
+  }
   void caught_up(std::uint64_t bytes) override { live_.caught_up(bytes); }
 
   void finished(const Lifetime& lifetime) override {
     const Birth& birth = lifetime.birth;
-    const Amount object{1, birth.size};
+    const Amount object{1, birth.latest_size};
     if (birth.time < report_.survey.window.from) return;
-    if (birth.space != Space::ordinary) {
+    if (birth.is_permanent()) {
       (birth.space == Space::boot ? report_.boot : report_.immortal) += object;
       return;
     }
     Tallies& tallies = tallies_of(birth);
+    if (birth.space == Space::existing) {
+      // Its age is not known, so it can only survive.
+      if (!lifetime.died) tallies.recorded.survivors += object;
+      return;
+    }
     add_to_group(lifetime, object, tallies.recorded);
     if (birth.site == 0 && birth.stack != 0 && report_.survey.stack_interval != 0) {
       add_to_group(lifetime, stands_for(birth, tallies.fraction), tallies.estimated);
@@ -139,7 +147,7 @@ class Statistics final : public Observer {
       types[names.type(birth)].merge(tallies.recorded);
       const bool sampled = report_.survey.stack_interval != 0 && origin.site == 0;
       const Group& at_site = sampled ? tallies.estimated : tallies.recorded;
-      if (at_site.allocated.objects == 0) continue;
+      if (at_site.allocated.objects + at_site.survivors.objects == 0) continue;
       sites[names.site(birth)].merge(at_site);
       origins[{names.site(birth), names.type(birth)}].merge(at_site);
     }
@@ -238,7 +246,8 @@ class Statistics final : public Observer {
       groups.push_back(std::move(group));
     }
     std::stable_sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
-      return a.allocated.bytes > b.allocated.bytes;
+      return std::max(a.allocated.bytes, a.survivors.bytes) >
+             std::max(b.allocated.bytes, b.survivors.bytes);
     });
     return groups;
   }
@@ -259,6 +268,12 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
 
 std::vector<std::string> notes_on(const Survey& survey, const Findings& findings) {
   std::vector<std::string> notes;
+  if (survey.start) {
+    notes.push_back(fmt::format(
+        "The replay begins with the snapshot at {}. Its {} can be survivors, but are in no other "
+        "figure.",
+        format_time(survey.start->begin), format_count(survey.start->objects, "object")));
+  }
   if (survey.format == "gctrace") {
     notes.emplace_back(
         "MMTk's own files do not mark survivors: whatever is left at exit gets a death too, so "

@@ -21,14 +21,22 @@ Slot element_slot(std::uint32_t element, std::uint32_t count) {
                                  std::uint64_t{element} + count - 1));
 }
 
+std::uint32_t slots_from(Slot first, std::uint32_t count) {
+  return std::min(count, first_element - first % first_element);
+}
+
 ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& tuning)
     : survey_(survey),
       observer_(observer),
       tuning_(tuning),
       has_graph_(survey.has_graph()),
       scans_(survey.basis == Basis::granular),
-      has_weak_(has_graph_ && survey.count<op::StoreWeak>() != 0),
+      has_weak_(has_graph_ &&
+                (survey.start || survey.count<op::StoreWeak, op::StoreEphemeron>() != 0)),
       forgets_dead_(survey.count<op::Free, op::Reclaim>() == 0),
+      has_heaps_(scans_ && survey.count<op::Enter>() != 0),
+      has_interior_(survey.has_interior),
+      tells_stores_(observer.wants_stores()),
       next_interval_(tuning.collection_interval) {
   add_handle();  // No object.
   at_checkpoint_ = has_graph_;
@@ -38,6 +46,7 @@ void ShadowHeap::apply(const HeapEvent& event) {
   ++now_.position;
   // Streams are merged by ticket first, so times can step back a little.
   now_.time = now_.position == 1 ? event.time : std::max(now_.time, event.time);
+  stream_ = event.stream;
   event.pass_to(*this);
 }
 
@@ -80,7 +89,7 @@ Findings ShadowHeap::finish() {
   for (Handle handle = 1; handle < flags_.size(); ++handle) {
     if (is(handle, dead)) {
       tell_finished(handle, at(handle).stamp, std::nullopt);
-    } else if (!is(handle, alive) || is(handle, told)) {
+    } else if (!is(handle, alive) || is(handle, told | cell)) {
       continue;
     } else if (is(handle, freed)) {
       tell_freed(handle, still_reachable);
@@ -125,6 +134,19 @@ void ShadowHeap::on(const op::Move& move) {
   }
 }
 
+void ShadowHeap::on(const op::Resize& resize) {
+  const Moment before = now_;
+  const std::uint64_t growth = resize.size - std::min(resize.size, resize.source_size);
+  now_.bytes += growth;
+  on(op::Move{resize.source, resize.address});
+  const Handle handle = use(resize.address);
+  if (handle == 0) return;
+  Birth& birth = at(handle).birth;
+  const std::uint64_t old_size = birth.latest_size;
+  birth.latest_size += growth - std::min(old_size, resize.source_size + growth - resize.size);
+  observer_.resized(birth, old_size, before);
+}
+
 void ShadowHeap::on(const op::Death& death) {
   if (has_graph_) return;
   const Handle handle = addresses_.find(death.address);
@@ -147,11 +169,12 @@ void ShadowHeap::on(const op::CollectionEnd& end) {
 }
 
 void ShadowHeap::on(const op::Store& store) {
-  set_slot(store.object, has_graph_ ? field_slot(store.slot) : 0, store.target);
+  set_slot(store.object, has_graph_ ? field_slot(store.slot) : store.slot, store.target);
 }
 
 void ShadowHeap::on(const op::StoreElement& store) {
-  set_slot(store.object, has_graph_ ? element_slot(store.element) : 0, store.target);
+  set_slot(store.object, has_graph_ ? element_slot(store.element) : first_element | store.element,
+           store.target);
 }
 
 void ShadowHeap::on(const op::StoreClass& store) {
@@ -159,14 +182,15 @@ void ShadowHeap::on(const op::StoreClass& store) {
 }
 
 void ShadowHeap::on(const op::StoreStatic& store) {
-  drop(statics_.exchange(store.slot, acquire(store.target)));
+  lose(statics_.exchange(store.slot, acquire(store.target)));
   references_changed();
 }
 
 void ShadowHeap::on(const op::StoreWeak& store) {
   const Handle holder = use(store.object);
   const Handle held = use(store.target);
-  if (has_graph_ && holder != 0) drop(at(holder).slots.exchange(field_slot(store.slot), 0));
+  if (has_graph_ && holder != 0) lose(at(holder).slots.exchange(field_slot(store.slot), 0));
+  tell_store(holder, store.slot, 0);
   if (has_graph_ && held != 0) {
     set(held, revivable);
     if (holder != 0 && holder != held) end_freshness(held);
@@ -184,6 +208,57 @@ void ShadowHeap::on(const op::Copy& copy) {
   references_changed();
 }
 
+void ShadowHeap::on(const op::Clear& range) {
+  const Handle holder = use(range.object);
+  if (holder != 0) copy_slots(0, 0, holder, range.slot, slots_from(range.slot, range.count));
+  references_changed();
+}
+
+void ShadowHeap::on(const op::Name& name) {
+  if (name.object == 0) {
+    type_names_[name.type].exchange(name.slot, name.name);
+  } else if (const Handle handle = addresses_.find(name.object)) {
+    object_names_[handle].exchange(name.slot, name.name);
+  }
+}
+
+void ShadowHeap::on(const op::Enter& enter) {
+  if (!has_heaps_) return;
+  if (heaps_.size() == UINT16_MAX) throw trace::Error("a process may have at most 65,534 heaps");
+  const auto [known, is_new] = heap_numbers_.try_emplace(enter.heap, heaps_.size());
+  if (is_new) heaps_.emplace_back();
+  entered_[stream_] = known->second;
+}
+
+std::uint16_t ShadowHeap::current_heap() const {
+  if (!has_heaps_) return 0;
+  const auto entered = entered_.find(stream_);
+  return entered != entered_.end() ? entered->second : 0;
+}
+
+void ShadowHeap::on(const op::SnapshotReference& reference) {
+  if (reference.key != 0) {
+    on(op::StoreEphemeron{reference.object, reference.slot, reference.key, reference.target});
+  } else {
+    set_slot(reference.object, reference.slot, reference.target);
+  }
+  if (reference.name != 0 && reference.object != 0)
+    on(op::Name{reference.object, 0, reference.slot, reference.name});
+}
+
+void ShadowHeap::on(const op::SnapshotRoot& root) {
+  if (root.sort == TELLTALE_HEAP_STATIC) return on(op::StoreStatic{root.slot, root.target});
+  root.sort == TELLTALE_HEAP_SCANNED&& scans_ ? on(op::Root{root.target})
+                                              : on(op::RootAdd{root.target});
+}
+
+void ShadowHeap::on(const op::SnapshotEnd& /*end*/) {
+  // What no root leads to is garbage that the host had yet to collect.
+  for (Handle handle = 1; handle < flags_.size(); ++handle) end_freshness(handle);
+  on(op::AtomicEnd{});
+  if (scans_) on(op::Exact{});
+}
+
 void ShadowHeap::on(const op::Use& mention) { use(mention.object); }
 
 void ShadowHeap::on(const op::RootAdd& root) {
@@ -199,7 +274,7 @@ void ShadowHeap::on(const op::RootRemove& root) {
   if (is(handle, rooted)) {
     assert(at(handle).roots != 0);
     if (--at(handle).roots == 0) clear(handle, rooted);
-    drop(handle);
+    lose(handle);
   } else if (has_graph_ && handle != 0) {
     ++findings_.unmatched_removals;
   }
@@ -207,19 +282,21 @@ void ShadowHeap::on(const op::RootRemove& root) {
 }
 
 void ShadowHeap::on(const op::Root& root) {
-  if (const Handle handle = scans_ ? acquire(root.target) : 0) scanning_.push_back(handle);
+  if (const Handle handle = scans_ ? acquire(root.target) : 0)
+    heaps_[current_heap()].finding.push_back(handle);
   references_changed();
 }
 
 void ShadowHeap::on(const op::Exact& /*point*/) {
   findings_.granularity = std::max(findings_.granularity, now_.bytes - bytes_at_exact_point_);
   bytes_at_exact_point_ = now_.bytes;
-  serial_at_exact_point_ = serial_;
   if (!has_graph_) at_checkpoint_ = true;
   if (!scans_) return;
-  for (const Handle handle : scanned_) drop(handle);
-  scanned_.swap(scanning_);
-  scanning_.clear();
+  Scan& scan = heaps_[current_heap()];
+  for (const Handle handle : scan.found) drop(handle);
+  scan.found.swap(scan.finding);
+  scan.finding.clear();
+  scan.last_serial = serial_;
   checkpoint();
 }
 
@@ -269,7 +346,10 @@ void ShadowHeap::allocate(const Birth& birth) {
   object.birth.serial = ++serial_;
   object.birth.bytes = now_.bytes;
   object.birth.time = now_.time;
-  if (birth.space != Space::boot) now_.bytes += birth.size;
+  object.birth.handle = handle;
+  object.birth.latest_size = birth.size;
+  object.birth.heap = current_heap();
+  if (birth.counts_as_allocated()) now_.bytes += birth.size;
   object.references = 1;
   object.roots = 0;
   object.stamp = now_;
@@ -280,10 +360,10 @@ void ShadowHeap::allocate(const Birth& birth) {
 
   if (!has_graph_) {
     housekeep();
-  } else if (birth.space != Space::ordinary) {
+  } else if (birth.is_permanent()) {
     set(handle, permanent);
   } else if (scans_) {
-    scanned_.push_back(handle);
+    heaps_[object.birth.heap].found.push_back(handle);
   } else {
     set(handle, fresh);
   }
@@ -291,6 +371,10 @@ void ShadowHeap::allocate(const Birth& birth) {
 }
 
 void ShadowHeap::place(Handle handle, std::uint64_t address) {
+  if (has_interior_) {
+    forget_start(handle);
+    starts_[address] = handle;
+  }
   at(handle).address = address;
   const Handle displaced = addresses_.exchange(address, handle);
   if (displaced == 0) return;
@@ -307,6 +391,7 @@ void ShadowHeap::place(Handle handle, std::uint64_t address) {
 
 void ShadowHeap::reclaim(Handle handle) {
   assert(is(handle, alive) != is(handle, dead) && !is(handle, freed));
+  if (has_interior_) forget_start(handle);
   if (is(handle, alive) && has_graph_) {
     // Whether it was reachable is not known until the next shadow collection.
     if (handle >= frees_.size()) frees_.resize(flags_.size());
@@ -334,6 +419,7 @@ void ShadowHeap::bury(Handle handle) {
   object.slots.clear();
   clear(handle, alive);
   --living_;
+  if (is(handle, cell)) return recycle(handle);
   if (object.last_use > object.stamp.position) {
     add_fault(handle, Fault::Kind::used_after_death, object.stamp.position, object.last_use);
   }
@@ -380,6 +466,8 @@ void ShadowHeap::tell_finished(Handle handle, const std::optional<Moment>& died,
 void ShadowHeap::recycle(Handle handle) {
   assert(handle != 0 && !is(handle, dropped));
   flags_[handle] = 0;
+  if (has_interior_) forget_start(handle);
+  if (!object_names_.empty()) object_names_.erase(handle);
   ++unused_handles_;
 }
 
@@ -392,14 +480,30 @@ void ShadowHeap::add_fault(Handle handle, Fault::Kind kind, std::uint64_t first,
 
 // ---- References ----
 
+void ShadowHeap::forget_start(Handle handle) {
+  const auto start = starts_.find(at(handle).address);
+  if (start != starts_.end() && start->second == handle) starts_.erase(start);
+}
+
+Handle ShadowHeap::containing(std::uint64_t address) const {
+  auto start = starts_.upper_bound(address);
+  if (start == starts_.begin()) return 0;
+  --start;
+  return address - start->first < at(start->second).birth.latest_size ? start->second : 0;
+}
+
 /// The living object at `address`, or 0.
 Handle ShadowHeap::use(std::uint64_t address) {
   if (address == 0) return 0;
-  const Handle handle = addresses_.find(address);
+  Handle handle = addresses_.find(address);
+  if (handle == 0 && has_interior_) handle = containing(address);
   if (is(handle, alive)) [[likely]] {
     at(handle).last_use = now_.position;
     // Between checkpoints, a root that is never recorded may have got it from a weak reference.
-    if (has_weak_ && (scans_ || atomic_depth_ != 0)) stamp_soon(handle);
+    if (has_weak_ && (scans_ || atomic_depth_ != 0)) {
+      ++at(handle).references;
+      lose(handle);
+    }
     return handle;
   }
   if (handle == 0) {
@@ -426,6 +530,11 @@ void ShadowHeap::drop(Handle handle) {
   stamp_soon(handle);
 }
 
+void ShadowHeap::lose(Handle handle) {
+  if (!has_heaps_) return drop(handle);
+  if (handle != 0) heaps_[at(handle).birth.heap].found.push_back(handle);
+}
+
 void ShadowHeap::stamp_soon(Handle handle) {
   if (is(handle, dropped)) return;
   set(handle, dropped);
@@ -438,11 +547,20 @@ void ShadowHeap::end_freshness(Handle handle) {
   drop(handle);
 }
 
+void ShadowHeap::tell_store(Handle holder, Slot slot, Handle held) {
+  if (!tells_stores_ || holder == 0) return;
+  const auto ephemeron = is(held, cell) ? ephemerons_.find(held) : ephemerons_.end();
+  observer_.stored(
+      at(holder).birth.serial, slot,
+      at(ephemeron != ephemerons_.end() ? ephemeron->second.value : held).birth.serial);
+}
+
 void ShadowHeap::set_slot(std::uint64_t object, Slot slot, std::uint64_t target) {
   const Handle holder = use(object);
   if (object == 0) ++findings_.unknown_objects;
   const Handle held = acquire(target, holder);
-  drop(holder != 0 ? at(holder).slots.exchange(slot, held) : held);
+  lose(holder != 0 ? at(holder).slots.exchange(slot, held) : held);
+  if (tells_stores_) tell_store(holder, slot, has_graph_ ? held : addresses_.find(target));
   references_changed();
 }
 
@@ -451,9 +569,13 @@ void ShadowHeap::copy_slots(Handle source, Slot from, Handle holder, Slot to, st
   Slots& slots = at(holder).slots;
   at(source).slots.gather(from, count, copied_);
   slots.gather(to, count, overwritten_);
-  for (const auto& [distance, old] : overwritten_) drop(slots.exchange(to + distance, 0));
+  for (const auto& [distance, old] : overwritten_) {
+    lose(slots.exchange(to + distance, 0));
+    tell_store(holder, to + distance, 0);
+  }
   for (const auto& [distance, held] : copied_) {
     slots.exchange(to + distance, held);
+    tell_store(holder, to + distance, held);
     ++at(held).references;
     if (held != holder) end_freshness(held);
   }

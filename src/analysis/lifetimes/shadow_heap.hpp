@@ -9,6 +9,9 @@
 // Invariants:
 //   - `references` counts the slots of living objects, the statics and the roots that hold the
 //     object, and one more while it is fresh. Nothing refers to an object known to be dead.
+//   - A slot that is an ephemeron holds a cell: a hidden object, whose one counted reference, to
+//   the
+//     value, is followed only while the key lives too (ephemerons.cpp).
 //   - An object is in `addresses_` until the host reclaims it, and keeps its handle until it is
 //     both dead and out of `addresses_`.
 //   - A living object's stamp is no later than its death.
@@ -18,6 +21,9 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
 #include <vector>
 
 #include "analysis/lifetimes/address_map.hpp"
@@ -68,9 +74,17 @@ class ShadowHeap {
   [[nodiscard]] bool at_checkpoint() const { return at_checkpoint_; }
   [[nodiscard]] Handle find(std::uint64_t address) const { return addresses_.find(address); }
   [[nodiscard]] const Birth& birth(Handle handle) const { return at(handle).birth; }
-  [[nodiscard]] Handle target(Handle handle, Slot slot) const {
-    return at(handle).slots.find(slot);
-  }
+  /// Of an ephemeron, its value.
+  [[nodiscard]] Handle target(Handle handle, Slot slot) const;
+  /// A symbol; 0 if it has none.
+  [[nodiscard]] std::uint32_t name_of(Handle handle, Slot slot) const;
+  /// Handles are below this.
+  [[nodiscard]] std::size_t handle_limit() const { return flags_.size(); }
+  /// Whatever has been touched since the last checkpoint counts as a root.
+  void each_root(const std::function<void(Handle, const Root&)>& visit) const;
+  /// `key` is 0 unless it is an ephemeron.
+  void each_reference(Handle handle,
+                      const std::function<void(Slot, Handle target, Handle key)>& visit) const;
   /// A shortest one; with no steps if the object cannot be reached.
   [[nodiscard]] Path path_to(Handle handle) const;
   /// Always true of a scanned root, which is not known to have gone until the next exact point.
@@ -93,6 +107,8 @@ class ShadowHeap {
     reached = 1 << 10,   ///< These two only during a collection.
     condemned = 1 << 11,
     nameless = 1 << 12,  ///< A file gave its id to another object.
+    cell = 1 << 13,
+    conditional = 1 << 14,  ///< A cell, or a key. Only a collection dates it.
   };
 
   struct Object {
@@ -108,6 +124,20 @@ class ShadowHeap {
   struct Free {
     Moment moment;
     std::uint64_t deadline = 0;  ///< The checkpoint by which the object should be unreachable.
+  };
+
+  struct Ephemeron {
+    Handle key = 0;
+    Handle value = 0;
+  };
+
+  /// Of one of the host's heaps.
+  struct Scan {
+    /// By the last scan, and objects allocated since. With several heaps also those that have lost
+    /// a reference since, as another heap's exact point says nothing of this one's roots.
+    std::vector<Handle> found;
+    std::vector<Handle> finding;  ///< By the scan under way.
+    std::uint64_t last_serial = 0;
   };
 
   /// Of the host, by positions.
@@ -163,13 +193,32 @@ class ShadowHeap {
   void on(const op::AtomicBegin& begin);
   void on(const op::AtomicEnd& end);
   void on(const op::Sync& /*sync*/) {}
+  void on(const op::Resize& resize);
+  void on(const op::Clear& range);
+  void on(const op::Name& name);
+  void on(const op::Interior& /*declaration*/) {}
+  void on(const op::Enter& enter);
+  void on(const op::SnapshotBegin& /*begin*/) { on(op::AtomicBegin{}); }
+  void on(const op::SnapshotObject& object) { allocate(birth_of(object)); }
+  void on(const op::SnapshotReference& reference);
+  void on(const op::SnapshotRoot& root);
+  void on(const op::SnapshotEnd& end);
   void references_changed();
+  [[nodiscard]] std::uint16_t current_heap() const;
+
+  // Ephemerons (ephemerons.cpp).
+  void on(const op::StoreEphemeron& store);
+  [[nodiscard]] std::vector<Handle> cells_of(Handle handle) const;
+  void reach_through_ephemerons(Handle handle, bool sparing);
+  /// For an object that has just been dated: gives the values that thereby lose their reference.
+  std::vector<Handle> break_ephemerons(Handle handle);
 
   // Objects (shadow_heap.cpp).
   Handle add_handle();
   Handle take_handle();
   void allocate(const Birth& birth);
   void place(Handle handle, std::uint64_t address);
+  void forget_start(Handle handle);
   void reclaim(Handle handle);
   void bury(Handle handle);
   void tell_freed(Handle handle, std::uint64_t reachable_until);
@@ -179,11 +228,15 @@ class ShadowHeap {
   void add_fault(Handle handle, Fault::Kind kind, std::uint64_t first, std::uint64_t second);
 
   // References (shadow_heap.cpp).
+  [[nodiscard]] Handle containing(std::uint64_t address) const;
   Handle use(std::uint64_t address);
   Handle acquire(std::uint64_t address, Handle holder = 0);
   void drop(Handle handle);
+  /// For a reference that the program gave up, and that it may have copied to a root first.
+  void lose(Handle handle);
   void stamp_soon(Handle handle);
   void end_freshness(Handle handle);
+  void tell_store(Handle holder, Slot slot, Handle held);
   void set_slot(std::uint64_t object, Slot slot, std::uint64_t target);
   void copy_slots(Handle source, Slot from, Handle holder, Slot to, std::uint32_t count);
 
@@ -207,6 +260,9 @@ class ShadowHeap {
   const bool scans_;
   const bool has_weak_;
   const bool forgets_dead_;  ///< The host reclaims nothing, so the dead would pile up.
+  const bool has_heaps_;
+  const bool has_interior_;
+  const bool tells_stores_;
 
   Moment now_;
   std::uint64_t serial_ = 0;  ///< Of the latest object.
@@ -222,13 +278,20 @@ class ShadowHeap {
   std::uint64_t living_ = 0;
 
   IntegerMap<std::uint64_t> statics_;
-  std::vector<Handle> scanned_;   ///< By the last scan, and objects allocated since.
-  std::vector<Handle> scanning_;  ///< By the scan under way.
+  std::vector<Scan> heaps_{1};
+  std::map<std::uint64_t, std::uint16_t> heap_numbers_{{0, 0}};
+  std::unordered_map<trace::StreamId, std::uint16_t> entered_;
+  trace::StreamId stream_ = 0;
+  /// With `has_interior_`: the same as `addresses_`, in order.
+  std::map<std::uint64_t, Handle> starts_;
+  std::unordered_map<Handle, Ephemeron> ephemerons_;  ///< By cell.
+  std::unordered_map<Handle, std::set<Handle>> cells_by_key_;
+  std::unordered_map<Handle, IntegerMap<Slot>> object_names_;
+  std::unordered_map<std::uint32_t, IntegerMap<Slot>> type_names_;
 
   bool at_checkpoint_ = false;
   std::uint64_t atomic_depth_ = 0;
   std::uint64_t bytes_at_exact_point_ = 0;
-  std::uint64_t serial_at_exact_point_ = 0;
   std::vector<Handle> dropped_;      ///< Lost a reference since the last checkpoint.
   std::vector<Handle> freed_early_;  ///< Freed since then, with no deadline yet.
 
@@ -259,5 +322,7 @@ Findings find_lifetimes(const trace::Reader& reader, const Survey& survey, Obser
 /// These throw `trace::Error` past the limits in heap.h. `count` elements must fit from `element`.
 Slot field_slot(std::uint32_t field);
 Slot element_slot(std::uint32_t element, std::uint32_t count = 1);
+/// As many of `count` as there are fields, or elements, from `first` on.
+std::uint32_t slots_from(Slot first, std::uint32_t count);
 
 }  // namespace telltale::lifetimes

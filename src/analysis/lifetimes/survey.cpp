@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "analysis/heap/stack_sampling.hpp"
 #include "domains/reader.hpp"
@@ -12,45 +13,77 @@
 namespace telltale::lifetimes {
 namespace {
 
-/// `surveys` are by process.
-void count_operations(const trace::Reader& reader, Time end, std::vector<Survey>& surveys) {
-  const std::map<trace::TypeId, std::size_t> operations = operation_types(reader);
-  std::vector<trace::TypeId> types;
-  types.reserve(operations.size());
-  for (const auto& [type, index] : operations) types.push_back(type);
-  trace::BatchCursor cursor =
-      reader.batches({.types = types, .to = end, .fields = 0, .times = false, .sequences = false});
-  while (const trace::Batch* batch = cursor.next()) {
-    Survey& survey = surveys[batch->process];
-    if (survey.streams.empty() || survey.streams.back() != batch->stream)
-      survey.streams.push_back(batch->stream);
-    survey.counts[operations.at(batch->type)] += batch->size;
-  }
+trace::Filter replayed_part(const Survey& survey) {
+  return {.streams = survey.streams,
+          .from = survey.start ? survey.start->begin : all_time.from,
+          .to = survey.window.to,
+          .times = false,
+          .sequences = false};
 }
 
-void add_up_sizes(const trace::Reader& reader, Time end, std::vector<Survey>& surveys) {
-  const auto add = [&](trace::ProcessId process, std::uint64_t size) {
-    if (size >= max_allocated - surveys[process].allocated) {
-      throw trace::Error(reader.processes()[process].file +
+void count_operations(const trace::Reader& reader, Survey& survey) {
+  const std::map<trace::TypeId, std::size_t> operations = operation_types(reader);
+  trace::Filter filter = replayed_part(survey);
+  filter.types.emplace();
+  for (const auto& [type, index] : operations) filter.types->push_back(type);
+  filter.fields = 0;
+  survey.counts = {};
+  std::set<trace::StreamId> streams;
+  trace::BatchCursor cursor = reader.batches(filter);
+  while (const trace::Batch* batch = cursor.next()) {
+    streams.insert(batch->stream);
+    survey.counts[operations.at(batch->type)] += batch->size;
+  }
+  survey.streams.assign(streams.begin(), streams.end());
+}
+
+void add_up_sizes(const trace::Reader& reader, Survey& survey) {
+  const auto add = [&](std::uint64_t size) {
+    if (size >= max_allocated - survey.allocated) {
+      throw trace::Error(reader.processes()[survey.process].file +
                          ": its objects add up to 2^62 bytes or more");
     }
-    surveys[process].allocated += size;
+    survey.allocated += size;
   };
-  trace::Filter filter{.to = end, .times = false, .sequences = false};
+  trace::Filter filter = replayed_part(survey);
   domains::Reader<op::Permanent>(reader).each(
-      filter, [&](const trace::Event& event, const op::Permanent& birth) {
-        if (birth.space != TELLTALE_HEAP_BOOT) add(event.process(), birth.size);
+      filter, [&](const auto& /*event*/, const op::Permanent& birth) {
+        if (birth.space != TELLTALE_HEAP_BOOT) add(birth.size);
+      });
+  domains::Reader<op::Resize>(reader).each(
+      filter, [&](const auto& /*event*/, const op::Resize& resize) {
+        add(resize.size - std::min(resize.size, resize.source_size));
       });
   domains::Reader<op::Death>(reader).each(
-      filter, [&](const trace::Event& event, const op::Death& death) {
-        std::uint64_t& latest = surveys[event.process()].latest_report;
-        latest = std::max<std::uint64_t>(latest, std::max<std::int64_t>(0, death.late));
+      filter, [&](const auto& /*event*/, const op::Death& death) {
+        survey.latest_report =
+            std::max<std::uint64_t>(survey.latest_report, std::max<std::int64_t>(0, death.late));
       });
   const domains::Reader<op::Alloc> allocations(reader);
   filter.fields = allocations.columns_of("size");
-  allocations.each(filter, [&](const trace::Event& event, const op::Alloc& alloc) {
-    add(event.process(), alloc.size);
-  });
+  allocations.each(filter, [&](const auto& /*event*/, const op::Alloc& alloc) { add(alloc.size); });
+}
+
+/// The first snapshot after the last hole or, with no hole, one that comes before every allocation.
+/// A host that records no stores may name its objects otherwise in a snapshot, so it has none.
+std::optional<Snapshot> starting_snapshot(const trace::Reader& reader,
+                                          const model::Coverage& coverage, const Survey& survey) {
+  const auto is_store = [&](const auto& entry) {
+    return reader.types()[entry.first].name.starts_with("heap.store");
+  };
+  const bool has_stores =
+      std::ranges::any_of(reader.processes()[survey.process].events_by_type, is_store);
+  if (survey.snapshots.empty() || (!has_stores && survey.objects() != 0)) return std::nullopt;
+  if (missing_events(coverage).empty()) {
+    Survey before = survey;
+    before.window.to = survey.snapshots.front().begin;
+    count_operations(reader, before);
+    return before.objects() == 0 ? std::optional(survey.snapshots.front()) : std::nullopt;
+  }
+  for (const Snapshot& snapshot : survey.snapshots) {
+    if (missing_events(coverage.during({snapshot.begin + 1, all_time.to})).empty()) return snapshot;
+  }
+  return std::nullopt;
 }
 
 Basis basis_of(const Survey& survey, std::string_view stated) {
@@ -60,6 +93,8 @@ Basis basis_of(const Survey& survey, std::string_view stated) {
   if (survey.count<op::RootAdd>() != 0) return Basis::exact;
   if (survey.count<op::Death>() != 0) return Basis::reported;
   if (survey.count<op::Exact>() != 0) return Basis::granular;
+  if (survey.start)
+    return survey.count<op::RootRemove, op::StoreStatic>() != 0 ? Basis::exact : Basis::granular;
   return survey.count<op::StoreStatic>() != 0 ? Basis::exact : Basis::frees;
 }
 
@@ -89,23 +124,31 @@ std::uint64_t Survey::events() const {
 }
 
 std::vector<Survey> survey_heaps(const trace::Reader& reader, Period window) {
-  std::vector<Survey> surveys(reader.processes().size());
-  for (trace::ProcessId process = 0; process < surveys.size(); ++process) {
-    surveys[process].process = process;
-    surveys[process].window = window;
-  }
-  count_operations(reader, window.to, surveys);
-  add_up_sizes(reader, window.to, surveys);
-  std::erase_if(surveys, [](const Survey& survey) { return survey.streams.empty(); });
-
-  const model::Coverage coverage =
+  const model::Coverage all =
       model::Coverage(reader).about(operation_names()).during({all_time.from, window.to});
-  for (Survey& survey : surveys) {
-    std::ranges::sort(survey.streams);
-    survey.streams.erase(std::unique(survey.streams.begin(), survey.streams.end()),
-                         survey.streams.end());
-    read_properties(reader.processes()[survey.process], survey);
-    note_missing_events(coverage.of(survey.process), survey);
+  std::vector<Survey> surveys;
+  for (auto& [process, streams] : heap_streams(reader)) {
+    Survey survey;
+    survey.process = process;
+    survey.window = window;
+    survey.streams = std::move(streams);
+    count_operations(reader, survey);
+    if (survey.streams.empty()) continue;
+    // By its type, which a ring keeps when the event is long gone.
+    survey.has_interior = std::ranges::any_of(
+        reader.processes()[process].events_by_type,
+        [&](const auto& entry) { return reader.types()[entry.first].name == "heap.interior"; });
+    model::Coverage coverage = all.of(process);
+    if (survey.count<op::SnapshotEnd>() != 0)
+      survey.snapshots = whole_snapshots(reader, process, window.to);
+    if ((survey.start = starting_snapshot(reader, coverage, survey))) {
+      coverage = coverage.during({survey.start->begin + 1, all_time.to});
+      count_operations(reader, survey);
+    }
+    add_up_sizes(reader, survey);
+    read_properties(reader.processes()[process], survey);
+    note_missing_events(coverage, survey);
+    surveys.push_back(std::move(survey));
   }
   return surveys;
 }

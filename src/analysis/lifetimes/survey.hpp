@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/lifetimes/events.hpp"
+#include "analysis/lifetimes/snapshots.hpp"
 
 namespace telltale::lifetimes {
 
@@ -28,11 +28,16 @@ struct Survey {
   /// Events are replayed up to its end, and a report describes the objects born in it.
   Period window = all_time;
   std::vector<trace::StreamId> streams;  ///< That have heap events.
+  std::vector<Snapshot> snapshots;
+  /// The replay begins with this one, if what came before it is missing. The counts do too.
+  std::optional<Snapshot> start;
   Basis basis = Basis::frees;
   std::array<std::uint64_t, std::variant_size_v<Operation>> counts{};
   std::uint64_t allocated = 0;       ///< In bytes, without boot objects.
   std::uint64_t latest_report = 0;   ///< The greatest `late` of a reported death.
   std::uint64_t stack_interval = 0;  ///< 0 unless stacks were sampled.
+
+  bool has_interior = false;
 
   std::uint64_t lost = 0;   ///< Events of any type, lost or overwritten.
   bool sampled = false;     ///< The recorder was told to leave some heap events out.
@@ -47,9 +52,11 @@ struct Survey {
   [[nodiscard]] std::uint64_t count() const {
     return (counts[Operation(Sorts{}).index()] + ...);
   }
-  [[nodiscard]] std::uint64_t objects() const { return count<op::Alloc, op::Permanent>(); }
+  [[nodiscard]] std::uint64_t objects() const {
+    return count<op::Alloc, op::Permanent>() + (start ? start->objects : 0);
+  }
   [[nodiscard]] HeapEvents read(const trace::Reader& reader) const {
-    return {reader, streams, window.to};
+    return {reader, streams, window.to, start ? std::optional(start->begin) : std::nullopt};
   }
   [[nodiscard]] std::uint64_t events() const;
   [[nodiscard]] bool lacks_events() const { return lost != 0 || sampled || incomplete; }

@@ -32,10 +32,12 @@ std::uint64_t last_seen_alive(const trace::Reader& reader, const Survey& survey,
   std::uint64_t last = 0;
   survey.read(reader).each([&](const HeapEvent& event) {
     if (++position >= limit) return;
-    if (event.is<op::AtomicBegin>()) ++depth;
-    if (event.is<op::AtomicEnd>() && depth != 0) --depth;
-    const bool is_birth = event.is<op::Alloc, op::Permanent>() && ++objects == serial;
-    const bool is_checkpoint = survey.basis == Basis::exact ? depth == 0 : event.is<op::Exact>();
+    if (event.is<op::AtomicBegin, op::SnapshotBegin>()) ++depth;
+    if (event.is<op::AtomicEnd, op::SnapshotEnd>() && depth != 0) --depth;
+    const bool is_birth =
+        event.is<op::Alloc, op::Permanent, op::SnapshotObject>() && ++objects == serial;
+    const bool is_checkpoint =
+        survey.basis == Basis::exact ? depth == 0 : event.is<op::Exact, op::SnapshotEnd>();
     if (is_birth || is_checkpoint) last = position;
   });
   return last;
@@ -73,7 +75,9 @@ class Watch final : public Observer {
     path_ = heap_.path_to(object_);
     explanation_.root = path_.root;
     for (std::uint32_t i = 0; i < path_.steps.size(); ++i) {
-      explanation_.path.push_back({path_.steps[i].slot, heap_.birth(path_.steps[i].object)});
+      explanation_.path.push_back(
+          {path_.steps[i].slot, heap_.birth(path_.steps[i].object),
+           i != 0 ? heap_.name_of(path_.steps[i - 1].object, path_.steps[i].slot) : 0});
       if (i != 0) step_after_.exchange(path_.steps[i - 1].object, i);
     }
   }
@@ -116,6 +120,27 @@ std::optional<Explanation> explain(const trace::Reader& reader, const Survey& su
     }
   }
   return explanation;
+}
+
+std::optional<std::uint64_t> example_of(const trace::Reader& reader, const Survey& survey,
+                                        const std::function<bool(const Birth&)>& matches) {
+  struct Longest final : Observer {
+    explicit Longest(const std::function<bool(const Birth&)>& wanted) : matches(wanted) {}
+    void finished(const Lifetime& lifetime) override {
+      const Birth& birth = lifetime.birth;
+      const std::pair length(lifetime.died ? lifetime.died->bytes - birth.bytes : UINT64_MAX,
+                             ~birth.serial);
+      if ((found && length <= longest) || !matches(birth)) return;
+      found = birth;
+      longest = length;
+    }
+
+    const std::function<bool(const Birth&)>& matches;
+    std::optional<Birth> found;
+    std::pair<std::uint64_t, std::uint64_t> longest;
+  } search(matches);
+  find_lifetimes(reader, survey, search);
+  return search.found ? std::optional(id_of(*search.found, survey)) : std::nullopt;
 }
 
 std::map<std::uint64_t, HeapEvent> events_of(const trace::Reader& reader, const Survey& survey,

@@ -14,6 +14,7 @@ struct Explanation {
   struct Step {
     Slot slot = 0;  ///< In the object before; nothing for the first.
     Birth object;
+    std::uint32_t name = 0;  ///< The slot's, as a symbol.
   };
 
   Lifetime lifetime;
@@ -30,6 +31,11 @@ struct Explanation {
 /// Nothing if no object has this id; the first, if a file gave it to several.
 std::optional<Explanation> explain(const trace::Reader& reader, const Survey& survey,
                                    std::uint64_t id, const ProgressReport& progress = {});
+
+/// The id of an object that stands for all of a site or a type: the oldest survivor or, with none,
+/// the one that lived longest.
+std::optional<std::uint64_t> example_of(const trace::Reader& reader, const Survey& survey,
+                                        const std::function<bool(const Birth&)>& matches);
 
 /// The events that these name, by position. It reads the trace again as far as the last.
 std::map<std::uint64_t, HeapEvent> events_of(const trace::Reader& reader, const Survey& survey,

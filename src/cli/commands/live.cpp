@@ -141,6 +141,8 @@ class CtlCommand final : public Command {
     };
     rule("--on", "", "Switch on these kinds, types, domains or globs, or all");
     rule("--off", "-", "Switch them off");
+    options.flag("--heap-snapshot", asks_for_heap_,
+                 "Ask the host to record its heap, when it next can");
     options.flag("--json", json_, "Print an array of objects, one for each type");
     declare_pid(options, pid_);
   }
@@ -150,18 +152,21 @@ class CtlCommand final : public Command {
     const auto note_type = [](const format::TypeEntry& type, bool on, void* all) {
       (*static_cast<Switches*>(all))[std::string(type.kind)][std::string(type.name)] |= on;
     };
-    const auto access = rules_.empty() ? ring::File::Access::read : ring::File::Access::steer;
+    const auto access =
+        rules_.empty() && !asks_for_heap_ ? ring::File::Access::read : ring::File::Access::steer;
     for (const LiveRing& each : live_rings_of(pid_, access)) {
       if (!rules_.empty() && !ring::switch_kinds(each.view(), rules_)) {
         throw std::runtime_error(fmt::format(
             "process {} has no room for these rules; begin with --on all or --off all", pid_));
       }
+      if (asks_for_heap_) ring::ask_for_heap_snapshot(each.view());
       ring::for_each_type(each.view(), note_type, &switches);
     }
     for (const std::string& name : names_) {
       if (matches_any(name, switches)) continue;
       warn(fmt::format("no event type matches '{}' yet; it will apply to those that come", name));
     }
+    if (asks_for_heap_ && rules_.empty() && !json_) return 0;
     json_ ? show_json(switches) : show_table(switches);
     return 0;
   }
@@ -201,6 +206,7 @@ class CtlCommand final : public Command {
   std::int64_t pid_ = 0;
   std::vector<std::string> names_;
   std::string rules_;
+  bool asks_for_heap_ = false;
   bool json_ = false;
 };
 

@@ -18,6 +18,7 @@ struct telltale_debug_info {
 #define TELLTALE_FUNCTIONS(X) \
   X(packed_emit) X(packed_emit_at) X(packed_begin) X(packed_end) X(define) X(enabled) X(emit) \
   X(emit_at) X(begin) X(end) X(move_span) X(start) X(stop) X(recording) X(flush) X(snapshot) \
+  X(take_heap_request) \
   X(dump) X(set_property) X(set_kinds) X(reset_kinds) X(get_kinds) X(set_sampling) \
   X(set_threshold) X(set_trigger) X(set_trigger_interval) X(stream_open) X(stream_close) \
   X(stream_enter) X(stream_current) X(stream_switch) X(stream_name) X(symbol_sized) X(stack) \

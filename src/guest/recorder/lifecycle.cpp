@@ -284,6 +284,14 @@ bool telltale_recording(void) {
          recorder::intended_recording() != nullptr;
 }
 
+bool telltale_take_heap_request(void) {
+  TELLTALE_DEFER(take_heap_request);
+  const recorder::Recording* const recording = recorder::current_recording();
+  if (recording == nullptr) return false;
+  auto& wanted = recording->header().heap_snapshot_wanted;
+  return wanted.get() != 0 && wanted.exchange(0) != 0;
+}
+
 int telltale_flush(void) {
   TELLTALE_DEFER(flush);
   const recorder::ControlLock lock;

@@ -133,6 +133,9 @@ int write_snapshot(const View& ring, const char* path);
 /// access. False if the rules are too long.
 bool switch_kinds(const View& ring, std::string_view rules);
 
+/// Needs `steer` access.
+void ask_for_heap_snapshot(const View& ring);
+
 /// Calls `visit` for each event type registered so far.
 void for_each_type(const View& ring,
                    void (*visit)(const format::TypeEntry& type, bool on, void* context),

@@ -164,6 +164,7 @@ struct Header {
   alignas(64) TraceState trace;
   ClockState clock;
   KindRules rules;
+  Shared<std::uint32_t> heap_snapshot_wanted;  ///< `ctl` sets it, and the host clears it.
 };
 
 }  // namespace telltale::ring

@@ -63,6 +63,10 @@ bool View::has_trace_in_place() const {
   return ring && trace_is_in_place(*ring);
 }
 
+void ask_for_heap_snapshot(const View& view) {
+  if (const auto ring = Ring::attach(view.memory())) ring->header().heap_snapshot_wanted.set(1);
+}
+
 bool switch_kinds(const View& view, std::string_view rules) {
   const auto ring = Ring::attach(view.memory());
   if (!ring || !ring->header().rules.apply(rules)) return false;

@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "analysis/retention/retainers.hpp"
 #include "report/execution.hpp"
 #include "report/explain/explanation.hpp"
 
@@ -73,6 +74,8 @@ class ExplainResult final : public Result {
                                           {request.window, options.span_type, request.progress});
       if (options.span_type.empty()) study_threads();
     }
+    for (model::Finding& finding : findings)
+      analysis::retention::name_retainer(request.reader, request.window, finding);
     add_findings(explanation_, findings);
     add_unseen(explanation_, *coverage, unseen);
   }

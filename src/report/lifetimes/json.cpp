@@ -65,6 +65,7 @@ class LifetimesJson {
       for (const auto& step : explanation.path) {
         json_.object([&] {
           if (&step != explanation.path.data()) slot(step.slot);
+          if (step.name != 0) json_.member("name", reader_.symbol(survey_.process, step.name));
           object(step.object);
         });
       }
@@ -162,7 +163,7 @@ class LifetimesJson {
 
   void object(const lt::Birth& birth) {
     json_.member("id", id_of(birth, survey_));
-    json_.member("size", birth.size);
+    json_.member("size", birth.latest_size);
     json_.member("born", birth.bytes);
     json_.member("type", names_.type(birth));
     json_.member("site", names_.site(birth));

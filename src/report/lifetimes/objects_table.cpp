@@ -13,11 +13,11 @@ class ObjectRows final : public lifetimes::Observer {
       : survey_(survey), names_(reader, survey.process), rows_(rows) {}
 
   void finished(const lifetimes::Lifetime& lifetime) override {
-    constexpr std::array<std::string_view, 3> spaces{"ordinary", "immortal", "boot"};
+    constexpr std::array<std::string_view, 4> spaces{"ordinary", "immortal", "boot", "existing"};
     const lifetimes::Birth& birth = lifetime.birth;
     if (birth.time < survey_.window.from) return;
     const bool died_in_time = survey_.latest_report == 0;
-    rows_.add({id_of(birth, survey_), birth.size, birth.bytes, bytes_at(lifetime.died),
+    rows_.add({id_of(birth, survey_), birth.latest_size, birth.bytes, bytes_at(lifetime.died),
                bytes_at(lifetime.reclaimed), names_.type(birth), names_.site(birth),
                names_.label(lifetime), spaces[static_cast<std::size_t>(birth.space)], birth.address,
                birth.time, died_in_time ? time_at(lifetime.died) : std::nullopt,

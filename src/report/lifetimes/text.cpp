@@ -252,7 +252,10 @@ class LifetimesText {
         table.add({"...", format_count(steps.size() - 2 * shown_at_each_end, "more object")});
         i = steps.size() - shown_at_each_end;
       }
-      table.add({i == 0 ? root(explanation.root) : slot(steps[i].slot), object(steps[i].object)});
+      table.add({i == 0               ? root(explanation.root)
+                 : steps[i].name != 0 ? "-> " + names_.step(steps[i].slot, steps[i].name)
+                                      : slot(steps[i].slot),
+                 object(steps[i].object)});
     }
     table.print(out_);
   }
@@ -275,7 +278,7 @@ class LifetimesText {
   std::string object(const lt::Birth& birth) {
     std::string text = fmt::format("{} (", id_of(birth, survey_));
     if (const auto type = names_.type(birth)) text += fmt::format("{}, ", *type);
-    text += format_size(birth.size);
+    text += format_size(birth.latest_size);
     if (const auto site = names_.site(birth)) text += fmt::format(", from {}", *site);
     return text + ")";
   }
