@@ -6,5 +6,5 @@ target_compile_definitions(lifetimes_bench PRIVATE
   LISP_UNTRACED="$<TARGET_FILE:lisp_untraced>"
   LISP_PROGRAMS="${PROJECT_SOURCE_DIR}/examples/lisp/programs")
 add_dependencies(lifetimes_bench telltale_tool lisp lisp_untraced)
-telltale_add_bench(lifetimes COMMAND lifetimes_bench 1 lisp rate list)
+telltale_add_bench(lifetimes COMMAND lifetimes_bench 1 lisp rate list retainers simulate)
 telltale_add_bench(large COMMAND lifetimes_bench 1 memory brute)

@@ -1,6 +1,7 @@
 // lifetimes_bench [SCALE [PART...]]
 //
-// SCALE multiplies every size, and is 1 by default. A PART is lisp, rate, brute, memory or list.
+// SCALE multiplies every size, and is 1 by default. A PART is lisp, rate, brute, memory, list,
+// retainers or simulate.
 #include <cmath>
 #include <filesystem>
 
@@ -103,17 +104,38 @@ void measure_list(double scale) {
   show("peak memory", usage.peak_mb, "MiB");
 }
 
+void measure_retainers(double scale) {
+  std::puts("`telltale retainers` on a snapshot of 10 million objects, on a stack of 256 KiB");
+  HeapWorkload(heap_trace).write_snapshot(scaled(1e7, scale));
+  const Usage usage =
+      run_quietly({"sh", "-c", R"(ulimit -s 256 && exec "$0" retainers "$1")", TOOL, heap_trace});
+  show("time", usage.cpu_seconds, "CPU-s", Bound::at_most, 10);
+  show("peak memory", usage.peak_mb, "MiB", Bound::at_most, 1430);
+}
+
+void measure_simulation(double scale) {
+  std::puts("A sweep of 16 sizes against `telltale lifetimes`: 5 million objects, 100,000 live");
+  HeapWorkload(heap_trace).write_churn(scaled(5e6, scale), scaled(1e5, scale), true);
+  const Usage plain = run_lifetimes();
+  show("lifetimes: peak memory", plain.peak_mb, "MiB");
+  for (const std::string collector : {"semispace", "mark-sweep", "generational"}) {
+    const Usage usage = run_quietly({TOOL, "simulate", "--collector", collector, heap_trace});
+    show(collector, usage.cpu_seconds / plain.cpu_seconds, "times", Bound::at_most, 3);
+    show(collector + ": peak memory", usage.peak_mb, "MiB");
+  }
+}
+
 }  // namespace
 }  // namespace telltale::bench
 
 int main(int argc, char** argv) {
   using namespace telltale::bench;
   const double scale = argc > 1 ? std::stod(argv[1]) : 1;
-  const std::pair<std::string_view, void (*)(double)> parts[] = {{"lisp", measure_lisp},
-                                                                 {"rate", measure_rate},
-                                                                 {"memory", measure_memory},
-                                                                 {"list", measure_list},
-                                                                 {"brute", measure_brute_force}};
+  const std::pair<std::string_view, void (*)(double)> parts[] = {
+      {"lisp", measure_lisp},           {"rate", measure_rate},
+      {"memory", measure_memory},       {"list", measure_list},
+      {"retainers", measure_retainers}, {"simulate", measure_simulation},
+      {"brute", measure_brute_force}};
   for (const auto& [name, measure] : parts) {
     if (argc <= 2 || std::find(argv + 2, argv + argc, name) != argv + argc) measure(scale);
     std::fflush(stdout);

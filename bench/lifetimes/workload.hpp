@@ -47,6 +47,23 @@ class HeapWorkload {
     writer_.close();
   }
 
+  /// Half a tree and half one long list. Every second object also refers to a random one.
+  void write_snapshot(std::uint64_t objects) {
+    const auto object = define(telltale_heap_snapshot_object_type);
+    const auto reference = define(telltale_heap_snapshot_reference_type);
+    const auto address = [&](std::uint64_t index) { return top_ + 48 * index; };
+    emit(define(telltale_heap_snapshot_begin_type), {});
+    for (std::uint64_t i = 0; i < objects; ++i) emit(object, {address(i), 48, 0, 0});
+    for (std::uint64_t i = 1; i < objects; ++i) {
+      const std::uint64_t parent = i < objects / 2 ? (i - 1) / 2 : i - 1;
+      emit(reference, {address(parent), i < objects / 2 ? i % 2 : 2, 0, address(i), 0});
+      if (i % 2 == 0) emit(reference, {address(i), 3, 0, address(random_() % objects), 0});
+    }
+    emit(define(telltale_heap_snapshot_root_type), {address(0), 0, 0, 0});
+    emit(define(telltale_heap_snapshot_end_type), {});
+    writer_.close();
+  }
+
  private:
   using List = std::vector<std::uint64_t>;
 

@@ -125,7 +125,7 @@ std::vector<std::string> Database::limits() const {
   return subjects.empty() ? std::vector<std::string>() : coverage.about(subjects).sentences();
 }
 
-void Database::run(const std::string& statements, ResultSink& sink) {
+void Database::run(const std::string& statements, ResultSink& sink, Results results) {
   state_->execute("BEGIN;" + state_->names.views_for(statements) + "COMMIT");
 
   Owned<duckdb_extracted_statements, &DuckApi::destroy_extracted> extracted;
@@ -142,6 +142,7 @@ void Database::run(const std::string& statements, ResultSink& sink) {
     OwnedResult result;
     duck.execute_prepared_streaming(statement, result.address());
     fail_if(duck.result_error(result.address()));
+    if (results == Results::last && i + 1 != count) continue;
     if (duck.result_return_type(result) == DUCKDB_RESULT_TYPE_QUERY_RESULT) deliver(result, sink);
   }
 }

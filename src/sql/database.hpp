@@ -54,8 +54,9 @@ class Database {
   Database(const std::string& library, const Source& source);
   ~Database();
 
+  enum class Results : std::uint8_t { all, last };
   /// Runs one or more statements. Throws QueryError at the first that fails.
-  void run(const std::string& statements, ResultSink& sink);
+  void run(const std::string& statements, ResultSink& sink, Results results = Results::all);
   /// What the trace lacks of the tables that have been read, as `Coverage::sentences`.
   [[nodiscard]] std::vector<std::string> limits() const;
   /// A query can read the nth as `table_function_name(n)`, whatever its name.

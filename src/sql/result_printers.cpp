@@ -78,6 +78,9 @@ class TablePrinter final : public ResultSink {
 
 class CsvPrinter final : public ResultSink {
  public:
+  CsvPrinter(Output output, bool to_terminal)
+      : output_(std::move(output)), to_terminal_(to_terminal) {}
+
   void begin(const std::vector<ResultColumn>& columns) override {
     for (const ResultColumn& column : columns) {
       add_text(column.name);
@@ -118,16 +121,19 @@ class CsvPrinter final : public ResultSink {
   }
   void end_line() {
     line_.back() = '\n';
-    write_output(line_);
+    output_(line_);
     line_.clear();
   }
 
   std::string line_;
-  bool to_terminal_ = isatty(STDOUT_FILENO) == 1;
+  Output output_;
+  bool to_terminal_;
 };
 
 class JsonPrinter final : public ResultSink {
  public:
+  explicit JsonPrinter(Output output) : output_(std::move(output)) {}
+
   void begin(const std::vector<ResultColumn>& columns) override {
     keys_.clear();
     for (const ResultColumn& column : columns) {
@@ -140,21 +146,16 @@ class JsonPrinter final : public ResultSink {
   void row(std::span<const Value> values) override {
     line_ = std::exchange(empty_, false) ? "[\n  " : ",\n  ";
     for (std::size_t i = 0; i < values.size(); ++i) append_json_value(line_ += keys_[i], values[i]);
-    write_output(line_ += '}');
+    output_(line_ += '}');
   }
-  void end() override { write_output(empty_ ? "[]\n" : "\n]\n"); }
+  void end() override { output_(empty_ ? "[]\n" : "\n]\n"); }
 
  private:
+  Output output_;
   std::vector<std::string> keys_;
   std::string line_;
   bool empty_ = true;
 };
-
-std::unique_ptr<ResultSink> printer_for(Form form) {
-  if (form == Form::json) return std::make_unique<JsonPrinter>();
-  if (form == Form::csv) return std::make_unique<CsvPrinter>();
-  return std::make_unique<TablePrinter>();
-}
 
 /// Shows the progress of scans, which report from many threads, until a result begins.
 class ProgressUntilResult final : public ResultSink {
@@ -188,6 +189,12 @@ class ProgressUntilResult final : public ResultSink {
 };
 
 }  // namespace
+
+std::unique_ptr<ResultSink> printer_for(Form form, Output output, bool to_terminal) {
+  if (form == Form::json) return std::make_unique<JsonPrinter>(std::move(output));
+  if (form == Form::csv) return std::make_unique<CsvPrinter>(std::move(output), to_terminal);
+  return std::make_unique<TablePrinter>();
+}
 
 std::string plain_text(const Value& value) {
   std::string text;
@@ -234,7 +241,7 @@ void list_tables(const Source& source) {
 }
 
 void print_query(Source source, const std::string& statements, Form form) {
-  ProgressUntilResult sink(printer_for(form));
+  ProgressUntilResult sink(printer_for(form, write_output, isatty(STDOUT_FILENO) == 1));
   source.scratch_folder = scratch_folder();
   source.progress = [&](double fraction) { sink.update(fraction); };
   Database database(duckdb_library(), source);

@@ -18,6 +18,10 @@ void list_tables(const Source& source);
 
 enum class Form : std::uint8_t { table, csv, json };
 
+using Output = std::function<void(std::string_view)>;
+/// A table always goes to standard output.
+std::unique_ptr<ResultSink> printer_for(Form form, Output output, bool to_terminal = false);
+
 /// Prints the results, and warns of what the tables that they come from lack. Throws QueryError.
 void print_query(Source source, const std::string& statements, Form form);
 

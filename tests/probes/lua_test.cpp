@@ -37,6 +37,27 @@ io.write("[", cycles, ",", grown, ",")
 io.write(collectgarbage("count") * 1024, "]")
 )";
 
+TEST(LuaProbe, ALeakIsReportedWithItsPathAndLuasOwnSize) {
+  TELLTALE_REQUIRE_PROGRAM("lua5.4");
+  const Recorded run({"--probe", "lua"}, {"lua5.4", "-e", R"(
+Bus = { listeners = { shutdown = { {} } } }
+local cache = setmetatable({}, { __mode = "k" })
+Bus.cache = cache
+collectgarbage()
+local before = collectgarbage("count")
+for i = 1, 4096 do Bus.listeners.shutdown[1][i] = { id = i, page = ("x"):rep(500) .. i } end
+collectgarbage()
+io.write((collectgarbage("count") - before) * 1024)
+collectgarbage("stop")
+for i = 1, 100 do cache[{}] = ("y"):rep(100000) .. i end
+)"});
+  const Json report = tool_json({"retainers", "--json", run.path});
+  const double grown = run.own_figures();
+  EXPECT_EQ(report["retainers"].at(0)["path"], "Bus.listeners.shutdown[1]");
+  EXPECT_NEAR(report["retainers"].at(0)["retained"].get<double>(), grown, 0.03 * grown);
+  EXPECT_LT(report["bytes"].get<double>(), 1.1 * grown) << "values under dead keys are not held";
+}
+
 TEST(LuaProbe, AgreesWithLuaAndNamesLines) {
   TELLTALE_REQUIRE_PROGRAM("lua5.4");
   const TempFolder folder;

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "support/files.hpp"
@@ -307,6 +308,7 @@ TEST_F(TimelineTest, SearchLooksInStringsLabelsAddressesAndEnumerators) {
   EXPECT_EQ(type_found("0xBEEF00"), "vm.oddity");
   EXPECT_EQ(type_found("world"), "gc.pause");
   EXPECT_EQ(type_found("sweep"), "gc.phase");
+  EXPECT_EQ(type_found("gc.pause: heap"), "gc.pause");
   EXPECT_EQ(type_found("compaction"), "nothing");
 }
 
@@ -318,16 +320,20 @@ TEST_F(TimelineTest, ARangeIsTalliedExactly) {
   const Window window{written.events[2000].time, written.events[27'000].time};
   using Figures = std::tuple<std::uint64_t, double, Time>;
   std::map<std::string, Figures> expected;
+  std::map<std::string, std::vector<bool>> moments;
   for (const Written& event : written.events) {
     if (!window_of(event.time, event.duration).overlaps(window)) continue;
     auto& [count, total, longest] = expected[event.title];
     ++count;
-    total += static_cast<double>(std::min(event.time + event.duration, window.to) -
-                                 std::max(event.time, window.from));
+    for (Time time = std::max(event.time, window.from);
+         time < std::min(event.time + event.duration, window.to); ++time) {
+      std::vector<bool>& counted = moments[event.title];
+      counted.resize(window.length());
+      total += counted[time - window.from] ? 0 : 1;
+      counted[time - window.from] = true;
+    }
     longest = std::max(longest, event.duration);
   }
-  for (const auto& level : written.levels)
-    std::get<0>(expected["t.level"]) += window.holds(level.first) ? 1 : 0;
   std::map<std::string, Figures> found;
   for (const Tally& one : tally(reader, names_, {0}, window)) {
     auto& [count, total, longest] = found[names_.name(one.name).title];
@@ -336,6 +342,41 @@ TEST_F(TimelineTest, ARangeIsTalliedExactly) {
     longest = std::max(longest, one.longest);
   }
   EXPECT_EQ(found, expected);
+
+  std::vector<double> levels;
+  for (const auto& [time, level] : written.levels) {
+    if (window.holds(time)) levels.push_back(static_cast<double>(level));
+  }
+  const LevelTally counter = tally_levels(reader, names_, {0}, window).at(0);
+  EXPECT_EQ(counter.count, levels.size());
+  EXPECT_EQ(counter.least, std::ranges::min(levels));
+  EXPECT_EQ(counter.most, std::ranges::max(levels));
+  EXPECT_DOUBLE_EQ(counter.sum, std::accumulate(levels.begin(), levels.end(), 0.0));
+}
+
+TEST_F(TimelineTest, ASpanKeepsItsLaneAtAnyZoom) {
+  trace::Writer writer(path_);
+  const auto stream = writer.add_stream(writer.add_process(), "main");
+  const auto type = writer.define({"t.span", {}, trace::Shape::span});
+  // One that crosses its neighbour, and one of no length at its parent's very end.
+  for (const auto& [time, duration] :
+       {std::pair{100, 300}, {300, 300}, {1000, 0}, {0, 1000}, {1000, 500}})
+    writer.emit_span(stream, type, time, duration, {});
+  writer.close();
+  const trace::Reader reader(path_);
+  Timeline timeline(reader, names_, store_);
+  timeline.summarise(Timeline::Scope::everything);
+  const std::map<std::pair<Time, Time>, std::uint32_t> lanes{
+      {{0, 1000}, 1}, {{100, 300}, 2}, {{300, 300}, 2}, {{1000, 0}, 2}, {{1000, 500}, 1}};
+  const RowId row{RowSort::stream, 0};
+  for (const Window window : {Window{0, 1500}, {0, 200}, {150, 160}, {450, 1001}, {1000, 1001}}) {
+    const Picture picture = timeline.draw({&row, 1}, window, 0).at(0);
+    ASSERT_EQ(picture.lanes.size(), 2U);
+    for (const Lane& lane : picture.lanes) {
+      for (const Mark& mark : lane.marks)
+        EXPECT_EQ(lane.number, lanes.at({mark.time, mark.weight}));
+    }
+  }
 }
 
 }  // namespace

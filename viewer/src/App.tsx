@@ -70,6 +70,10 @@ export function App() {
               <a
                 key={page.name}
                 href={linkTo(page.name)}
+                // The page's view may have changed since this was drawn.
+                onClick={({ currentTarget }) =>
+                  currentTarget.setAttribute("href", linkTo(page.name))
+                }
                 aria-current={page === current ? "page" : undefined}
               >
                 {page.title}

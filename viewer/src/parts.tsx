@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 import type { ComponentChildren } from "preact";
-import { useErrorBoundary } from "preact/hooks";
+import { useErrorBoundary, useState } from "preact/hooks";
 import { isReport, messageOf } from "./api/client";
 import type { Answer } from "./api/hooks";
 import { printable } from "./format";
@@ -44,6 +44,17 @@ export function Figures({ of }: { of: [label: string, value: string | undefined 
           </div>
         ))}
     </dl>
+  );
+}
+
+/** Its children are made only once it is opened. */
+export function Folded(props: { title: ComponentChildren; children: ComponentChildren }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <details class="folded" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{props.title}</summary>
+      {open && props.children}
+    </details>
   );
 }
 

@@ -4,7 +4,7 @@ import { relative } from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 import { startViewer } from "./harness.mjs";
-import { heldUp, holding, madeUp, recorded, TOOL } from "./samples.mjs";
+import { heldUp, holding, killed, leakyLisp, madeUp, recorded, TOOL } from "./samples.mjs";
 
 const source = "src/api/answers.ts";
 const program = ts.createProgram([source], { strict: true, lib: ["lib.es5.d.ts"], types: [] });
@@ -113,16 +113,18 @@ async function faultsIn(input) {
     const trace = await ask("trace");
     const heap = trace.analyses.includes("heap") ? await ask("heap") : undefined;
     const process = heap?.processes[0].process ?? 0;
-    for (const name of [...trace.analyses, "meters", "tables"]) await ask(name, { process });
+    for (const name of [...trace.analyses, "meters", "open", "tables"])
+      await ask(name, { process });
     const whole = { from: trace.start, to: trace.end + 1 };
     const rows = [...trace.streams.keys()].map((id) => `s${id}`).join(",");
     await ask("compare", { with: 0 });
     await ask("charts", { process: 0 });
     await ask("picture", { ...whole, cells: 100, rows: `${rows},c0` });
-    await ask("tally", whole, rows);
+    await ask("tally", whole, `${rows},c0`);
     await ask("breakdown", { ...whole, stream: 0 });
-    await ask("sql", {}, "SELECT 1, NULL");
+    for (const form of ["sql", "csv", "json"]) await ask(form, {}, "SELECT 1, NULL");
     const start = { time: trace.start, stream: 0, sequence: 0 };
+    await ask("search", { ...start, text: "par.send" });
     const event = await ask("search", { ...start, text: "oddity" });
     if (event) {
       const { time, stream, sequence, type } = event;
@@ -139,6 +141,8 @@ await test("the page's types are those of the real JSON", async () => {
   const found = [
     ...(await faultsIn(madeUp(50_000))),
     ...(await faultsIn(heldUp())),
+    ...(await faultsIn(leakyLisp())),
+    ...(await faultsIn(killed())),
     ...(await faultsIn(recorded("dd.tell", "malloc", ...holding(3).split(" ")))),
   ];
   const advice = "Change these types to match the JSON; `make lint` then shows the pages to mend";

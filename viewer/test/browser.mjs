@@ -1,56 +1,16 @@
 // The viewer and the report, in Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { renameSync } from "node:fs";
+import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launchChromium, startViewer, timelineSettled } from "./harness.mjs";
-import {
-  folder,
-  heldUp,
-  holding,
-  MAKE_SAMPLE,
-  madeUp,
-  recorded,
-  TOOL,
-  twoRuns,
-} from "./samples.mjs";
+import { startViewer, timelineSettled } from "./harness.mjs";
+import { browser, card, open, page, selection, step, troubles } from "./page.mjs";
+import { folder, MAKE_SAMPLE, madeUp, TOOL } from "./samples.mjs";
 
 const trace = madeUp(400_000);
 const { server, address } = await startViewer(TOOL, trace);
 process.on("exit", () => server.kill());
-const browser = await launchChromium();
-const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
-
-/** @type {string[]} */
-const troubles = [];
-page.on("pageerror", (error) => troubles.push(String(error)));
-page.on("dialog", (dialog) => troubles.push(`a dialog: ${dialog.message()}`));
-page.on("console", (message) => {
-  if (message.type() === "error") troubles.push(message.text());
-});
-page.on("request", (request) => {
-  if (!/^(file:|http:\/\/127\.0\.0\.1:)/.test(request.url()))
-    troubles.push(`asked for ${request.url()}`);
-});
-
-/**
- * @param {string} name
- * @param {() => Promise<unknown>} body
- */
-function step(name, body) {
-  return test(name, async () => {
-    await body();
-    assert.deepEqual(troubles.splice(0), []);
-  });
-}
-
-const selection = page.getByRole("region", { name: "Selection" });
-/** @param {string} name */
-const open = (name) => page.getByRole("navigation").getByRole("link", { name }).click();
-/** @param {string} name */
-const card = (name) => page.getByRole("region", { name, exact: true });
 
 /**
  * Does `action`, and gives the view that the address bar then comes to hold.
@@ -230,98 +190,109 @@ await step("a card that fails says so, and leaves the others standing", async ()
   assert.match(troubles.splice(0).join(), /TypeError/);
 });
 
-/**
- * Does `visit` in a viewer of `input`, and then in its report.
- * @param {string} input
- * @param {() => Promise<unknown>} visit
- */
-async function inViewerAndReport(input, visit) {
-  const viewer = await startViewer(TOOL, input);
-  const report = join(folder, "other.html");
-  try {
-    execFileSync(TOOL, ["report", "-o", report, input]);
-    for (const place of [viewer.address, pathToFileURL(report).href]) {
-      await page.goto(place);
-      await visit();
-    }
-  } finally {
-    viewer.server.kill();
-  }
+/** @param {string} name */
+async function goToRow(name) {
+  await page.getByLabel("Find a row").fill(name);
+  await page.keyboard.press("Enter");
+  await page.getByText(`Row: ${name}`).waitFor();
+  await page.keyboard.press("Escape");
 }
 
-async function visitEveryPage() {
-  await page.locator("main").waitFor();
-  for (const name of await page.getByRole("navigation").getByRole("link").allInnerTexts()) {
+await step("reaches rows by name and key, and tallies just the chosen one", async () => {
+  await page.goto(`${address}#timeline`);
+  await goToRow("worker 1");
+  await page.keyboard.press("j");
+  await page.getByText("Row: worker 2").waitFor();
+  await page.keyboard.press("r");
+  await selection.getByText("Events are missing from this range").waitFor();
+  assert.equal(await selection.getByRole("row", { name: "gc.pause" }).count(), 0);
+  await goToRow("gc.heap");
+  await page.keyboard.press("r");
+  const used = selection.getByRole("row", { name: "gc.heap used" });
+  assert.match(await used.innerText(), /\s8(\.\d+)? MiB\s+11\.\d MiB\s+1[45](\.\d)? MiB/);
+  assert.equal(await selection.getByRole("row", { name: "vm.alloc" }).count(), 0);
+});
+
+await step("keeps a selection and the view through folding, a reload and other pages", async () => {
+  await viewAfter(() => page.keyboard.press("x"));
+  const { from } = await viewAfter(() => page.keyboard.press("w"));
+  await page.reload();
+  await selection.getByRole("row", { name: "gc.heap used" }).waitFor();
+  await open("Timeline");
+  await open("Overview");
+  await card("Event types").waitFor();
+  await open("Timeline");
+  await selection.getByRole("row", { name: "gc.heap used" }).waitFor();
+  assert.ok(Math.abs(Number(new URLSearchParams(page.url().split("?")[1]).get("from")) - from) < 9);
+});
+
+await step("finds a title as drawn, and follows a message with one key", async () => {
+  await page.goto(`${address}#timeline?search=gc.pause: heap&find=1`);
+  await selection.getByRole("heading", { name: "gc.pause: heap full" }).waitFor();
+  await page.goto(`${address}#timeline?search=par.send&find=1`);
+  await selection.getByText(/Received .* later/).waitFor();
+  await page.keyboard.press("m");
+  await selection.getByRole("heading", { name: "par.receive" }).waitFor();
+  await selection.getByRole("button", { name: "Go to Rank 0" }).click();
+  await selection.getByRole("heading", { name: "par.send" }).waitFor();
+});
+
+await step("saves all of a query's rows, and keeps them across pages", async () => {
+  await open("SQL");
+  await page.getByRole("textbox").fill("SELECT 'first'; SELECT range AS n FROM range(5000)");
+  await page.keyboard.press("Control+Enter");
+  await page.getByText("The first 2,000 rows").waitFor();
+  await open("Overview");
+  await card("Event types").waitFor();
+  await page.goBack();
+  assert.match(await page.getByRole("textbox").inputValue(), /range\(5000\)/);
+  const saved = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Download CSV" }).click();
+  assert.match(readFileSync(await (await saved).path(), "utf8"), /^n\n0\n.*\n4999\n$/s);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.getByRole("button", { name: "Copy JSON" }).click();
+  await page.getByText("Copied.").waitFor();
+  assert.equal(JSON.parse(await page.evaluate(() => navigator.clipboard.readText())).length, 5000);
+  await page.getByRole("textbox").fill("SELECT 'first'; CREATE TABLE made (n int)");
+  await page.keyboard.press("Control+Enter");
+  await page.getByText("The last statement has no result").waitFor();
+});
+
+await step("hiding a series gives its time to no other", async () => {
+  await open("Parallel");
+  const chart = card("Time profile");
+  /** How much of the plot is filled. */
+  const filled = () =>
+    chart.locator("canvas").evaluate(async (/** @type {HTMLCanvasElement} */ canvas) => {
+      await new Promise(requestAnimationFrame);
+      const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data;
+      return new Uint32Array(pixels?.buffer ?? []).filter((pixel) => pixel !== 0).length;
+    });
+  const before = await filled();
+  await chart.locator(".u-legend").getByText("Busy").click();
+  assert.ok((await filled()) < 0.8 * before);
+});
+
+await step("has in tables what pointing shows, remembers the theme, and fits 700 px", async () => {
+  await open("Collector");
+  await card("Minimum mutator utilisation").getByText("The worst windows").press("Enter");
+  await card("Minimum mutator utilisation").getByRole("link").first().waitFor();
+  await card("Heap")
+    .getByText(/At most: Used 1[45](\.\d)? MiB/)
+    .waitFor();
+  await card("Heap").getByText("Values").press("Enter");
+  await card("Heap").getByRole("columnheader", { name: "Committed" }).waitFor();
+  await page.reload();
+  await page.getByRole("button", { name: "Light" }).waitFor();
+  await page.setViewportSize({ width: 700, height: 760 });
+  for (const name of ["Overview", "Collector", "Heap", "Parallel"]) {
     await open(name);
-    await page.locator("[aria-current]").getByText(name).waitFor();
-    await page.waitForFunction(() => !document.querySelector(".busy"));
-    assert.deepEqual(await page.getByRole("alert").allInnerTexts(), [], name);
-  }
-}
-
-/** @param {number} size In MiB. */
-async function heapPageShows(size) {
-  const near = `${size}(\\.[0-2]\\d*)? MiB`;
-  await card("Flame graph")
-    .getByText(new RegExp(`^all: ${near}`))
-    .waitFor();
-  await card("Live size")
-    .getByText(new RegExp(`than ${near}`))
-    .waitFor();
-  await card("Who holds it")
-    .getByRole("cell", { name: new RegExp(`^${near}`) })
-    .first()
-    .waitFor();
-}
-
-await step("the chosen process governs every card of the heap page", () => {
-  const script = `${holding(3)}; ${holding(7)}`;
-  return inViewerAndReport(recorded("two.tell", "malloc", "sh", "-c", script), async () => {
-    await visitEveryPage();
-    await open("Heap");
-    await heapPageShows(7);
-    await page.getByLabel("Process").selectOption({ index: 1 });
-    await heapPageShows(3);
-  });
-});
-
-await step("opens every page for a Lua program", () => {
-  const script = "local kept = {} for i = 1, 20000 do kept[i % 500] = { i } end";
-  return inViewerAndReport(recorded("lua.tell", "lua", "lua5.4", "-e", script), visitEveryPage);
-});
-
-await step("leads from a finding to its span, its thread's states and its breakdown", async () => {
-  const viewer = await startViewer(TOOL, heldUp());
-  try {
-    await page.goto(viewer.address);
-    await card("Slow shop.job").getByRole("cell", { name: "in function count_stock" }).waitFor();
-    await card("Threads").getByRole("cell", { name: "print_labels" }).first().waitFor();
-    await card("Findings").getByRole("link", { name: "waiting for a mutex" }).click();
-    await selection.getByRole("heading", { name: "shop.job" }).waitFor();
-    await card("Breakdown").getByText("stocktaker").waitFor();
-    await card("Breakdown").getByRole("cell", { name: "lock", exact: true }).waitFor();
-    await timelineSettled(page);
-  } finally {
-    await page.goto("about:blank");
-    viewer.server.kill();
+    await page.waitForFunction(
+      () => document.querySelector("canvas") && !document.querySelector(".busy"),
+    );
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 700), name);
   }
 });
-
-await step("shows one run of a folder at a time, by its file's name", () =>
-  inViewerAndReport(twoRuns(), async () => {
-    await visitEveryPage();
-    await open("Runs");
-    const allocated = card("Side by side").getByRole("row", { name: /^allocated/ });
-    assert.match(await allocated.innerText(), /5(\.\d+)? MiB\s+3(\.\d+)? MiB\s+-(39|40)/);
-    await card("Runs").getByRole("link", { name: "before.tell" }).click();
-    await card("Event types").waitFor();
-    await open("Heap");
-    await heapPageShows(3);
-    const after = await page.getByRole("option", { name: "after.tell" }).getAttribute("value");
-    await page.getByRole("banner").getByLabel("Run").selectOption(after);
-    await heapPageShows(5);
-  }),
-);
 
 await step("follows a changed trace, and scrolls through thousands of rows", async () => {
   await page.goto(address);

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/json.hpp"
+#include "base/name_list.hpp"
 #include "base/output.hpp"
 #include "base/scratch.hpp"
 #include "base/table.hpp"
@@ -14,7 +15,6 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "control/rings.hpp"
-#include "report/print/selection.hpp"
 
 namespace telltale::cli {
 namespace {

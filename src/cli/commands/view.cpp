@@ -47,13 +47,14 @@ const Registration view_command{
 class ViewQueryCommand final : public Command {
   void declare(Options& options) override {
     options.count("--run", run_, "Which run");
+    options.choice("--form", form_, {"page", "csv", "json"}, "A page's table, or all as text");
     inputs_.declare(options);
   }
 
   int run() override {
     try {
       const std::string statements(std::istreambuf_iterator<char>(std::cin), {});
-      write_output(view::answer_query(inputs_.open_run(run_), statements));
+      write_output(view::answer_query(inputs_.open_run(run_), statements, form_));
     } catch (const std::exception& error) {
       write_output(view::failure_json(error.what()));
     }
@@ -61,6 +62,7 @@ class ViewQueryCommand final : public Command {
   }
 
   trace::RunId run_ = 0;
+  std::string form_ = "page";
   Inputs inputs_;
 };
 

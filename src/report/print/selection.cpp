@@ -4,21 +4,11 @@
 
 #include <algorithm>
 
+#include "base/name_list.hpp"
 #include "base/output.hpp"
 #include "guest/ring/access.hpp"
 
 namespace telltale::cli {
-
-std::vector<std::string> split_names(std::string_view list) {
-  std::vector<std::string> names;
-  while (!list.empty()) {
-    const std::size_t end = std::min(list.find_first_of(", \t"), list.size());
-    if (end != 0) names.emplace_back(list.substr(0, end));
-    list = ring::from(list, end + 1);
-  }
-  if (names.empty()) throw std::invalid_argument("no name given");
-  return names;
-}
 
 void Selection::declare(Options& options) {
   options

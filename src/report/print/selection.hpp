@@ -10,9 +10,6 @@
 
 namespace telltale::cli {
 
-/// Splits at commas and spaces, as TELLTALE_KINDS does.
-std::vector<std::string> split_names(std::string_view list);
-
 class Selection {
  public:
   void declare(Options& options);

@@ -5,6 +5,7 @@
 #include "analysis/lifetimes/report.hpp"
 #include "analysis/simulation/simulation.hpp"
 #include "base/drawing.hpp"
+#include "base/name_list.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"

@@ -24,7 +24,10 @@ std::string charts_json(Reading& reading, trace::ProcessId process,
                         std::optional<Window> window = {});
 
 /// Null if there is no such event.
-std::string event_json(const Reading& reading, std::optional<Position> position);
-std::string tallies_json(const Reading& reading, const std::vector<Tally>& tallies);
+std::string event_json(Reading& reading, std::optional<Position> position);
+/// With the tallies of each process's counters.
+std::string tallies_json(const Reading& reading, const std::vector<Tally>& tallies,
+                         const std::map<trace::ProcessId, std::vector<LevelTally>>& levels);
+std::string open_spans_json(const Reading& reading, Json::Limits limits);
 
 }  // namespace telltale::view

@@ -102,6 +102,7 @@ class RunAnswers {
       return json.key(run_ == 0 ? std::string(address) : fmt::format("{}/{}", run_, address));
     };
     key("trace").literal(trace_json(opening_, run_, false, limits));
+    key("open").literal(open_spans_json(reading_, limits));
     key("meters").literal(meters_json(reading_, limits));
     for (const auto& [address, answer] : fixed_) key(address).literal(answer);
     for (const auto& [address, execution] : results_) execution.json(key(address));

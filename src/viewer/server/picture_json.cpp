@@ -132,7 +132,7 @@ class PictureWriter {
     for (const trace::Gap& gap : reading_.reader().gaps()) {
       const bool own = id.sort == RowSort::stream && gap.stream
                            ? gap.stream == id.number
-                           : !gap.stream && gap.process == process_of(id);
+                           : gap.process == process_of(id);  // Any stream may hold counters.
       if (!own || gap.to < window_.from || gap.from >= window_.to) continue;
       trace::Gap* last = gaps.empty() ? nullptr : &gaps.back();
       if (last == nullptr || last->overwritten() != gap.overwritten() || gap.from < last->from ||

@@ -74,6 +74,21 @@ class PageTable final : public sql::ResultSink {
   bool more_ = false;
 };
 
+std::string whole_result(sql::Database& database, const std::string& statements,
+                         std::string_view form) {
+  constexpr std::size_t largest = std::size_t{256} << 20;
+  std::string result;
+  const auto printer = sql::printer_for(
+      form == "csv" ? sql::Form::csv : sql::Form::json, [&](std::string_view part) {
+        if ((result += part).size() > largest)
+          throw std::runtime_error("The result is over 256 MiB. Use `telltale sql` for it.");
+      });
+  database.run(statements, *printer, sql::Database::Results::last);
+  std::string text;
+  Json(text).value(result);
+  return text;
+}
+
 using OwnedFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 [[noreturn]] void fail_to_start() {
@@ -105,13 +120,15 @@ pid_t start_self(const std::vector<std::string>& arguments, int input, int outpu
 
 }  // namespace
 
-std::string answer_query(const trace::Reader& reader, const std::string& statements) {
+std::string answer_query(const trace::Reader& reader, const std::string& statements,
+                         std::string_view form) {
   const sql::Source source{reader,           all_time.from, all_time.to,
                            scratch_folder(), [](double) {}, true};
-  PageTable table;
   sql::Database database(sql::duckdb_library(), source);
+  if (form != "page") return whole_result(database, statements, form);
+  PageTable table;
   try {
-    database.run(statements, table);
+    database.run(statements, table, sql::Database::Results::last);
   } catch (const PageTable::Full&) {
     // The table says that there is more.
   }

@@ -34,16 +34,11 @@ std::vector<RowId> rows_in(Reading& reading, const std::string& list) {
 }
 
 /// A process's counters may be on any of its streams.
-std::vector<trace::StreamId> streams_in(Reading& reading, const std::string& list) {
+std::vector<trace::StreamId> streams_of(const Reading& reading, RowId row) {
+  if (row.sort == RowSort::stream) return {row.number};
   std::vector<trace::StreamId> streams;
-  for (const RowId row : rows_in(reading, list)) {
-    if (row.sort == RowSort::stream) {
-      streams.push_back(row.number);
-      continue;
-    }
-    for (trace::StreamId id = 0; id < reading.reader().streams().size(); ++id) {
-      if (reading.reader().streams()[id].process == row.number) streams.push_back(id);
-    }
+  for (trace::StreamId id = 0; id < reading.reader().streams().size(); ++id) {
+    if (reading.reader().streams()[id].process == row.number) streams.push_back(id);
   }
   return streams;
 }
@@ -72,13 +67,15 @@ std::string answer_picture(Reading& reading, const Parameters& parameters) {
 }
 
 std::string answer_pick(Reading& reading, const Parameters& parameters) {
-  const Likeness likeness{streams_in(reading, parameters.text("rows")),
+  const std::vector<RowId> rows = rows_in(reading, parameters.text("rows"));
+  if (rows.size() != 1) throw std::invalid_argument("give one row");
+  const Likeness likeness{streams_of(reading, rows[0]),
                           reading.from_page(parameters.number("time")), parameters.text("type"),
                           parameters.text("subject"), parameters.number("duration")};
   return event_json(reading, identify(reading.reader(), likeness));
 }
 
-std::string answer_search(const Reading& reading, const Parameters& parameters,
+std::string answer_search(Reading& reading, const Parameters& parameters,
                           const std::stop_token& stop) {
   Search search{parameters.text("text"), position_in(reading, parameters),
                 parameters.text("direction") == "back"};
@@ -89,10 +86,20 @@ std::string answer_search(const Reading& reading, const Parameters& parameters,
 std::string answer_tally(Reading& reading, const Parameters& parameters, const std::string& rows,
                          const std::stop_token& stop) {
   constexpr std::size_t most_tallies = 1000;
-  std::vector<Tally> tallies = tally(reading.reader(), reading.names(), streams_in(reading, rows),
-                                     window_in(reading, parameters), stop);
+  const Window window = window_in(reading, parameters);
+  std::vector<trace::StreamId> streams;
+  std::map<trace::ProcessId, std::vector<LevelTally>> levels;
+  for (const RowId row : rows_in(reading, rows)) {
+    if (row.sort == RowSort::stream) {
+      streams.push_back(row.number);
+    } else {
+      levels[row.number] =
+          tally_levels(reading.reader(), reading.names(), streams_of(reading, row), window, stop);
+    }
+  }
+  std::vector<Tally> tallies = tally(reading.reader(), reading.names(), streams, window, stop);
   tallies.resize(std::min(tallies.size(), most_tallies));
-  return tallies_json(reading, tallies);
+  return tallies_json(reading, tallies, levels);
 }
 
 std::string comparison_json(const Reading& reading, const Reading& other) {
@@ -163,7 +170,9 @@ std::optional<std::string> answer_question(Opening& opening, trace::RunId run,
   if (question == "tally") return answer_tally(reading, parameters, body, stop);
   if (question == "meters") return meters_json(reading, {});
   if (question == "tables") return tables_json(reading);
-  if (question == "sql") return opening.query(run, body, stop);
+  if (question == "open") return open_spans_json(reading, {.items = 10'000});
+  if (question == "sql") return opening.query(run, body, "page", stop);
+  if (question == "csv" || question == "json") return opening.query(run, body, question, stop);
   if (question == "compare") {
     return comparison_json(reading, opening.reading(parameters.index("with", opening.runs())));
   }

@@ -123,10 +123,11 @@ std::vector<trace::RunId> Opening::opened() const {
   return ids;
 }
 
-std::string Opening::query(trace::RunId run, const std::string& statements,
+std::string Opening::query(trace::RunId run, const std::string& statements, std::string_view form,
                            const std::stop_token& stop) const {
   std::vector<std::string> arguments = subject_.query_command;
-  arguments.insert(arguments.end(), {"--run", std::to_string(run), "--"});
+  arguments.insert(arguments.end(),
+                   {"--run", std::to_string(run), "--form", std::string(form), "--"});
   for (const trace::Input& input : files_.all) arguments.push_back(input.path);
   return answer_in_child(arguments, statements, stop);
 }

@@ -100,7 +100,7 @@ class Opening {
   Reading& reading(trace::RunId run);
   [[nodiscard]] std::vector<trace::RunId> opened() const;
   [[nodiscard]] std::string query(trace::RunId run, const std::string& statements,
-                                  const std::stop_token& stop) const;
+                                  std::string_view form, const std::stop_token& stop) const;
 
  private:
   /// Removes the traces that importers made.

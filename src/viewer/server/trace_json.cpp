@@ -48,6 +48,7 @@ void describe_missing(Json& json, const Reading& reading, const model::Coverage&
 
 void describe_viewed_process(Json& json, Reading& reading, trace::ProcessId id) {
   const trace::Process& process = reading.reader().processes()[id];
+  json.member("key", fmt::format("{:x}", process.recording));
   json.member("command", process.command);
   json.member("host", process.host);
   json.member("pid", process.pid);
@@ -61,6 +62,7 @@ void describe_viewed_stream(Json& json, Reading& reading, const model::Threads& 
   const trace::Stream& stream = reading.reader().streams()[id];
   const Row& row = reading.timeline().row({RowSort::stream, id});
   const auto extents = row.extents();
+  json.member("key", fmt::format("{:x}", stream.key));
   json.member("process", stream.process);
   json.member("name", stream.name);
   json.member("thread", threads.of(id));

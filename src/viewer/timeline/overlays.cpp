@@ -46,6 +46,16 @@ Arrows::Arrows(const trace::Reader& reader) {
   arrows_ = Intervals<Arrow, bounds>(std::move(arrows));
 }
 
+std::optional<Arrow> Arrows::at(trace::StreamId stream, Time time) const {
+  std::optional<Arrow> found;
+  arrows_.for_each_in(window_of(time, 0), [&](const Arrow& arrow) {
+    if ((arrow.sender == stream && arrow.sent == time) ||
+        (arrow.receiver == stream && arrow.received == time))
+      found = arrow;
+  });
+  return found;
+}
+
 std::uint64_t Arrows::find(Window window, std::span<const trace::StreamId> streams,
                            std::size_t most, std::vector<Arrow>& found) const {
   std::vector<char> wanted(streams.empty() ? 0 : streams.back() + 1);

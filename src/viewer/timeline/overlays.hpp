@@ -48,6 +48,8 @@ class Arrows {
   /// there are, and leaves `found` empty if that is more than `most`.
   std::uint64_t find(Window window, std::span<const trace::StreamId> streams, std::size_t most,
                      std::vector<Arrow>& found) const;
+  /// One that begins or ends there.
+  [[nodiscard]] std::optional<Arrow> at(trace::StreamId stream, Time time) const;
   [[nodiscard]] std::uint64_t sample_every() const { return sample_every_; }
 
  private:

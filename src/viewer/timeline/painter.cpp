@@ -30,7 +30,6 @@ Painter::Painter(const trace::Reader& reader, Names& names)
 bool Painter::paint_stream(const Blocks& blocks, Window window, bool earlier, Grid& grid) {
   // Only given times in no order at all bring this many together. They are nested in batches.
   constexpr std::size_t most_held = std::size_t{2} << 20;
-  const Time from = earlier ? trace::earliest_time : window.from;
   bool open = false;
   blocks.for_each_in(window, [&](BlockRef block) {
     std::size_t span_runs = 0;
@@ -44,9 +43,9 @@ bool Painter::paint_stream(const Blocks& blocks, Window window, bool earlier, Gr
       grid.add_instants(batch.times, window, name, namer_.weight(name));
     }
     if (span_runs != 0) gather_spans(*block, batches, window);
-    if (spans_.size() > most_held) open = place_spans(from, grid) || open;
+    if (spans_.size() > most_held) open = place_spans(window, earlier, grid) || open;
   });
-  return place_spans(from, grid) || open;
+  return place_spans(window, earlier, grid) || open;
 }
 
 /// Keeps the stream's order, which is nearly that of the spans' ends.
@@ -56,7 +55,10 @@ void Painter::gather_spans(const trace::Block& block, std::span<const trace::Bat
   if (mixed) by_sequence_.assign(block.count, {});
   for (const trace::Batch& batch : batches) {
     for (std::size_t row = 0; row < batch.durations.size(); ++row) {
-      if (!window_of(batch.times[row], batch.durations[row]).overlaps(window)) continue;
+      // One that ends just as the window begins may hold a span of no length there.
+      if (batch.times[row] >= window.to ||
+          trace::plus(batch.times[row], batch.durations[row]) < window.from)
+        continue;
       Span& span =
           mixed ? by_sequence_[batch.sequences[row] - block.first_sequence] : spans_.emplace_back();
       span = {batch.times[row], batch.durations[row], namer_.number({&batch, row}), batch.open};
@@ -70,8 +72,8 @@ void Painter::gather_spans(const trace::Block& block, std::span<const trace::Bat
 /// By end, and each span after those that it holds.
 void Painter::order_spans() {
   const auto before = [](const Span& a, const Span& b) {
-    const Time a_end = window_of(a.time, a.duration).to;
-    const Time b_end = window_of(b.time, b.duration).to;
+    const Time a_end = trace::plus(a.time, a.duration);
+    const Time b_end = trace::plus(b.time, b.duration);
     return a_end < b_end || (a_end == b_end && a.time > b.time);
   };
   // An insertion sort, for as long as that proves cheap.
@@ -84,18 +86,21 @@ void Painter::order_spans() {
   }
 }
 
-/// Going backwards, each span takes the first lane that is free. If spans nest, that is its depth.
-bool Painter::place_spans(Time from, Grid& grid) {
+/// A span lies one lane below the deepest that holds it. All of those reach into any window that it
+/// does, so its lane does not depend on the window. Going backwards, they are those that came
+/// before and began no later.
+bool Painter::place_spans(Window window, bool earlier, Grid& grid) {
   order_spans();
-  std::array<Time, deepest_lane + 1> free_before{};
-  free_before.fill(trace::latest_time);
+  std::array<Time, deepest_lane + 1> earliest{};
+  earliest.fill(trace::latest_time);
   bool open = false;
   for (auto span = spans_.rbegin(); span != spans_.rend(); ++span) {
-    const Time end = window_of(span->time, span->duration).to;
     std::uint32_t lane = 1;
-    while (lane < deepest_lane && free_before[lane] < end) ++lane;
-    free_before[lane] = span->time;
-    if (span->time < from) continue;
+    while (lane < deepest_lane && earliest[lane] <= span->time) ++lane;
+    earliest[lane] = span->time;
+    if (span->time < window.from &&
+        !(earlier && window_of(span->time, span->duration).overlaps(window)))
+      continue;
     grid.add(lane, {.time = span->time, .weight = span->duration, .count = 1, .name = span->name});
     open = open || span->open;
   }

@@ -37,7 +37,7 @@ class Painter {
   void gather_spans(const trace::Block& block, std::span<const trace::Batch> batches,
                     Window window);
   void order_spans();
-  bool place_spans(Time from, Grid& grid);
+  bool place_spans(Window window, bool earlier, Grid& grid);
   const LineLanes& lanes_of(const trace::Event& event);
 
   const trace::Reader& reader_;

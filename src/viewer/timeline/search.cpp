@@ -36,6 +36,10 @@ class Matcher {
       labelled_ = labelled_ || reader.has_labels(id);
     }
     for (const trace::EventType& type : reader.types()) wanted_.push_back(fields_to_search(type));
+    for (trace::TypeId type = 0; type < wanted_.size(); ++type) {
+      if (wanted_[type] != 0U && has_further_title(type))
+        wanted_[type] = wanted_[type].value_or(0) | appearances_[type].fields_read();
+    }
   }
 
   /// No field at all stands for a type whose name matches.
@@ -44,6 +48,9 @@ class Matcher {
   bool matches(const trace::Event& event) {
     std::uint64_t fields = wanted_[event.type()].value_or(0);
     if (fields == 0) return true;
+    const analysis::Appearance& look = appearances_[event.type()];
+    if (has_further_title(event.type()) && found_in(look.title(look.subject(reader_, event))))
+      return true;
     for (; fields != 0; fields &= fields - 1) {
       if (field_matches(event, std::countr_zero(fields))) return true;
     }
@@ -51,6 +58,12 @@ class Matcher {
   }
 
  private:
+  /// Whether its title as drawn could match where neither its type's name nor a field does.
+  [[nodiscard]] bool has_further_title(trace::TypeId type) const {
+    const analysis::Appearance& look = appearances_[type];
+    return look.subject_field() && (!look.subject_is_symbol() || text_.find(':') != text_.npos);
+  }
+
   [[nodiscard]] bool found_in(std::string_view haystack) const {
     const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
     const auto alike = [&](char a, char b) { return lower(a) == lower(b); };
@@ -97,6 +110,7 @@ class Matcher {
 
   const trace::Reader& reader_;
   std::string_view text_;
+  std::vector<analysis::Appearance> appearances_ = analysis::appearances(reader_);
   std::optional<std::uint64_t> address_;
   bool labelled_ = false;
   BlockReader::Wanted wanted_;
@@ -150,6 +164,39 @@ std::optional<Position> identify(const trace::Reader& reader, const Likeness& li
     best = position_of(event);
   });
   return best;
+}
+
+std::vector<OpenSpan> open_spans(const trace::Reader& reader) {
+  std::vector<BlockRef> last(reader.streams().size());
+  for (const trace::Block& block : trace::Store::of(reader).blocks) {
+    BlockRef& known = last[block.stream];
+    if (known == nullptr || known->first_sequence <= block.first_sequence) known = &block;
+  }
+  const std::vector<analysis::Appearance> appearances = analysis::appearances(reader);
+  BlockReader::Wanted wanted;
+  for (trace::TypeId type = 0; type < appearances.size(); ++type) {
+    const bool is_span = reader.types()[type].shape == trace::Shape::span;
+    wanted.push_back(is_span ? std::optional(appearances[type].fields_read()) : std::nullopt);
+  }
+  BlockReader blocks(reader, wanted);
+  std::vector<OpenSpan> spans;
+  for (const BlockRef block : last) {
+    if (block == nullptr) continue;
+    const trace::Process& process = reader.processes()[reader.streams()[block->stream].process];
+    if (process.ending == trace::Ending::closed) continue;
+    const auto first = std::ssize(spans);
+    for (const trace::Batch& batch : blocks.read(*block, true)) {
+      const analysis::Appearance& look = appearances[batch.type];
+      for (std::size_t row = 0; batch.open && row < batch.size; ++row) {
+        const trace::Event event{&batch, row};
+        spans.push_back(
+            {position_of(event), event.duration(), look.title(look.subject(reader, event))});
+      }
+    }
+    std::sort(spans.begin() + first, spans.end(),
+              [](const OpenSpan& a, const OpenSpan& b) { return a.position < b.position; });
+  }
+  return spans;
 }
 
 std::optional<Position> find_next(const trace::Reader& reader, const Search& search,

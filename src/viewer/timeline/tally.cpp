@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "viewer/timeline/blocks.hpp"
 #include "viewer/timeline/search.hpp"
 #include "viewer/timeline/workers.hpp"
@@ -27,6 +29,15 @@ class Tallier {
         blocks_(reader, subjects(reader)),
         instants_(reader.types().size()) {}
 
+  /// The blocks must be those of one stream.
+  void count_stream(std::vector<BlockRef> blocks, const std::stop_token& stop) {
+    std::ranges::sort(blocks, std::greater(), &trace::Block::to);
+    for (std::size_t i = 0; i < blocks.size() && !stop.stop_requested(); ++i) {
+      count(*blocks[i]);
+      settle_after(i + 1 < blocks.size() ? blocks[i + 1]->to : trace::earliest_time);
+    }
+  }
+
   void count(const trace::Block& block) {
     // The index counts the instants of a block that lies wholly inside.
     bool by_index = block.skip == 0 && window_.holds(block.from) && window_.holds(block.to);
@@ -50,7 +61,7 @@ class Tallier {
       if (spans.count != 0) add_tally(sums[spans.name], spans);
     }
     for (trace::TypeId type = 0; type < instants_.size(); ++type) {
-      if (instants_[type] == 0) continue;
+      if (instants_[type] == 0 || !namer_.appearance(type).levels().empty()) continue;
       const std::uint32_t name = names_.number(reader_.types()[type], {}, false);
       add_tally(sums[name], {name, instants_[type], false, 0, 0, {}});
     }
@@ -69,6 +80,28 @@ class Tallier {
     return reader_.types()[type].shape == trace::Shape::span;
   }
 
+  /// Adds up the periods that nothing which ends by `time` can overlap.
+  void settle_after(Time time) {
+    std::erase_if(unsettled_, [&](std::uint32_t name) {
+      std::vector<Window>& periods = periods_[name];
+      if (!std::ranges::is_sorted(periods, {}, &Window::from))
+        std::ranges::sort(periods, {}, &Window::from);
+      std::size_t kept = 0;
+      for (std::size_t next = 0; next < periods.size();) {
+        Window joined = periods[next++];
+        while (next < periods.size() && periods[next].from < joined.to)
+          joined.cover(periods[next++]);
+        if (joined.from < time) {
+          periods[kept++] = joined;
+        } else {
+          spans_[name].total += static_cast<double>(joined.length());
+        }
+      }
+      periods.resize(kept);
+      return kept == 0;
+    });
+  }
+
   void count_spans(const trace::Batch& batch) {
     for (std::size_t row = 0; row < batch.size; ++row) {
       const Time time = batch.times[row];
@@ -77,13 +110,14 @@ class Tallier {
       const Window inside{std::max(time, window_.from),
                           std::min(trace::plus(time, duration), window_.to)};
       const std::uint32_t name = namer_.number({&batch, row});
-      if (name >= spans_.size()) spans_.resize(name + 1);
-      add_tally(spans_[name], {name,
-                               1,
-                               true,
-                               static_cast<double>(inside.length()),
-                               duration,
-                               {time, batch.stream, batch.sequences[row]}});
+      if (name >= spans_.size()) {
+        spans_.resize(name + 1);
+        periods_.resize(name + 1);
+      }
+      if (periods_[name].empty()) unsettled_.push_back(name);
+      periods_[name].push_back(inside);
+      add_tally(spans_[name],
+                {name, 1, true, 0, duration, {time, batch.stream, batch.sequences[row]}});
     }
   }
 
@@ -92,8 +126,10 @@ class Tallier {
   Window window_;
   Namer namer_;
   BlockReader blocks_;
-  std::vector<std::uint64_t> instants_;  ///< By type.
-  std::vector<Tally> spans_;             ///< By name.
+  std::vector<std::uint64_t> instants_;       ///< By type.
+  std::vector<Tally> spans_;                  ///< By name.
+  std::vector<std::vector<Window>> periods_;  ///< By name: time that is not in its total yet.
+  std::vector<std::uint32_t> unsettled_;      ///< The names that have any.
 };
 
 }  // namespace
@@ -101,17 +137,17 @@ class Tallier {
 std::vector<Tally> tally(const trace::Reader& reader, Names& names,
                          const std::vector<trace::StreamId>& streams, Window window,
                          const std::stop_token& stop) {
-  const std::vector<BlockRef> blocks =
-      trace::Selection(trace::Store::of(reader),
-                       {.streams = streams, .from = window.from, .to = window.to})
-          .blocks(trace::Store::of(reader));
+  const trace::Store& store = trace::Store::of(reader);
+  std::vector<std::vector<BlockRef>> by_stream(reader.streams().size());
+  for (const BlockRef block :
+       trace::Selection(store, {.streams = streams, .from = window.from, .to = window.to})
+           .blocks(store))
+    by_stream[block->stream].push_back(block);
   std::mutex mutex;
   std::map<std::uint32_t, Tally> sums;
-  share_out(blocks.size(), [&](const auto& take) {
+  share_out(by_stream.size(), [&](const auto& take) {
     Tallier tallier(reader, names, window);
-    for (auto number = take(); number && !stop.stop_requested(); number = take()) {
-      tallier.count(*blocks[*number]);
-    }
+    while (const auto stream = take()) tallier.count_stream(by_stream[*stream], stop);
     const std::lock_guard lock(mutex);
     tallier.add_to(sums);
   });
@@ -120,6 +156,39 @@ std::vector<Tally> tally(const trace::Reader& reader, Names& names,
   for (const auto& [name, sum] : sums) tallies.push_back(sum);
   std::ranges::stable_sort(tallies, std::greater(),
                            [](const Tally& one) { return std::pair(one.total, one.count); });
+  return tallies;
+}
+
+std::vector<LevelTally> tally_levels(const trace::Reader& reader, Names& names,
+                                     const std::vector<trace::StreamId>& streams, Window window,
+                                     const std::stop_token& stop) {
+  Namer namer(reader, names);
+  trace::Filter filter{std::vector<trace::TypeId>(), streams, window.from, window.to};
+  for (trace::TypeId type = 0; type < reader.types().size(); ++type) {
+    if (!namer.appearance(type).levels().empty()) filter.types->push_back(type);
+  }
+  std::map<std::pair<std::uint32_t, std::string_view>, LevelTally> sums;
+  trace::EventCursor cursor = reader.events(filter, trace::Order::stream);
+  for (const trace::Event* event; !stop.stop_requested() && (event = cursor.next()) != nullptr;) {
+    const std::uint32_t name = namer.number(*event);
+    for (const std::size_t index : namer.appearance(event->type()).levels()) {
+      const trace::Field& field = reader.types()[event->type()].fields[index];
+      const double level = namer.appearance(event->type()).level(*event, index);
+      if (!std::isfinite(level)) continue;
+      LevelTally& sum =
+          sums.try_emplace({name, field.name}, LevelTally{name, &field, 0, level, 0, level})
+              .first->second;
+      sum = {name,
+             &field,
+             sum.count + 1,
+             std::min(sum.least, level),
+             sum.sum + level,
+             std::max(sum.most, level)};
+    }
+  }
+  std::vector<LevelTally> tallies;
+  tallies.reserve(sums.size());
+  for (const auto& [key, sum] : sums) tallies.push_back(sum);
   return tallies;
 }
 

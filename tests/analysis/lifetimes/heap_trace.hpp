@@ -28,6 +28,7 @@ class HeapTrace {
   }
 
   void emit(const telltale_type& type, std::initializer_list<trace::Value> values = {}) {
+    if (is_muted) return;
     const auto [entry, is_new] = types_.try_emplace(&type);
     if (is_new) entry->second = writer_.define(trace::event_type(type));
     writer_.emit(stream_, entry->second, ++time_ + skew_, values);
@@ -63,6 +64,8 @@ class HeapTrace {
     writer_.close();
     return path_;
   }
+
+  bool is_muted = false;
 
  private:
   std::string path_;

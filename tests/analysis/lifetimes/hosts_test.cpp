@@ -65,6 +65,56 @@ TEST_F(Lisp, TheLeakIsTracedToItsGlobal) {
   EXPECT_NE(why.find("static cache"), std::string::npos) << why;
 }
 
+TEST_F(Lisp, TheLargestRetainerHasANamedPath) {
+  run_lisp(LISP, "cache", "4096", "3000");
+  const test::Json report = test::tool_json({"retainers", "--json", path});
+  EXPECT_EQ(report["retainers"].at(0)["path"], "cache");
+  EXPECT_EQ(report["objects"],
+            test::tool_json({"lifetimes", "--json", path})["survivors"]["objects"]);
+  const test::Json top =
+      test::query(path, "SELECT sum(retained) AS bytes FROM retained WHERE dominator IS NULL");
+  EXPECT_EQ(top[0]["bytes"], report["bytes"]);
+  EXPECT_GT(
+      test::query(path, R"(SELECT count(*) AS n FROM "references" WHERE name = 'cdr')")[0]["n"],
+      1000);
+  const std::string why = test::tool_output({"lifetimes", "--why", "site:cache.lisp:12", path});
+  EXPECT_NE(why.find("cache"), std::string::npos) << why;
+}
+
+TEST_F(Lisp, ARingThatHoldsASnapshotGivesTheSurvivorsOfTheWholeRun) {
+  run_lisp(LISP, "cache", "4096", "30000");
+  const test::Json whole = test::tool_json({"lifetimes", "--json", path})["survivors"];
+  const std::string ring = folder / "ring.tell";
+  test::tool_output({"record", "-q", "--no-watch", "--ring", "--ring-size", "8M", "-o", ring, "--",
+                     LISP, test::source_path("examples/lisp/programs/cache.lisp"), "30000"});
+  const test::Json kept = test::tool_json({"lifetimes", "--json", ring});
+  EXPECT_LT(test::query(ring, R"(SELECT count(*) AS n FROM "heap.alloc")")[0]["n"],
+            test::query(path, R"(SELECT count(*) AS n FROM "heap.alloc")")[0]["n"]);
+  EXPECT_EQ(kept["survivors"], whole);
+}
+
+TEST_F(Lisp, OneTracePredictsItsCollectorAtOtherNurserySizes) {
+  for (const auto& [program, size] : {std::pair{"cache", "3000"}, {"trees", "12"}}) {
+    run_lisp(LISP, program, "0", size);
+    const std::string source =
+        test::source_path(std::string("examples/lisp/programs/") + program + ".lisp");
+    for (const char* nursery : {"16384", "32768", "65536"}) {
+      SCOPED_TRACE(std::string(program) + " " + nursery);
+      const std::string real = folder / (std::string(program) + nursery + ".tell");
+      test::run({LISP, "-n", nursery, source, size}, {.environment = {{"TELLTALE_FILE", real}}});
+      const test::Json measured = test::query(
+          real, R"(SELECT count(*) AS collections, sum(promoted) AS promoted FROM "gc.collection"
+                   WHERE cause LIKE '% full')")[0];
+      const test::Json predicted =
+          test::tool_json({"simulate", "--json", "--nursery", nursery, path})["runs"].at(0);
+      const auto collections = measured["collections"].get<double>();
+      const auto promoted = measured["promoted"].get<double>();
+      EXPECT_NEAR(predicted["collections"].get<double>(), collections, collections * 0.02);
+      EXPECT_NEAR(predicted["promoted_bytes"].get<double>(), promoted, promoted * 0.02);
+    }
+  }
+}
+
 TEST(Threads, ThatSyncAroundTheirLockLoseNoObjectEarlyOrLate) {
   constexpr std::size_t rounds = 20'000;
   const test::TempFolder folder;

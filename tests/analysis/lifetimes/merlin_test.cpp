@@ -321,6 +321,44 @@ TEST(RandomPrograms, MerlinEqualsBruteForceHoweverOftenItCollects) {
   }
 }
 
+TEST(RandomPrograms, MerlinEqualsBruteForceWithEphemeronsHeapsResizingAndSnapshots) {
+  const test::TempFolder folder;
+  for (unsigned seed = 0; seed < 96; ++seed) {
+    SCOPED_TRACE(seed);
+    const ProgramShape shape{.seed = seed,
+                             .scans = seed % 2 == 0,
+                             .weak = seed % 4 >= 2 && seed % 5 == 0,
+                             .ephemerons = seed % 5 != 0,
+                             .reshapes = seed % 7 != 0,
+                             .interior = seed % 4 == 1 || seed % 8 == 2,
+                             .heaps = seed % 3 == 0 ? 3U : 1U,
+                             .snapshot_at = seed % 3 == 1 ? 200 : 0};
+    const Replay replay(write_random_program(folder / "random.tell", shape), lazy(seed));
+    EXPECT_EQ(doubts_about(replay.survey, replay.findings), std::vector<std::string>{});
+    EXPECT_EQ(replay.survey.start.has_value(), shape.snapshot_at != 0);
+    for (const Tuning& tuning : {Tuning{}, lazy(seed), lazy()}) {
+      const Verification verification = verify(replay.reader, replay.survey, tuning);
+      EXPECT_EQ(verification.objects, replay.survey.objects());
+      EXPECT_EQ(verification.different, 0U);
+    }
+  }
+}
+
+TEST(RandomPrograms, SurvivorsAreWhatTheProgramItselfCanReach) {
+  const test::TempFolder folder;
+  for (unsigned seed = 300; seed < 324; ++seed) {
+    HeapTrace out(folder / "random.tell");
+    RandomProgram program(out, {.seed = seed,
+                                .ephemerons = true,
+                                .reshapes = true,
+                                .interior = seed % 2 == 0,
+                                .snapshot_at = seed % 3 == 0 ? 300 : 0});
+    program.run();
+    EXPECT_EQ(std::ranges::count(Replay(out.close()).deaths(), -1), program.mark().size() - 1)
+        << seed;
+  }
+}
+
 TEST(RandomPrograms, ThreadsWithSkewedClocksGiveTheDeathsOfOneThread) {
   const test::TempFolder folder;
   for (unsigned seed = 100; seed < 112; ++seed) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <random>
 #include <set>
 
@@ -18,40 +19,135 @@ struct ProgramShape {
   /// Their clocks are far apart, so only tickets give the order. The program is the same for any
   /// number.
   std::size_t threads = 1;
+  bool ephemerons = false;
+  bool reshapes = false;  ///< Objects are resized, and ranges of slots cleared.
+  bool interior = false;
+  std::size_t heaps = 1;  ///< Each is a program of its own.
+  int snapshot_at = 0;    ///< The step before which nothing is recorded.
 };
 
 class RandomProgram {
  public:
-  RandomProgram(HeapTrace& out, const ProgramShape& shape)
-      : out_(out), shape_(shape), random_(shape.seed) {}
-
-  void run() {
-    for (int step = 0; step < shape_.steps; ++step) {
-      if (below(6) == 0) switch_thread(below(16) % shape_.threads);
-      take_step();
-      if (below(10) == 0) scan();
-      if (below(60) == 0) collect();
-    }
-  }
-
- private:
-  using Index = std::size_t;  // 0 is null.
+  using Index = std::size_t;  // In order of birth; 0 is null.
   static constexpr std::size_t fields = 3;
   static constexpr std::size_t elements = 12;
   static constexpr std::size_t type_slot = fields + elements;
 
   struct Object {
     std::uint64_t address = 0;
+    std::uint64_t size = 0;
+    Space space = Space::ordinary;
     std::array<Index, type_slot + 1> slots{};
+    std::array<Index, type_slot + 1> keys{};  ///< Of the slots that are ephemerons.
   };
+
+  RandomProgram(HeapTrace& out, const ProgramShape& shape, std::uint64_t heap = 0)
+      : out_(out), shape_(shape), random_(shape.seed + 7919 * heap), base_(heap << 40) {}
+
+  void run() {
+    out_.is_muted = shape_.snapshot_at != 0;
+    for (int count = 0; count < shape_.steps; ++count) {
+      if (count == shape_.snapshot_at) begin_recording();
+      step();
+    }
+  }
+
+  void step() {
+    if (below(6) == 0) switch_thread(below(16) % shape_.threads);
+    take_step();
+    if (below(10) == 0) scan();
+    if (below(60) == 0) collect();
+  }
+
+  void snapshot() {
+    const auto is_there = [&](Index object) { return unreclaimed_.contains(object); };
+    out_.emit(telltale_heap_snapshot_begin_type);
+    for (const Index object : unreclaimed_)
+      out_.emit(telltale_heap_snapshot_object_type, {at(object), objects_[object].size, 0, 0});
+    for (const Index holder : unreclaimed_) {
+      for (std::size_t slot = 0; slot <= type_slot; ++slot) {
+        const Index target = objects_[holder].slots[slot], key = objects_[holder].keys[slot];
+        if (target == 0 || (key != 0 && !is_there(key))) continue;
+        out_.emit(telltale_heap_snapshot_reference_type,
+                  {at(holder), slot_number(slot), 0, inside(target), at(key)});
+      }
+    }
+    const auto state = [&](Index root, telltale_heap_root_sort sort, std::uint64_t slot = 0) {
+      out_.emit(telltale_heap_snapshot_root_type, {inside(root), static_cast<int>(sort), slot, 0});
+    };
+    for (const Index root : roots_)
+      state(root, shape_.scans ? TELLTALE_HEAP_SCANNED : TELLTALE_HEAP_ADDED);
+    for (const Index root : permanent_) state(root, TELLTALE_HEAP_ADDED);
+    for (std::size_t slot = 0; slot < statics_.size(); ++slot)
+      state(statics_[slot], TELLTALE_HEAP_STATIC, base_ + slot);
+    out_.emit(telltale_heap_snapshot_end_type);
+  }
+
+  [[nodiscard]] const std::vector<Object>& objects() const { return objects_; }
+
+  /// What is reachable without passing through `avoided`, and null. An ephemeron's key counts if it
+  /// is among those, or among `keys`.
+  [[nodiscard]] std::set<Index> mark(Index avoided = 0, const std::set<Index>& keys = {}) const {
+    std::vector<Index> waiting = roots_;
+    waiting.insert(waiting.end(), statics_.begin(), statics_.end());
+    waiting.insert(waiting.end(), permanent_.begin(), permanent_.end());
+    std::set<Index> marked{0};
+    std::multimap<Index, Index> values_by_key;
+    while (!waiting.empty()) {
+      const Index object = waiting.back();
+      waiting.pop_back();
+      if (object == avoided || !marked.insert(object).second) continue;
+      for (auto [entry, end] = values_by_key.equal_range(object); entry != end; ++entry)
+        waiting.push_back(entry->second);
+      for (std::size_t slot = 0; slot <= type_slot; ++slot) {
+        const Index target = objects_[object].slots[slot], key = objects_[object].keys[slot];
+        if (target == 0) continue;
+        if (marked.contains(key) || keys.contains(key)) {
+          waiting.push_back(target);
+        } else {
+          values_by_key.emplace(key, target);
+        }
+      }
+    }
+    return marked;
+  }
+
+  /// Called just before an object is born with this size, or grows to it. A new object is not yet
+  /// reachable, and its own `size` is 0.
+  std::function<void(Index object, std::uint64_t size)> before_allocation = [](auto, auto) {};
+
+ private:
+  static constexpr std::uint64_t spacing = 8192;
+
+  static std::uint32_t slot_number(std::size_t slot) {
+    if (slot == type_slot) return class_slot;
+    return slot < fields ? 8 * slot : TELLTALE_HEAP_ELEMENT + (slot - fields);
+  }
+
+  void begin_recording() {
+    out_.is_muted = false;
+    if (shape_.snapshot_at != 0) snapshot();
+    if (shape_.interior) out_.emit(telltale_heap_interior_type);
+  }
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
   std::uint64_t at(Index object) { return objects_[object].address; }
+
+  std::uint64_t inside(Index object) {
+    return at(object) + (shape_.interior && object != 0 ? below(objects_[object].size) : 0);
+  }
+  std::uint64_t some_size() {
+    return shape_.reshapes && below(40) == 0 ? 1 + below(spacing) : 8 * (type_slot + below(20));
+  }
 
   void take_step() {
     const std::size_t choice = below(100);
     if (choice < 22 || roots_.empty()) {
       allocate();
+    } else if (choice >= 50 && choice < 58 && shape_.ephemerons) {
+      store_ephemeron();
+    } else if (choice >= 44 && choice < 50 && shape_.reshapes) {
+      choice < 48 ? resize() : clear();
     } else if (choice < 24) {
       chain(below(2) == 0);
     } else if (choice < 58) {
@@ -63,7 +159,7 @@ class RandomProgram {
     } else if (choice < 67) {
       const std::size_t slot = below(statics_.size());
       statics_[slot] = below(2) == 0 ? 0 : reachable();
-      out_.emit(telltale_heap_store_static_type, {slot, at(statics_[slot])});
+      out_.emit(telltale_heap_store_static_type, {base_ + slot, inside(statics_[slot])});
     } else if (choice < 70) {
       copy();
     } else if (choice < 72) {
@@ -79,13 +175,15 @@ class RandomProgram {
   Index reachable() {
     Index object = roots_[below(roots_.size())];
     for (std::size_t hops = below(20); hops != 0; --hops) {
-      if (const Index next = objects_[object].slots[below(type_slot + 1)]) object = next;
+      const std::size_t slot = below(type_slot + 1);
+      const Index next = objects_[object].slots[slot], key = objects_[object].keys[slot];
+      if (next != 0 && (key == 0 || mark().contains(key))) object = next;
     }
     return object;
   }
 
   std::uint64_t take_address() {
-    if (spare_.empty()) return top_ += 24;
+    if (spare_.empty()) return top_ += spacing;
     std::swap(spare_[below(spare_.size())], spare_.back());
     const std::uint64_t address = spare_.back();
     spare_.pop_back();
@@ -96,9 +194,13 @@ class RandomProgram {
     const Index object = objects_.size();
     objects_.push_back({take_address()});
     unreclaimed_.insert(object);
-    const std::uint64_t size = 8 * (type_slot + below(20));
-    if (below(150) == 0) {
-      out_.emit(telltale_heap_permanent_type, {at(object), size, 0, 0, 1 + below(2)});
+    const std::uint64_t size = some_size();
+    const Space space = objects_[object].space =
+        below(150) == 0 ? static_cast<Space>(1 + below(2)) : Space::ordinary;
+    before_allocation(object, size);
+    objects_[object].size = size;
+    if (space != Space::ordinary) {
+      out_.emit(telltale_heap_permanent_type, {at(object), size, 0, 0, static_cast<int>(space)});
       permanent_.push_back(object);
     } else {
       out_.alloc(at(object), size);
@@ -121,10 +223,38 @@ class RandomProgram {
 
   void store(Index holder, std::size_t slot, Index target) {
     objects_[holder].slots[slot] = target;
-    if (slot < fields) return out_.store(at(holder), 8 * slot, at(target));
+    objects_[holder].keys[slot] = 0;
+    if (slot < fields) return out_.store(at(holder), 8 * slot, inside(target));
     if (slot == type_slot)
-      return out_.emit(telltale_heap_store_class_type, {at(holder), at(target)});
-    out_.emit(telltale_heap_store_element_type, {at(holder), slot - fields, at(target)});
+      return out_.emit(telltale_heap_store_class_type, {at(holder), inside(target)});
+    out_.emit(telltale_heap_store_element_type, {at(holder), slot - fields, inside(target)});
+  }
+
+  void store_ephemeron() {
+    const Index holder = reachable(), key = reachable(), value = reachable();
+    const std::size_t slot = below(type_slot);
+    objects_[holder].slots[slot] = value;
+    objects_[holder].keys[slot] = key;
+    out_.emit(telltale_heap_store_ephemeron_type,
+              {at(holder), slot_number(slot), at(key), inside(value)});
+  }
+
+  void resize() {
+    const Index index = reachable();
+    if (objects_[index].space != Space::ordinary) return;
+    const std::uint64_t size = some_size(), source = at(index);
+    if (size > objects_[index].size) before_allocation(index, size);
+    Object& object = objects_[index];
+    if (below(2) == 0) spare_.push_back(std::exchange(object.address, take_address()));
+    out_.emit(telltale_heap_resize_type,
+              {source, std::exchange(object.size, size), object.address, size});
+  }
+
+  void clear() {
+    Object& holder = objects_[reachable()];
+    const std::size_t first = fields + below(elements), count = below(type_slot - first + 1);
+    std::fill_n(&holder.slots[first], count, 0);
+    out_.emit(telltale_heap_clear_type, {holder.address, slot_number(first), count});
   }
 
   void copy() {
@@ -133,14 +263,15 @@ class RandomProgram {
     const std::size_t count = below(elements);
     const std::size_t to_first = below(elements - count + 1);
     const std::size_t from_first = below(elements - count + 1);
-    const auto old = objects_[from].slots;
-    std::copy_n(&old[fields + from_first], count, &objects_[to].slots[fields + to_first]);
+    const Object old = objects_[from];
+    std::copy_n(&old.slots[fields + from_first], count, &objects_[to].slots[fields + to_first]);
+    std::copy_n(&old.keys[fields + from_first], count, &objects_[to].keys[fields + to_first]);
     out_.emit(telltale_heap_copy_type, {at(to), to_first, at(from), from_first, count});
   }
 
   void add_root(Index object) {
     roots_.push_back(object);
-    if (!shape_.scans) out_.add(at(object));
+    if (!shape_.scans) out_.add(inside(object));
   }
 
   void remove_root(std::size_t place) {
@@ -176,22 +307,8 @@ class RandomProgram {
   void scan() {
     if (!shape_.scans) return;
     std::vector<std::uint64_t> addresses;
-    for (const Index root : roots_) addresses.push_back(at(root));
+    for (const Index root : roots_) addresses.push_back(inside(root));
     out_.scan(addresses);
-  }
-
-  [[nodiscard]] std::set<Index> mark() const {
-    std::vector<Index> waiting = roots_;
-    waiting.insert(waiting.end(), statics_.begin(), statics_.end());
-    waiting.insert(waiting.end(), permanent_.begin(), permanent_.end());
-    std::set<Index> marked{0};
-    while (!waiting.empty()) {
-      const Index object = waiting.back();
-      waiting.pop_back();
-      if (!marked.insert(object).second) continue;
-      waiting.insert(waiting.end(), objects_[object].slots.begin(), objects_[object].slots.end());
-    }
-    return marked;
   }
 
   void collect() {
@@ -213,7 +330,7 @@ class RandomProgram {
       }
       if (!copying) spare_.push_back(address);
     }
-    if (copying) out_.emit(telltale_heap_reclaim_type, {0, old_top + 1});
+    if (copying) out_.emit(telltale_heap_reclaim_type, {base_, old_top - base_ + 1});
     out_.emit(telltale_heap_collection_end_type, {true});
   }
 
@@ -227,14 +344,23 @@ class RandomProgram {
   std::array<Index, 3> statics_{};
   std::array<Index, 4> weak_{};
   std::vector<std::uint64_t> spare_;
-  std::uint64_t top_ = 0x1000;
+  std::uint64_t base_;
+  std::uint64_t top_ = base_ + spacing;
   std::size_t thread_ = 0;
   std::uint64_t tickets_ = 0;
 };
 
 inline std::string write_random_program(const std::string& path, const ProgramShape& shape) {
   HeapTrace out(path);
-  RandomProgram(out, shape).run();
+  std::vector<RandomProgram> programs;
+  for (std::size_t heap = 0; heap < shape.heaps; ++heap) programs.emplace_back(out, shape, heap);
+  if (shape.heaps == 1) programs[0].run();
+  std::mt19937 random(shape.seed);
+  for (int step = 0; shape.heaps > 1 && step < shape.steps; ++step) {
+    const std::size_t heap = random() % shape.heaps;
+    out.emit(telltale_heap_enter_type, {heap});
+    programs[heap].step();
+  }
   return out.close();
 }
 

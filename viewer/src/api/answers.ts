@@ -3,7 +3,7 @@
 import type { Comparison } from "./compare";
 import type { CloseLook, Explanation } from "./explain";
 import type { Gc } from "./gc";
-import type { HeapReport, Lifetimes, Stacks } from "./heap";
+import type { HeapReport, Lifetimes, Retainers, Simulation, Stacks } from "./heap";
 import type { Profile } from "./profile";
 import type * as own from "./types";
 
@@ -14,6 +14,8 @@ export interface Analyses {
   heap: HeapReport;
   lifetimes: Lifetimes;
   profile: Profile;
+  retainers: Retainers;
+  simulate: Simulation;
   "stacks-allocated": Stacks;
   "stacks-end": Stacks;
   "stacks-peak": Stacks;
@@ -23,14 +25,17 @@ export interface Answers extends Analyses {
   breakdown: CloseLook;
   charts: own.Charts;
   compare: Comparison;
+  csv: string;
   event: own.TraceEvent | null;
+  json: string;
   meters: own.Meter[];
+  open: { spans: own.OpenSpan[] };
   pick: own.TraceEvent | null;
   picture: own.PackedPicture;
   search: own.TraceEvent | null;
   sql: own.QueryResult;
   status: own.Status;
   tables: own.SqlTable[];
-  tally: own.Tally[];
+  tally: own.Tallies;
   trace: own.Trace;
 }

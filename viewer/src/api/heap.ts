@@ -1,4 +1,4 @@
-// What the pages use of `telltale heap --json` and `telltale lifetimes --json`.
+// What the pages use of the JSON of `heap`, `lifetimes`, `retainers` and `simulate`.
 import type { Result } from "./report";
 
 interface Amount {
@@ -54,4 +54,34 @@ export interface Lifetimes extends Result {
   sites_left_out?: number;
   types: LifetimeGroup[];
   types_left_out?: number;
+}
+
+export interface Retainer {
+  path: string;
+  type: string | null;
+  retained: number;
+  objects: number;
+}
+
+export interface RetainerNode extends Retainer {
+  node: number;
+  /** 0 if only the roots dominate it. */
+  parent: number;
+  /** Those that were not sent too. */
+  children: number;
+}
+
+/** With no `summary` the process has no references, and the rest is absent. */
+export interface Retainers extends Result {
+  summary: string | null;
+  bytes?: number;
+  doubts?: string[];
+  retainers?: Retainer[];
+  tree?: RetainerNode[];
+}
+
+export interface Simulation extends Result {
+  advice: string;
+  caveats: string[];
+  runs: { nursery_bytes: number | null; traced_bytes: number; promoted_bytes: number }[];
 }

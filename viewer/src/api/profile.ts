@@ -4,9 +4,22 @@ import type { Result } from "./report";
 export type Activity =
   "busy_ns" | "blocked_ns" | "communicating_ns" | "other_ns" | "unseen_ns" | "idle_ns";
 
-export interface Rank extends Record<Activity, number> {
+export interface Waits {
+  late_sender_ns: number;
+  late_receiver_ns: number;
+  collective_wait_ns: number;
+}
+
+export interface Segment {
+  stream: number;
+  start_ns: number;
+  end_ns: number;
+}
+
+export interface Rank extends Record<Activity, number>, Waits {
   rank: number | null;
   process: number;
+  caused_ns: number;
   start_ns: number;
   end_ns: number;
 }
@@ -35,7 +48,9 @@ export interface Profile extends Result, Record<Activity, number> {
   timeline: Record<Activity, number[]> & { bin_ns: number };
   imbalance: {
     max_over_mean: number | null;
+    median_busy_ns: number;
     busiest: { rank: number | null; process: number };
+    outliers: { process: number; busy_ns: number }[];
   } | null;
   messages: {
     matched: number;
@@ -47,9 +62,12 @@ export interface Profile extends Result, Record<Activity, number> {
     matrix: Route[];
     matrix_left_out?: number;
   };
-  waiting: { late_sender_ns: number };
+  waiting: Waits;
   critical_path: {
     length_ns: number;
+    ranks: { process: number; time_ns: number }[];
+    segment_count: number;
+    segments: Segment[];
     spans: { name: string | null; before: string | null; time_ns: number }[];
   };
   clocks: { corrected: boolean };

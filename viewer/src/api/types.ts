@@ -20,6 +20,8 @@ export interface Series {
 }
 
 export interface Process {
+  /** Unlike its number, it stays the same as a trace grows. So does a stream's. */
+  key: string;
   command: string;
   host: string;
   pid: number;
@@ -31,6 +33,7 @@ export interface Process {
 }
 
 export interface Stream {
+  key: string;
   process: number;
   name: string;
   /** The same for a thread's own streams and the watcher's of it. */
@@ -126,6 +129,14 @@ export interface TraceEvent extends Position {
   duration: number;
   open: boolean;
   fields: Field[];
+  message?: { isSend: boolean; otherEnd: Position };
+}
+
+export interface OpenSpan extends Position {
+  process: number;
+  thread: string;
+  duration: number;
+  title: string;
 }
 
 export interface Tally {
@@ -135,6 +146,23 @@ export interface Tally {
   total?: number;
   longest?: number;
   longestAt?: Position;
+}
+
+export interface LevelTally {
+  process: number;
+  type: string;
+  subject: string;
+  field: string;
+  unit: string;
+  count: number;
+  least: number;
+  mean: number;
+  most: number;
+}
+
+export interface Tallies {
+  events: Tally[];
+  levels: LevelTally[];
 }
 
 export interface Meter {

@@ -1,5 +1,7 @@
 import { useContext, useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { Folded } from "../parts";
+import { Table } from "../Table";
 import { lineColour, type Theme, useTheme } from "../theme";
 import { type Axis, ticksOf } from "./axes";
 import { type Period, ZoomContext } from "./zoom";
@@ -25,6 +27,8 @@ export interface ChartProps {
   height?: number;
   /** Is given the index of the point that was clicked. */
   onPick?: ((index: number) => void) | undefined;
+  /** The caller shows the values too, and better. */
+  hasOwnTable?: boolean;
 }
 
 const font = "12px system-ui, sans-serif";
@@ -72,12 +76,12 @@ function seriesOptions(props: ChartProps, line: Line, colour: string): uPlot.Ser
 }
 
 /** Lines with the heights that they are drawn at. A stack's top is drawn first. */
-function layers(props: ChartProps, theme: Theme) {
+function layers(props: ChartProps, theme: Theme, hidden = new Set<unknown>()) {
   let below: (number | null)[] = [];
   const all = props.lines.map((line, index) => {
     const base = props.stacked ? below : [];
     below = line.values.map((value, at) =>
-      props.stacked ? (value ?? 0) + (base[at] ?? 0) : value,
+      props.stacked ? (hidden.has(line.label) ? 0 : (value ?? 0)) + (base[at] ?? 0) : value,
     );
     return { line, heights: below, colour: line.colour ?? lineColour(theme, index) };
   });
@@ -120,6 +124,13 @@ function makePlot(
     cursor: { y: false, drag: { x: !!x.missing, setScale: false, dist: 5 }, points: { size: 7 } },
     hooks: {
       draw: [(plot) => shadeMissing(plot, x.missing ?? [], theme.lost)],
+      setSeries: [
+        (plot, _, change) => {
+          if (change.show === undefined || !props.stacked) return;
+          const hidden = new Set(plot.series.filter(({ show }) => !show).map(({ label }) => label));
+          plot.setData([props.at, ...layers(props, theme, hidden).map(({ heights }) => heights)]);
+        },
+      ],
       setSelect: [
         (plot) => {
           const { left, width } = plot.select;
@@ -138,6 +149,31 @@ function makePlot(
     },
   };
   return new uPlot(options, [props.at, ...drawn.map((layer) => layer.heights)], holder);
+}
+
+/** All that pointing at the chart would show. */
+function Values({ at, lines, x, y, onPick }: ChartProps) {
+  const place = (value: number, index: number) =>
+    onPick ? (
+      <button type="button" class="link" onClick={() => onPick(index)}>
+        {x.format(value)}
+      </button>
+    ) : (
+      x.format(value)
+    );
+  return (
+    <Table
+      rows={[...at.keys()]}
+      columns={[
+        { title: x.label, value: (index) => at[index], format: place },
+        ...lines.map(({ label, values }) => ({
+          title: label,
+          value: (index: number) => values[index],
+          format: (value: number) => y.format(value),
+        })),
+      ]}
+    />
+  );
 }
 
 export function Chart(props: ChartProps) {
@@ -181,6 +217,11 @@ export function Chart(props: ChartProps) {
             "Drag to zoom."
           )}
         </p>
+      )}
+      {!props.hasOwnTable && (
+        <Folded title="Values">
+          <Values {...props} />
+        </Folded>
       )}
     </>
   );

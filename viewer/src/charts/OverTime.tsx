@@ -5,7 +5,7 @@ import { canAsk, isReport } from "../api/client";
 import { useAnswer, useSession } from "../api/hooks";
 import { type Level, unpackLevels, unpackMarks } from "../api/marks";
 import type { Charts, Series, Trace } from "../api/types";
-import { formatDuration, formatTime, printable, processName } from "../format";
+import { formatDuration, formatSize, formatTime, printable, processName } from "../format";
 import { Awaited, Choice, Empty } from "../parts";
 import { useTheme } from "../theme";
 import { type Axis, durationAxis, sizeAxis } from "./axes";
@@ -175,6 +175,15 @@ export function HeapOverTime({ bySpace = false }) {
         value={String(current?.id)}
         onChange={choose}
       />
+      {current && (
+        <p class="note">
+          At most:{" "}
+          {current.picks
+            .map(({ label, series }) => `${label} ${formatSize(series.high)}`)
+            .join(", ")}
+          .
+        </p>
+      )}
       <Awaited answer={charts}>
         {(value) =>
           current && <SizesChart charts={value} picks={current.picks} process={current.id} />

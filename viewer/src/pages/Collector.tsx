@@ -12,19 +12,19 @@ import {
   formatQuantity,
   formatShare,
   formatSize,
+  formatTime,
   printable,
   processName,
 } from "../format";
-import { Awaited, Card, Empty, Figures } from "../parts";
+import { Awaited, Card, Empty, Figures, Folded, Moment } from "../parts";
 import { Remarks } from "../Remarks";
 import { type Figure, Table } from "../Table";
 
 export function HowToRecordGc() {
   return (
     <Empty>
-      This trace has no events of the <code>gc</code> domain. Record with <code>--probe boehm</code>
-      , <code>--probe malloc</code> or <code>--probe lua</code>, or emit the events of{" "}
-      <code>telltale/gc.h</code> from your collector.
+      This trace has no events of the <code>gc</code> domain. Record with the <code>--probe</code>{" "}
+      for your runtime, or emit the events of <code>telltale/gc.h</code> from your collector.
     </Empty>
   );
 }
@@ -74,11 +74,42 @@ function UtilisationCurve({ gc }: { gc: Gc }) {
         at={gc.mmu.map((point) => point.window_ns)}
         lines={[{ label: "At worst", values: gc.mmu.map((point) => point.utilization) }]}
         onPick={isReport ? undefined : go}
+        hasOwnTable
       />
       {gc.mmu.some((point) => point.lost_events) && (
         <p class="warning">Events were lost, so the true curve may be lower.</p>
       )}
     </>
+  );
+}
+
+function WorstWindows({ gc }: { gc: Gc }) {
+  const { origin } = useSession().trace;
+  return (
+    <Folded title="The worst windows">
+      <Table
+        rows={gc.mmu}
+        first={40}
+        columns={[
+          { title: "Window", value: (point) => point.window_ns, format: formatDuration },
+          {
+            title: "Utilisation",
+            value: (point) => point.utilization,
+            format: formatShare,
+            whole: 1,
+          },
+          {
+            title: "At",
+            value: ({ time_ns }) => (time_ns === undefined ? null : time_ns - origin),
+            format: (time, { duration_ns, process }) => (
+              <Moment href={linkToMoment(time, duration_ns, { process })}>
+                {formatTime(time)}
+              </Moment>
+            ),
+          },
+        ]}
+      />
+    </Folded>
   );
 }
 
@@ -208,6 +239,7 @@ function Collections({ gc }: { gc: Gc }) {
             note="The share of time left to the program in the worst window of each length."
           >
             <UtilisationCurve gc={gc} />
+            <WorstWindows gc={gc} />
           </Card>
         </>
       )}

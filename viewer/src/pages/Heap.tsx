@@ -10,6 +10,7 @@ import { counted, formatCount, formatShare, formatSize, printable, processName }
 import { Awaited, Card, Choice, Empty, Figures, Guard } from "../parts";
 import { Limits, Remarks } from "../Remarks";
 import { type Figure, Table } from "../Table";
+import { RetainerCards, SimulationCard } from "./Retainers";
 
 function LiveBytes({ profile }: { profile: HeapProfile }) {
   const { trace } = useSession();
@@ -248,10 +249,12 @@ function ProcessCards({ report }: { report: HeapReport }) {
       <Guard key={process}>
         <ProfileCards profile={profile} />
       </Guard>
+      <RetainerCards process={process} />
       <FlameGraph profile={profile} />
       <Awaited answer={lifetimes}>
         {(value) => <LifetimeCards report={value} said={report} />}
       </Awaited>
+      <SimulationCard process={process} />
     </>
   );
 }

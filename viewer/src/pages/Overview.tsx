@@ -18,6 +18,7 @@ import { Table } from "../Table";
 import { HowToRecordGc } from "./Collector";
 import { linkToSpan, SpanCards, ThreadsCard } from "./Explain";
 import { ParallelGlance } from "./Parallel";
+import { Unfinished } from "./Unfinished";
 
 function AllFindings({ explanation, gc }: { explanation: Explanation; gc?: Gc }) {
   const { origin } = useSession().trace;
@@ -110,9 +111,13 @@ function EventTypes() {
           key: (type) => type.name,
           cell: (type) => (
             <Moment href={linkTo("timeline", { search: type.name, find: 1 })}>
-              <span title={printable(type.description)}>{printable(type.name)}</span>
+              {printable(type.name)}
             </Moment>
           ),
+        },
+        trace.types.some((type) => type.description) && {
+          title: "Meaning",
+          cell: (type) => printable(type.description),
         },
         { title: "Events", value: (type) => type.events, format: formatCount, whole: trace.events },
       ]}
@@ -143,6 +148,7 @@ export function Overview() {
           ["Allocated", !!gc?.allocated_bytes && formatSize(gc.allocated_bytes)],
         ]}
       />
+      <Unfinished />
       <Card title="Findings" wide>
         <Awaited answer={explained}>
           {(value) => <AllFindings explanation={value} gc={gc} />}
@@ -176,7 +182,7 @@ export function Overview() {
       {explained.value && <SpanCards kinds={explained.value.spans} />}
       {explained.value && <ThreadsCard threads={explained.value.threads} />}
       {parallel && <ParallelGlance />}
-      <Card title="Event types">
+      <Card title="Event types" wide>
         {trace.events > 0 ? <EventTypes /> : <Empty>This trace has no events.</Empty>}
       </Card>
       {!answer.applies && (

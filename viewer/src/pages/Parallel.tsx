@@ -16,10 +16,11 @@ import {
   printable,
   processName,
 } from "../format";
-import { Awaited, Card, Choice, Empty, Figures } from "../parts";
+import { Awaited, Card, Choice, Empty, Figures, Folded } from "../parts";
 import { Remarks } from "../Remarks";
 import { Table } from "../Table";
 import { lineColour, type Theme, useTheme } from "../theme";
+import { CriticalPath, Outliers, Waiting } from "./Waits";
 
 const activities: [Activity, string][] = [
   ["busy_ns", "Busy"],
@@ -133,6 +134,17 @@ function Communication({ messages }: { messages: Profile["messages"] }) {
         ranksPerCell={messages.ranks_per_cell}
         measure={measure === "bytes" ? "bytes" : "messages"}
       />
+      <Folded title="Values">
+        <Table
+          rows={messages.matrix}
+          columns={[
+            { title: "From", value: (route) => route.sender, format: String },
+            { title: "To", value: (route) => route.receiver, format: String },
+            { title: "Messages", value: (route) => route.messages, format: formatCount },
+            { title: "Size", value: (route) => route.bytes, format: formatSize },
+          ]}
+        />
+      </Folded>
       {messages.matrix_left_out && (
         <p class="note">{counted(messages.matrix_left_out, "cell")} left out.</p>
       )}
@@ -157,27 +169,6 @@ function Spans({ profile }: { profile: Profile }) {
           value: (span) => span.exclusive_ns,
           format: formatDuration,
           whole: most,
-        },
-      ]}
-    />
-  );
-}
-
-function CriticalPath({ path }: { path: Profile["critical_path"] }) {
-  return (
-    <Table
-      rows={path.spans}
-      columns={[
-        {
-          title: "On the path",
-          cell: ({ name, before }) =>
-            printable(name ?? (before === null ? "outside any span" : `before ${before}`)),
-        },
-        {
-          title: "Time",
-          value: (span) => span.time_ns,
-          format: formatDuration,
-          whole: path.length_ns,
         },
       ]}
     />
@@ -248,14 +239,9 @@ function ProfileCards({ profile }: { profile: Profile }) {
       <Card title="Time by span">
         <Spans profile={profile} />
       </Card>
-      {profile.critical_path.length_ns > 0 && (
-        <Card
-          title="Critical path"
-          note={`${formatDuration(profile.critical_path.length_ns)} long.`}
-        >
-          <CriticalPath path={profile.critical_path} />
-        </Card>
-      )}
+      <Outliers imbalance={imbalance} />
+      <Waiting profile={profile} />
+      <CriticalPath path={profile.critical_path} />
       {messages.sizes.length > 0 && (
         <Card title="Message sizes">
           <MessageSizes messages={messages} />

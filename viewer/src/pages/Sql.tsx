@@ -11,7 +11,10 @@ import { Table } from "../Table";
 type Outcome =
   | { state: "idle" | "running" | "cancelled" }
   | { state: "failed"; message: string }
-  | { state: "done"; result: QueryResult; elapsed: number };
+  | { state: "done"; query: string; result: QueryResult; elapsed: number };
+
+/** It outlasts a visit to another page. */
+let lastOutcome: Outcome = { state: "idle" };
 
 const firstQuery =
   "SELECT type, count(*) AS events\nFROM events\nGROUP BY type\nORDER BY events DESC";
@@ -75,36 +78,85 @@ function Rows({ result }: { result: QueryResult }) {
   );
 }
 
+function download(text: string, name: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text]));
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+/** Runs the query again, for all of its rows. */
+function Saving({ query }: { query: string }) {
+  const [remark, setRemark] = useState("");
+  const [stop] = useState(() => new AbortController());
+  useEffect(() => () => stop.abort(), []);
+  const save = async (action: string, form: "csv" | "json") => {
+    setRemark("Working…");
+    try {
+      const text = await askJob(form, {}, stop.signal, query);
+      if (action === "Copy") await navigator.clipboard.writeText(text);
+      else download(text, `result.${form}`);
+      setRemark(action === "Copy" ? "Copied." : "");
+    } catch (error) {
+      setRemark(messageOf(error));
+    }
+  };
+  return (
+    <>
+      <output class="note push">{remark}</output>
+      {["Download", "Copy"].flatMap((action) =>
+        (["csv", "json"] as const).map((form) => (
+          <button key={action + form} type="button" onClick={() => save(action, form)}>
+            {action} {form.toUpperCase()}
+          </button>
+        )),
+      )}
+    </>
+  );
+}
+
 function describe(outcome: Outcome): string {
   if (outcome.state === "running") return "Running…";
   if (outcome.state === "cancelled") return "Cancelled.";
   if (outcome.state !== "done") return "Ctrl+Enter runs the query. Times are nanoseconds.";
   const { rows, more } = outcome.result;
+  if (outcome.result.columns.length === 0) return "The last statement has no result.";
   const count = `${counted(rows.length, "row")} in ${formatDuration(outcome.elapsed)}`;
-  return more ? `The first ${count}. The sql command prints them all.` : count;
+  return more ? `The first ${count}. A download or a copy has them all.` : count;
 }
 
 export function Sql({ address }: { address: Address }) {
   const tables = useAnswer("tables");
   // A query in the address is shown but never run: the link may have come from someone else.
   const [query, setQuery] = useState(address.parameters.get("query") ?? firstQuery);
-  const [outcome, setOutcome] = useState<Outcome>({ state: "idle" });
+  const [outcome, setOutcome] = useState(lastOutcome);
   const running = useRef<AbortController>();
   useEffect(() => () => running.current?.abort(), []);
+  const edit = (text: string) => {
+    setQuery(text);
+    remember("sql", { query: text });
+  };
 
   const run = async (text: string) => {
     running.current?.abort();
     const stop = new AbortController();
     running.current = stop;
-    setQuery(text);
-    remember("sql", { query: text });
+    edit(text);
     setOutcome({ state: "running" });
     const start = performance.now();
     const next = await askJob("sql", {}, stop.signal, text).then(
-      (result): Outcome => ({ state: "done", result, elapsed: (performance.now() - start) * 1e6 }),
+      (result): Outcome => ({
+        state: "done",
+        query: text,
+        result,
+        elapsed: (performance.now() - start) * 1e6,
+      }),
       (error): Outcome => ({ state: "failed", message: messageOf(error) }),
     );
-    if (running.current === stop) setOutcome(stop.signal.aborted ? { state: "cancelled" } : next);
+    if (running.current !== stop) return;
+    lastOutcome = stop.signal.aborted ? { state: "cancelled" } : next;
+    setOutcome(lastOutcome);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run(query);
@@ -119,7 +171,7 @@ export function Sql({ address }: { address: Address }) {
           rows={6}
           spellcheck={false}
           value={query}
-          onInput={(event) => setQuery(event.currentTarget.value)}
+          onInput={(event) => edit(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
         <div class="toolbar">
@@ -134,6 +186,9 @@ export function Sql({ address }: { address: Address }) {
             Cancel
           </button>
           <output class="note">{describe(outcome)}</output>
+          {outcome.state === "done" && outcome.result.columns.length > 0 && (
+            <Saving key={outcome} query={outcome.query} />
+          )}
         </div>
         {outcome.state === "failed" && (
           <pre class="warning" role="alert">

@@ -1,6 +1,7 @@
 // The timeline's state, and the canvas that shows it.
 import { numbersIn, remember } from "../address";
 import { askJob, messageOf, type Parameters } from "../api/client";
+import type { Segment } from "../api/profile";
 import type { Position, Trace, TraceEvent } from "../api/types";
 import type { Theme } from "../theme";
 import { Layout, type Row, sourcesOf } from "./layout";
@@ -11,6 +12,9 @@ import { Viewport } from "./viewport";
 
 /** Rows this many pixels out of sight are fetched too. */
 const overscan = 200;
+
+const isUnfinished = (trace: Trace) =>
+  trace.processes.some(({ ending }) => ending === "running" || ending === "recovered");
 
 export class Board implements Scene {
   readonly view = new Viewport();
@@ -23,11 +27,14 @@ export class Board implements Scene {
   range?: Range;
   /** True while a range is being dragged out. */
   ranging = false;
+  cursor?: string;
+  path?: Segment[];
+  showsPath = false;
   searchText = "";
   /** What became of the last search or click. */
   remark = "";
 
-  private readonly folded = new Set<number>();
+  private readonly folded = new Set<string>();
   private elements?: { scroller: HTMLElement; spacer: HTMLElement; canvas: HTMLCanvasElement };
   private frame = 0;
   private addressTimer = 0;
@@ -40,7 +47,7 @@ export class Board implements Scene {
     private readonly onChange: () => void,
   ) {
     this.layout = new Layout(trace, this.folded);
-    this.view.setTrace(trace.start, trace.end);
+    this.view.setTrace(trace.start, trace.end, isUnfinished(trace));
   }
 
   attach(scroller: HTMLElement, spacer: HTMLElement, canvas: HTMLCanvasElement): void {
@@ -56,28 +63,76 @@ export class Board implements Scene {
   }
 
   update(trace: Trace, theme: Theme): void {
-    if (trace !== this.trace) this.pictures.expire();
+    const before = this.trace;
     this.trace = trace;
     this.theme = theme;
-    this.view.setTrace(trace.start, trace.end);
+    this.view.setTrace(trace.start, trace.end, isUnfinished(trace));
     this.layOut();
+    if (trace === before) return;
+    this.pictures.expire();
+    if (this.event)
+      this.refresh(this.event, this.streamWith(before.streams[this.event.stream]?.key));
   }
 
   /** Call after any change to the view. */
   moved(): void {
     this.redraw();
     clearTimeout(this.addressTimer);
-    this.addressTimer = window.setTimeout(() => this.writeAddress(), 150);
+    this.addressTimer = window.setTimeout(() => {
+      this.writeAddress();
+      this.onChange();
+    }, 150);
   }
 
   redraw(): void {
     this.frame ||= requestAnimationFrame(() => this.draw());
   }
 
-  toggle(process: number): void {
-    if (!this.folded.delete(process)) this.folded.add(process);
-    this.select({});
+  toggle(heading: Row): void {
+    if (!this.folded.delete(heading.id)) this.folded.add(heading.id);
     this.layOut();
+    this.moved();
+  }
+
+  get cursorRow(): Row | undefined {
+    return this.layout.all.find((row) => row.id === this.cursor);
+  }
+
+  moveCursor(by: number): void {
+    const { rows } = this.layout;
+    const index = rows.findIndex((row) => row.id === this.cursor);
+    this.goToRow(rows[index < 0 ? this.layout.indexAt(this.view.scroll) : index + by]);
+  }
+
+  /** The next whose name holds the text. */
+  findRow(text: string): void {
+    const { all } = this.layout;
+    const after = all.findIndex((row) => row.id === this.cursor) + 1;
+    const matches = (row: Row) => row.label.toLowerCase().includes(text.trim().toLowerCase());
+    const row = all.slice(after).find(matches) ?? all.find(matches);
+    if (row) this.goToRow(row);
+    else this.say("No row has that name.");
+  }
+
+  foldAtCursor(): void {
+    const heading = this.headingOf(this.cursorRow?.process);
+    if (!heading) return;
+    this.cursor = heading.id;
+    this.toggle(heading);
+  }
+
+  clear(): void {
+    this.cursor = undefined;
+    this.select({});
+  }
+
+  followMessage(): void {
+    if (this.event?.message) this.lookUp("event", { ...this.event.message.otherEnd }, true);
+  }
+
+  showEnd(): void {
+    this.view.showEnd();
+    this.moved();
   }
 
   scrollBy(pixels: number): void {
@@ -95,7 +150,9 @@ export class Board implements Scene {
 
   selectView(): void {
     const { from, to } = this.view;
-    this.select({ range: { from, to, firstRow: 0, lastRow: this.layout.rows.length - 1 } });
+    const row = this.cursorRow;
+    const rows = row && row.sort !== "heading" ? new Set([row.id]) : undefined;
+    this.select({ range: { from, to, rows } });
   }
 
   showAll(): void {
@@ -145,25 +202,32 @@ export class Board implements Scene {
 
   /** To the selected event's neighbour on its stream or, with none selected, the first in view. */
   step(backwards: boolean): void {
-    const within = this.event && "stream";
+    const row = this.cursorRow;
+    const stream = this.event?.stream ?? (row?.sort === "stream" ? row.stream : undefined);
+    const within = stream === undefined ? {} : { within: "stream", stream };
     const direction = backwards ? "back" : "on";
-    this.lookUp("search", { ...this.startOfSearch(backwards), direction, within }, true);
+    this.lookUp("search", { ...this.startOfSearch(backwards), direction, ...within }, true);
   }
 
   async goTo(parameters: URLSearchParams): Promise<void> {
     const [from, to] = ["from", "to"].map((name) => numbersIn(parameters.get(name), 1)?.[0]);
     this.view.show(from !== undefined && to !== undefined ? { from, to } : this.view.bounds);
     this.searchText = parameters.get("search") ?? "";
+    this.showsPath = parameters.has("path");
+    this.folded.clear();
+    for (const id of parameters.get("folded")?.split("_") ?? []) this.folded.add(id);
+    this.layOut();
     const process = numbersIn(parameters.get("process"), 1)?.[0];
     const row = this.layout.rows.find((one) => one.process === process);
     this.elements?.scroller.scrollTo(0, row?.top ?? Number(parameters.get("y")));
 
-    const [start = 0, end = 0, firstRow = 0, lastRow] = numbersIn(parameters.get("range"), 4) ?? [];
-    const ranged = lastRow !== undefined && start < end;
-    this.select(ranged ? { range: { from: start, to: end, firstRow, lastRow } } : {});
-    const [time, stream, sequence] = numbersIn(parameters.get("event"), 3) ?? [];
+    const [start = 0, end = 0] = numbersIn(parameters.get("range"), 2) ?? [];
+    const rows = parameters.has("rows") ? new Set(parameters.get("rows")?.split("_")) : undefined;
+    this.select(start < end ? { range: { from: start, to: end, rows } } : {});
+    const [time, sequence] = numbersIn(parameters.get("event"), 2) ?? [];
+    const stream = this.streamWith(parameters.get("on"));
     const pause = numbersIn(parameters.get("pause"), 1)?.[0];
-    if (time !== undefined) await this.lookUp("event", { time, stream, sequence });
+    if (time !== undefined && stream >= 0) await this.lookUp("event", { time, stream, sequence });
     if (pause !== undefined && process !== undefined) {
       const likeness = { rows: `c${process}`, type: "gc.pause", time: pause, duration: -1 };
       await this.lookUp("pick", likeness, true);
@@ -174,6 +238,43 @@ export class Board implements Scene {
       await this.lookUp("pick", { rows: `s${on}`, type, time: begins, duration }, true);
     }
     if (parameters.has("find")) await this.search(false);
+  }
+
+  private streamWith(key: string | null | undefined): number {
+    return this.trace.streams.findIndex((stream) => stream.key === key);
+  }
+
+  /** An open span grows, and takes another place in its stream as the events inside it come. */
+  private refresh(event: TraceEvent, stream: number): void {
+    const { time, type, subject, duration, sequence } = event;
+    if (stream < 0) this.select({});
+    else if (event.open) this.lookUp("pick", { rows: `s${stream}`, time, type, subject, duration });
+    else if (stream !== event.stream) this.lookUp("event", { time, stream, sequence });
+  }
+
+  private headingOf(process: number | undefined): Row | undefined {
+    return this.layout.rows.find((row) => row.sort === "heading" && row.process === process);
+  }
+
+  private unfold(process: number | undefined): void {
+    if (this.folded.delete(this.headingOf(process)?.id ?? "")) this.layOut();
+  }
+
+  private goToRow(row: Row | undefined): void {
+    if (!row) return;
+    if (row.sort !== "heading") this.unfold(row.process);
+    this.cursor = row.id;
+    this.scrollToRow(this.cursorRow);
+    this.select({ range: this.range });
+    this.say(`Row: ${row.label}`);
+  }
+
+  private scrollToRow(row: Row | undefined): void {
+    const { view } = this;
+    const room = view.height - this.layout.headHeight;
+    if (row && (row.top < view.scroll || row.top + row.height > view.scroll + room)) {
+      this.elements?.scroller.scrollTo(0, row.top - room / 4);
+    }
   }
 
   private startOfSearch(backwards: boolean): Position {
@@ -191,12 +292,8 @@ export class Board implements Scene {
     const { view } = this;
     const hidden = event.time + event.duration < view.from || event.time > view.to;
     if (hidden) view.show({ from: event.time - view.length / 2, to: event.time + view.length / 2 });
-    if (this.folded.delete(this.trace.streams[event.stream]?.process ?? -1)) this.layOut();
-    const row = this.layout.rowOf(event.stream);
-    const room = view.height - this.layout.headHeight;
-    if (row && (row.top < view.scroll || row.top + row.height > view.scroll + room)) {
-      this.elements?.scroller.scrollTo(0, row.top - room / 4);
-    }
+    this.unfold(this.trace.streams[event.stream]?.process);
+    this.scrollToRow(this.layout.rowOf(event.stream));
     this.moved();
   }
 
@@ -243,8 +340,12 @@ export class Board implements Scene {
       from: view.showsAll ? undefined : Math.floor(view.from),
       to: view.showsAll ? undefined : Math.ceil(view.to),
       y: Math.round(view.scroll) || undefined,
-      event: event && joined(event.time, event.stream, event.sequence),
-      range: range && joined(range.from, range.to, range.firstRow, range.lastRow),
+      event: event && joined(event.time, event.sequence),
+      on: event && this.trace.streams[event.stream]?.key,
+      range: range && joined(range.from, range.to),
+      rows: range?.rows && [...range.rows].join("_"),
+      folded: [...this.folded].join("_") || undefined,
+      path: this.showsPath ? 1 : undefined,
       search: this.searchText || undefined,
     });
   }

@@ -1,9 +1,6 @@
 // The panel beneath the timeline: an event, a range's statistics, or how to get either.
 import { Fragment } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { askJob, messageOf } from "../api/client";
-import type { Answer } from "../api/hooks";
-import type { Field, Tally, TraceEvent } from "../api/types";
+import type { Field, TraceEvent } from "../api/types";
 import {
   counted,
   formatCount,
@@ -14,12 +11,10 @@ import {
   processName,
   streamName,
 } from "../format";
-import { Awaited } from "../parts";
-import { Table } from "../Table";
 import type { Board } from "./Board";
-import { sourcesOf } from "./layout";
+import { RangeDetails } from "./RangeDetails";
 import { hasBreakdown, SpanBreakdown } from "./SpanBreakdown";
-import type { Range } from "./scene";
+import { describeOpen } from "./scene";
 
 function fieldText({ value, unit, label, stack }: Field): string {
   if (stack) return counted(stack.length, "frame");
@@ -45,6 +40,12 @@ function Pairs({ of }: { of: [string, string][] }) {
 function EventDetails({ board, event }: { board: Board; event: TraceEvent }) {
   const { trace } = board;
   const process = trace.streams[event.stream]?.process ?? 0;
+  const otherName = (stream: number) => {
+    const other = trace.streams[stream]?.process ?? 0;
+    return other === process
+      ? streamName(trace, stream)
+      : processName(trace.processes[other], other);
+  };
   const length = formatDuration(event.duration);
   const place: [string, string][] = [
     ["Type", printable(event.type)],
@@ -53,13 +54,27 @@ function EventDetails({ board, event }: { board: Board; event: TraceEvent }) {
     ["Stream", `${streamName(trace, event.stream)}, event ${formatCount(event.sequence)}`],
   ];
   if (event.shape === "span") {
-    place.splice(2, 0, ["Duration", event.open ? `at least ${length}: it never ended` : length]);
+    place.splice(2, 0, [
+      "Duration",
+      event.open ? `at least ${length}: ${describeOpen(trace, process)}` : length,
+    ]);
   }
   return (
     <>
       <h2>
         {printable(event.title)} <span class="note">{printable(event.description)}</span>
       </h2>
+      {event.message && (
+        <p class="note">
+          {event.message.isSend ? "Received" : "Sent"}{" "}
+          {formatDuration(Math.abs(event.message.otherEnd.time - event.time))}{" "}
+          {event.message.otherEnd.time >= event.time ? "later" : "earlier"}.{" "}
+          <button type="button" class="link" onClick={() => board.followMessage()}>
+            Go to {otherName(event.message.otherEnd.stream)}
+          </button>{" "}
+          (M)
+        </p>
+      )}
       <div class="columns">
         <Pairs of={place} />
         <Pairs of={event.fields.map((field) => [printable(field.name), fieldText(field)])} />
@@ -75,74 +90,6 @@ function EventDetails({ board, event }: { board: Board; event: TraceEvent }) {
         )}
         {hasBreakdown(trace, event) && <SpanBreakdown span={event} />}
       </div>
-    </>
-  );
-}
-
-function Tallies({ board, tallies }: { board: Board; tallies: Tally[] }) {
-  if (tallies.length === 0) return <p class="note">There are no events here.</p>;
-  const most = tallies[0]?.total ?? 0;
-  const goTo = async (tally: Tally) => {
-    await board.lookUp("event", { ...tally.longestAt }, true);
-    board.zoomToSelection();
-  };
-  return (
-    <Table
-      rows={tallies}
-      first={50}
-      columns={[
-        { title: "Name", cell: (row) => printable(row.title) + (row.open ? " (never ended)" : "") },
-        { title: "Count", value: (row) => row.count, format: formatCount },
-        {
-          title: "Longest",
-          value: (row) => row.longest,
-          format: (longest, row) => (
-            <button type="button" class="link" onClick={() => goTo(row)}>
-              {formatDuration(longest)}
-            </button>
-          ),
-        },
-        {
-          title: "Time in the range",
-          value: (row) => row.total,
-          format: formatDuration,
-          whole: most,
-        },
-      ]}
-    />
-  );
-}
-
-function RangeDetails({ board, range }: { board: Board; range: Range }) {
-  const [answer, setAnswer] = useState<Answer<Tally[]>>({});
-  const rows = board.layout.rows.slice(range.firstRow, range.lastRow + 1);
-  const streams = sourcesOf(rows.filter((row) => row.sort === "stream"));
-  const sources = (streams.length > 0 ? streams : sourcesOf(rows)).join(",");
-  const { ranging } = board;
-  useEffect(() => {
-    setAnswer({});
-    if (ranging) return;
-    const stop = new AbortController();
-    const period = { from: Math.floor(range.from), to: Math.ceil(range.to) };
-    askJob("tally", period, stop.signal, sources).then(
-      (value) => setAnswer({ value }),
-      (error) => stop.signal.aborted || setAnswer({ error: messageOf(error) }),
-    );
-    return () => stop.abort();
-  }, [range, ranging, sources]);
-  const length = range.to - range.from;
-  return (
-    <>
-      <h2>
-        {formatDuration(length)}{" "}
-        <span class="note">
-          from {formatTime(range.from, length / 100)}
-          {streams.length > 0 && `, in ${counted(streams.length, "stream")}`}
-        </span>
-      </h2>
-      {!ranging && (
-        <Awaited answer={answer}>{(value) => <Tallies board={board} tallies={value} />}</Awaited>
-      )}
     </>
   );
 }
@@ -165,6 +112,12 @@ const help: [string, string][][] = [
     ["/", "Search"],
     ["Enter, Shift+Enter", "The next and previous match"],
     ["Esc", "Clear the selection"],
+  ],
+  [
+    ["J K", "The next and previous row"],
+    ["X", "Fold or unfold its process"],
+    ["M", "A message's other end"],
+    ["E", "The end of the trace"],
   ],
 ];
 

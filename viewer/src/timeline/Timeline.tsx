@@ -1,6 +1,6 @@
 import { useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import type { Address } from "../address";
-import { useSession } from "../api/hooks";
+import { useAnalysis, useSession } from "../api/hooks";
 import { counted, formatCount } from "../format";
 import { useTheme } from "../theme";
 import { Board } from "./Board";
@@ -15,12 +15,34 @@ function describeMessages({ pictures, view }: Board): string {
   return arrowEvery > 1 ? `One message in ${formatCount(arrowEvery)} is drawn.` : "";
 }
 
+function CriticalPathSwitch({ board }: { board: Board }) {
+  const path = useAnalysis("profile", board.showsPath ? {} : null).value?.critical_path;
+  useLayoutEffect(() => {
+    board.path = path?.segments;
+    board.redraw();
+  }, [board, path]);
+  const onChange = () => {
+    board.showsPath = !board.showsPath;
+    board.moved();
+  };
+  const isPart = path && path.segments.length < path.segment_count;
+  return (
+    <label class="note">
+      <input type="checkbox" checked={board.showsPath} onChange={onChange} /> Critical path
+      {isPart && ` (its ${formatCount(path.segments.length)} longest parts)`}
+    </label>
+  );
+}
+
+const focusBoard = () => document.querySelector<HTMLElement>(".scroller")?.focus();
+
 function Toolbar({ board }: { board: Board }) {
+  const { live } = useSession().status;
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Enter") board.search(event.shiftKey);
     if (event.key !== "Escape") return;
     board.select({ event: board.event });
-    document.querySelector<HTMLElement>(".scroller")?.focus();
+    focusBoard();
   };
   return (
     <div class="toolbar">
@@ -40,8 +62,25 @@ function Toolbar({ board }: { board: Board }) {
       <button type="button" onClick={() => board.search(false)}>
         Next
       </button>
+      <input
+        class="short"
+        aria-label="Find a row"
+        placeholder="Find a row"
+        onKeyDown={({ key, currentTarget }) => {
+          if (key === "Enter") board.findRow(currentTarget.value);
+          if (key === "Escape") focusBoard();
+        }}
+      />
       <output class="note">{board.remark}</output>
       <span class="note push">{describeMessages(board)}</span>
+      {board.trace.types.some(({ name }) => name.startsWith("par.")) && (
+        <CriticalPathSwitch board={board} />
+      )}
+      {live && !board.view.showsEnd && (
+        <button type="button" class="primary" onClick={() => board.showEnd()}>
+          Follow the end
+        </button>
+      )}
       <button type="button" onClick={() => board.showAll()}>
         Show everything
       </button>

@@ -109,8 +109,9 @@ export class Controls {
       const range = {
         from: Math.min(time, drag.time),
         to: Math.max(time, drag.time + 1),
-        firstRow: allRows ? 0 : Math.min(row, drag.row),
-        lastRow: allRows ? layout.rows.length - 1 : Math.max(row, drag.row),
+        rows: allRows
+          ? undefined
+          : layout.idsBetween(Math.min(row, drag.row), Math.max(row, drag.row)),
       };
       board.ranging = true;
       board.select({ range });
@@ -126,7 +127,7 @@ export class Controls {
     if (!drag || drag.moved) return;
     const row = rowAt(board, drag.start.y);
     const pick = hitAt(board, drag.start.x, drag.start.y)?.pick;
-    if (row?.sort === "heading") board.toggle(row.process);
+    if (row?.sort === "heading") board.toggle(row);
     else if (pick) board.lookUp("pick", pick);
     else board.select({});
   }
@@ -162,7 +163,12 @@ export class Controls {
       ",": () => board.step(true),
       ".": () => board.step(false),
       "/": () => document.querySelector<HTMLElement>("input[type=search]")?.focus(),
-      escape: () => board.select({}),
+      m: () => board.followMessage(),
+      e: () => board.showEnd(),
+      j: () => board.moveCursor(1),
+      k: () => board.moveCursor(-1),
+      x: () => board.foldAtCursor(),
+      escape: () => board.clear(),
     };
     const action =
       event.code in motions ? () => this.hold(event.code) : actions[event.key.toLowerCase()];

@@ -12,9 +12,9 @@ import {
   rowPadding,
   type StreamRow,
 } from "./layout";
-import { absenceExtent, describeAbsence, spanExtent } from "./paintRows";
+import { absenceExtent, describeAbsence, spanExtent, tailWidth } from "./paintRows";
 import type { RowPicture } from "./pictures";
-import type { Scene } from "./scene";
+import { describeOpen, type Scene } from "./scene";
 
 export interface Hit {
   lines: string[];
@@ -58,7 +58,11 @@ function hitStream(scene: Scene, row: StreamRow, picture: RowPicture, x: number,
   const lane = row.firstLane + Math.floor(Math.max(0, y - row.top - rowPadding) / laneHeight);
   const marks = picture.marks.get(lane) ?? [];
   const distance = distanceFrom(scene, x, picture.step);
-  const near = marks.filter((mark) => distance(mark) <= reach);
+  const onTail = (mark: Mark) =>
+    scene.pictures.names.get(mark.name)?.open &&
+    x >= scene.view.x(mark.time) &&
+    distance(mark) <= tailWidth;
+  const near = marks.filter((mark) => distance(mark) <= reach || onTail(mark));
   // Among instants, the one that stands out is the one that was aimed at.
   const alike = (mark: Mark) =>
     lane === 0 ? marks.filter(({ name }) => name === mark.name).length : 0;
@@ -68,7 +72,9 @@ function hitStream(scene: Scene, row: StreamRow, picture: RowPicture, x: number,
 
   const lines = [printable(name.title)];
   if (lane > 0)
-    lines.push(`${formatDuration(mark.duration)}${name.open ? ", and never ended" : ""}`);
+    lines.push(
+      `${formatDuration(mark.duration)}${name.open ? `, ${describeOpen(scene.trace, row.process)}` : ""}`,
+    );
   if (mark.count > 1) {
     lines.push(`the ${lane > 0 ? "longest" : "rarest"} of ${counted(mark.count, "event")} here`);
   }

@@ -1,5 +1,5 @@
 // Which rows the timeline has, and where they are.
-import type { Series, Trace } from "../api/types";
+import type { Process, Series, Trace } from "../api/types";
 import { printable, processName, streamName } from "../format";
 
 export const labelWidth = 200;
@@ -15,6 +15,8 @@ export const axisHeight = 24;
 const pausesHeight = 40;
 
 interface RowBase {
+  /** The same however rows are folded or added. */
+  id: string;
   process: number;
   label: string;
   top: number;
@@ -45,7 +47,16 @@ export interface CounterRow extends RowBase {
 
 export type Row = HeadingRow | StreamRow | CounterRow;
 
-function counterRows(process: number, all: Series[]): CounterRow[] {
+/** Short, as the address bar may hold many. FNV-1a. */
+function idOf(...parts: string[]): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const character of parts.join("\0")) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(character.codePointAt(0) ?? 0)) * 0x100000001b3n);
+  }
+  return (hash % 36n ** 9n).toString(36);
+}
+
+function counterRows(process: number, { key: owner, series: all }: Process): CounterRow[] {
   const groups = new Map<string, Series[]>();
   for (const series of all) {
     if (series.low === 0 && series.high === 0) continue;
@@ -54,12 +65,13 @@ function counterRows(process: number, all: Series[]): CounterRow[] {
   }
   return [...groups]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, series]) => {
+    .map(([key, series]) => {
       const { type = "", subject = "" } = series[0] ?? {};
       // A limit that is never approached would flatten the lines that matter.
       const scaled = series.filter((one) => one.field !== "limit" || series.length === 1);
       return {
         sort: "counter",
+        id: idOf(owner, key),
         source: `c${process}`,
         process,
         label: printable(subject ? `${type}: ${subject}` : type),
@@ -78,8 +90,9 @@ function streamRow(trace: Trace, stream: number): StreamRow[] {
   const firstLane = instants || depth === 0 ? 0 : 1;
   const height = (depth + 1 - firstLane) * laneHeight + 2 * rowPadding;
   const label = streamName(trace, stream);
+  const id = idOf(trace.streams[stream]?.key ?? "");
   return [
-    { sort: "stream", source: `s${stream}`, stream, process, label, firstLane, top: 0, height },
+    { sort: "stream", id, source: `s${stream}`, stream, process, label, firstLane, top: 0, height },
   ];
 }
 
@@ -101,13 +114,15 @@ function streamRows(trace: Trace): StreamRow[] {
 
 export class Layout {
   readonly rows: Row[] = [];
+  /** With those that are folded away. */
+  readonly all: Row[] = [];
   readonly height: number;
   /** Of the strips above the rows. */
   readonly headHeight: number;
   readonly hasPauses: boolean;
   private readonly byStream = new Map<number, StreamRow>();
 
-  constructor(trace: Trace, folded: ReadonlySet<number>) {
+  constructor(trace: Trace, folded: ReadonlySet<string>) {
     this.hasPauses = trace.types.some((type) => type.name === "gc.pause");
     this.headHeight = mapHeight + axisHeight + (this.hasPauses ? pausesHeight : 0);
     const processes = trace.processes.map((process, id) => ({ id, process, rows: [] as Row[] }));
@@ -116,8 +131,10 @@ export class Layout {
 
     let top = 0;
     for (const { id, process, rows: streams } of processes) {
-      const rows = [...streams, ...counterRows(id, process.series)];
-      for (const row of withHeading(rows, id, processName(process, id), folded.has(id))) {
+      const rows = [...streams, ...counterRows(id, process)];
+      const own = withHeading(rows, id, process, folded);
+      for (const row of own) this.all.push(row);
+      for (const row of own[0]?.sort === "heading" && own[0].folded ? [own[0]] : own) {
         row.top = top;
         top += row.height;
         this.rows.push(row);
@@ -129,6 +146,16 @@ export class Layout {
 
   rowOf(stream: number): StreamRow | undefined {
     return this.byStream.get(stream);
+  }
+
+  /** Of the rows from one index to another, and of those folded away among them. */
+  idsBetween(first: number, last: number): Set<string> {
+    const chosen = this.rows.slice(first, last + 1);
+    const folded = new Set(
+      chosen.flatMap((row) => (row.sort === "heading" && row.folded ? [row.process] : [])),
+    );
+    const hidden = this.all.filter((row) => folded.has(row.process));
+    return new Set([...chosen, ...hidden].map((row) => row.id));
   }
 
   /** Of the row at that height, or of the nearest. */
@@ -149,18 +176,34 @@ export class Layout {
 }
 
 /** A process with one stream and nothing else needs no heading: its row takes its name. */
-function withHeading(rows: Row[], process: number, label: string, folded: boolean): Row[] {
+function withHeading(
+  rows: Row[],
+  process: number,
+  about: Process,
+  folds: ReadonlySet<string>,
+): Row[] {
+  const label = processName(about, process) + (about.ending === "recovered" ? ", died" : "");
+  const id = idOf(about.key);
+  const folded = folds.has(id);
   const [only] = rows;
   if (!only) return [];
   if (rows.length === 1 && only.sort === "stream") return [{ ...only, label }];
-  const heading: Row = { sort: "heading", process, label, folded, top: 0, height: headingHeight };
+  const heading: Row = {
+    sort: "heading",
+    id,
+    process,
+    label,
+    folded,
+    top: 0,
+    height: headingHeight,
+  };
   const uses = new Map<string, number>();
   for (const row of rows) uses.set(row.label, (uses.get(row.label) ?? 0) + 1);
   for (const row of rows) {
     if (row.sort !== "stream" || row.label === statesLabel) continue;
     if (uses.get(row.label) !== 1) row.label += ` [${row.stream}]`;
   }
-  return folded ? [heading] : [heading, ...rows];
+  return [heading, ...rows];
 }
 
 export function laneTop(row: StreamRow, lane: number): number {

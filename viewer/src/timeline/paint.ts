@@ -12,7 +12,8 @@ import {
   type StreamRow,
 } from "./layout";
 import { paintLegend, paintRow, spanExtent, traceDiamond } from "./paintRows";
-import { type Canvas, drawText, font, type Scene, smallFont } from "./scene";
+import type { Arrow } from "./pictures";
+import { type Canvas, drawText, font, inRange, type Scene, smallFont } from "./scene";
 
 function ticksIn({ view }: Scene): { step: number; times: number[] } {
   const step = Math.max(1, roundStep(view.nsPerPixel * 110));
@@ -49,27 +50,65 @@ function paintPauseBands(canvas: Canvas, scene: Scene, rows: Row[]): void {
   canvas.globalAlpha = 1;
 }
 
-function paintArrows(canvas: Canvas, scene: Scene): void {
-  const { view, layout, pictures } = scene;
+function traceArrow(canvas: Canvas, { view, layout }: Scene, arrow: Arrow): void {
   const heightOf = (row: StreamRow) => laneTop(row, row.firstLane) + laneHeight / 2;
-  canvas.beginPath();
-  for (const arrow of pictures.legibleArrows(view)) {
-    const sender = layout.rowOf(arrow.sender);
-    const receiver = layout.rowOf(arrow.receiver);
-    if (!sender || !receiver) continue;
-    const [x, y] = [view.x(arrow.received), heightOf(receiver)];
-    const angle = Math.atan2(heightOf(sender) - y, view.x(arrow.sent) - x);
-    canvas.moveTo(view.x(arrow.sent), heightOf(sender));
-    canvas.lineTo(x, y);
-    for (const side of [-0.4, 0.4]) {
-      canvas.moveTo(x, y);
-      canvas.lineTo(x + 7 * Math.cos(angle + side), y + 7 * Math.sin(angle + side));
-    }
+  const sender = layout.rowOf(arrow.sender);
+  const receiver = layout.rowOf(arrow.receiver);
+  if (!sender || !receiver) return;
+  const [x, y] = [view.x(arrow.received), heightOf(receiver)];
+  const angle = Math.atan2(heightOf(sender) - y, view.x(arrow.sent) - x);
+  canvas.moveTo(view.x(arrow.sent), heightOf(sender));
+  canvas.lineTo(x, y);
+  for (const side of [-0.4, 0.4]) {
+    canvas.moveTo(x, y);
+    canvas.lineTo(x + 7 * Math.cos(angle + side), y + 7 * Math.sin(angle + side));
   }
-  canvas.strokeStyle = scene.theme.text;
-  canvas.globalAlpha = Math.min(0.7, 6 / Math.sqrt(pictures.arrows.length));
+}
+
+/** With an edge of the background's colour, so that it shows on spans and between them alike. */
+function strokeEdged(canvas: Canvas, { theme }: Scene, colour: string, width: number): void {
+  canvas.strokeStyle = theme.background;
+  canvas.lineWidth = width + 2;
   canvas.stroke();
+  canvas.strokeStyle = colour;
+  canvas.lineWidth = width;
+  canvas.stroke();
+  canvas.lineWidth = 1;
+}
+
+function paintArrows(canvas: Canvas, scene: Scene): void {
+  const { view, pictures, theme, event } = scene;
+  canvas.beginPath();
+  for (const arrow of pictures.legibleArrows(view)) traceArrow(canvas, scene, arrow);
+  canvas.globalAlpha = Math.max(0.3, Math.min(0.85, 8 / Math.sqrt(pictures.arrows.length)));
+  strokeEdged(canvas, scene, theme.text, 1);
   canvas.globalAlpha = 1;
+  if (!event?.message) return;
+  const { isSend, otherEnd } = event.message;
+  const [from, to] = isSend ? [event, otherEnd] : [otherEnd, event];
+  canvas.beginPath();
+  traceArrow(canvas, scene, {
+    sent: from.time,
+    received: to.time,
+    sender: from.stream,
+    receiver: to.stream,
+  });
+  strokeEdged(canvas, scene, theme.pause, 3);
+}
+
+function paintCriticalPath(canvas: Canvas, scene: Scene): void {
+  const { view, layout, trace } = scene;
+  canvas.beginPath();
+  let reached: number | undefined;
+  for (const { stream, start_ns, end_ns } of scene.path ?? []) {
+    const row = layout.rowOf(stream);
+    if (!row) continue;
+    const y = row.top + row.height - 3;
+    canvas[reached === start_ns ? "lineTo" : "moveTo"](view.clampedX(start_ns - trace.origin), y);
+    canvas.lineTo(view.clampedX(end_ns - trace.origin), y);
+    reached = end_ns;
+  }
+  strokeEdged(canvas, scene, scene.theme.lost, 3);
 }
 
 /** An outline if the event is a mark of its own, and otherwise a line where it is. */
@@ -99,21 +138,15 @@ function paintSelectedEvent(canvas: Canvas, scene: Scene): void {
   canvas.lineWidth = 1;
 }
 
-function paintRange(canvas: Canvas, { range, layout, view, theme }: Scene): void {
-  const first = range && layout.rows[range.firstRow];
-  const last = range && layout.rows[range.lastRow];
-  if (!range || !first || !last) return;
-  const left = view.clampedX(range.from);
-  const area = [
-    left,
-    first.top,
-    view.clampedX(range.to) - left,
-    last.top + last.height - first.top,
-  ] as const;
-  canvas.fillStyle = `${theme.accent}28`;
-  canvas.fillRect(...area);
-  canvas.strokeStyle = theme.accent;
-  canvas.strokeRect(...area);
+function paintRange(canvas: Canvas, { range, view, theme }: Scene, rows: Row[]): void {
+  if (!range) return;
+  const [left, right] = [view.clampedX(range.from), view.clampedX(range.to)];
+  for (const row of rows.filter((one) => inRange(range, one))) {
+    canvas.fillStyle = `${theme.accent}28`;
+    canvas.fillRect(left, row.top, right - left, row.height);
+    canvas.fillStyle = theme.accent;
+    for (const edge of [left, right]) canvas.fillRect(edge, row.top, 1, row.height);
+  }
 }
 
 function paintLabel(canvas: Canvas, scene: Scene, row: Row): void {
@@ -123,6 +156,8 @@ function paintLabel(canvas: Canvas, scene: Scene, row: Row): void {
   canvas.fillRect(0, row.top, heading ? view.width : labelWidth, row.height);
   canvas.fillStyle = theme.rule;
   canvas.fillRect(0, row.top + row.height - 1, view.width, 1);
+  canvas.fillStyle = theme.accent;
+  if (row.id === scene.cursor) canvas.fillRect(0, row.top, 4, row.height);
   canvas.fillStyle = theme.text;
   canvas.font = heading ? `bold ${font}` : font;
   if (heading) canvas.fillText(row.folded ? "▸" : "▾", 7, row.top + 12);
@@ -200,11 +235,12 @@ export function paint(canvas: Canvas, scene: Scene): void {
   canvas.translate(0, layout.headHeight - Math.round(view.scroll));
   paintPauseBands(canvas, scene, rows);
   for (const row of rows) paintRow(canvas, scene, row);
+  paintCriticalPath(canvas, scene);
   paintArrows(canvas, scene);
   paintSelectedEvent(canvas, scene);
   canvas.fillStyle = theme.panel;
   canvas.fillRect(0, view.scroll, labelWidth, view.height);
-  paintRange(canvas, scene);
+  paintRange(canvas, scene, rows);
   for (const row of rows) paintLabel(canvas, scene, row);
   canvas.restore();
   paintHead(canvas, scene);

@@ -12,7 +12,7 @@ import {
   type StreamRow,
 } from "./layout";
 import type { Absence, RowPicture } from "./pictures";
-import { type Canvas, drawText, type Scene, smallFont } from "./scene";
+import { type Canvas, describeOpen, drawText, type Scene, smallFont } from "./scene";
 import type { Viewport } from "./viewport";
 
 /** A mark that stands for several spans fills its cell. None is narrower than a pixel. */
@@ -24,6 +24,39 @@ export function spanExtent(view: Viewport, mark: Mark, step: number): [number, n
     left,
     Math.max(left + 1, view.clampedX(mark.count > 1 ? Math.max(end, cell + step) : end)),
   ];
+}
+
+/** An open span fades out over so many pixels, which leaves room for its name however short it is. */
+export const tailWidth = 170;
+
+function paintOpenSpan(
+  canvas: Canvas,
+  scene: Scene,
+  row: StreamRow,
+  mark: Mark,
+  top: number,
+): void {
+  const { view, pictures, trace } = scene;
+  const name = pictures.names.get(mark.name);
+  const left = view.clampedX(mark.time);
+  const end = view.x(mark.time + mark.duration);
+  const right = Math.min(view.width, end + tailWidth);
+  if (!name || right < labelWidth) return;
+  const fade = canvas.createLinearGradient(right - tailWidth, 0, right, 0);
+  fade.addColorStop(0, fillOfMark(name));
+  fade.addColorStop(1, `${fillOfMark(name)}70`);
+  canvas.fillStyle = fade;
+  canvas.beginPath();
+  canvas.moveTo(left, top);
+  canvas.lineTo(right - 8, top);
+  canvas.lineTo(right, top + laneHeight / 2);
+  canvas.lineTo(right - 8, top + laneHeight - 1);
+  canvas.lineTo(left, top + laneHeight - 1);
+  canvas.fill();
+  canvas.fillStyle = textOnFill;
+  const start = Math.max(left, labelWidth) + 4;
+  const text = `${printable(name.title)}  ${describeOpen(trace, row.process)}`;
+  drawText(canvas, text, start, top + laneHeight / 2, right - start - 8);
 }
 
 function paintSpans(canvas: Canvas, scene: Scene, marks: Mark[], step: number, top: number): void {
@@ -64,7 +97,7 @@ function labelSpan(
 ) {
   const name = scene.pictures.names.get(mark.name);
   const title = printable(name?.title ?? "");
-  const length = name?.open ? "never ended" : formatDuration(mark.duration);
+  const length = formatDuration(mark.duration);
   const room = Math.min(right, scene.view.width) - left - 8;
   const full = `${title}  ${length}`;
   canvas.fillStyle = textOnFill;
@@ -129,7 +162,12 @@ function paintStream(canvas: Canvas, scene: Scene, row: StreamRow, picture: RowP
     const top = laneTop(row, lane);
     // The picture may know of a lane before the layout does.
     if (top < row.top || top + laneHeight > row.top + row.height) continue;
-    (lane === 0 ? paintInstants : paintSpans)(canvas, scene, marks, picture.step, top);
+    // Nothing can follow an open span in its lane.
+    const last = marks.at(-1);
+    const isOpen = last && scene.pictures.names.get(last.name)?.open;
+    const ended = isOpen && last.count === 1 ? marks.slice(0, -1) : marks;
+    (lane === 0 ? paintInstants : paintSpans)(canvas, scene, ended, picture.step, top);
+    if (isOpen) paintOpenSpan(canvas, scene, row, last, top);
   }
 }
 

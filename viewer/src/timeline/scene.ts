@@ -1,15 +1,17 @@
 // All that painting and pointing need to know.
+import type { Segment } from "../api/profile";
 import type { Trace, TraceEvent } from "../api/types";
 import type { Theme } from "../theme";
-import type { Layout } from "./layout";
+import type { Layout, Row } from "./layout";
 import type { Pictures } from "./pictures";
 import type { Period, Viewport } from "./viewport";
 
-/** A period of some neighbouring rows, by their indices. */
+/** A period of some rows, by their ids, or else of all. */
 export interface Range extends Period {
-  firstRow: number;
-  lastRow: number;
+  rows?: Set<string>;
 }
+
+export const inRange = ({ rows }: Range, row: Row) => !rows || rows.has(row.id);
 
 export interface Scene {
   trace: Trace;
@@ -19,6 +21,14 @@ export interface Scene {
   readonly pictures: Pictures;
   event?: TraceEvent;
   range?: Range;
+  /** The id of the row that the keys act on. */
+  cursor?: string;
+  /** The critical path, while it is shown. */
+  path?: Segment[];
+}
+
+export function describeOpen(trace: Trace, process: number | undefined): string {
+  return trace.processes[process ?? -1]?.ending === "running" ? "still running" : "never ended";
 }
 
 export type Canvas = CanvasRenderingContext2D;

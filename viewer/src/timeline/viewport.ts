@@ -16,6 +16,8 @@ export class Viewport implements Period {
   height = 600;
   scroll = 0;
   private whole: Period = { from: 0, to: 1 };
+  /** The trace's last moment. */
+  private end = 1;
 
   get plotWidth(): number {
     return Math.max(1, this.width - labelWidth);
@@ -28,6 +30,9 @@ export class Viewport implements Period {
   }
   get showsAll(): boolean {
     return this.length >= (this.whole.to - this.whole.from) * (1 - 1e-9);
+  }
+  get showsEnd(): boolean {
+    return this.from <= this.end && this.end <= this.to;
   }
   get bounds(): Period {
     return this.whole;
@@ -44,14 +49,23 @@ export class Viewport implements Period {
     return this.from + (x - labelWidth) * this.nsPerPixel;
   }
 
-  /** A view of everything stays so as the trace grows, and a view of its end follows the end. */
-  setTrace(start: number, end: number): void {
+  /**
+   * A view of everything stays so as the trace grows, and a view of its end follows the end. Spans
+   * that are still open there need room after it.
+   */
+  setTrace(start: number, end: number, unfinished: boolean): void {
     const margin = Math.max((end - start) / 200, shortest);
-    const { showsAll, length } = this;
-    const atEnd = this.to >= this.whole.to - this.nsPerPixel;
-    this.whole = { from: start - margin, to: end + margin };
+    const { showsAll, showsEnd } = this;
+    const growth = end - this.end;
+    this.end = end;
+    this.whole = { from: start - margin, to: end + (unfinished ? 30 : 1) * margin };
     if (showsAll) this.show(this.whole);
-    else this.show(atEnd ? { from: this.whole.to - length, to: this.whole.to } : this);
+    else this.show(showsEnd ? { from: this.from + growth, to: this.to + growth } : this);
+  }
+
+  showEnd(): void {
+    const to = this.end + this.length / 8;
+    this.show({ from: to - this.length, to });
   }
 
   show({ from, to }: Period): void {
