@@ -82,7 +82,8 @@ class HeapWalk {
   }
 
  private:
-  static constexpr int entries_at_a_time = 1000;
+  /// Few, since what waits makes the program's own stack grow.
+  static constexpr int entries_at_a_time = 4;
   /// Past these, keys are more likely data than the names of fields.
   static constexpr lua_Integer most_named_keys = 500;
 

@@ -230,7 +230,7 @@ TEST_F(TimelineTest, TheLongPauseAndTheLoneEventShowInTenCells) {
   EXPECT_TRUE(pauses.whole_world.at(0) == pauses.all);
 }
 
-TEST_F(TimelineTest, SpansThatOverlapWithoutNestingNeverShareALane) {
+TEST_F(TimelineTest, NoSpanHidesAnotherThoughTheyOverlap) {
   trace::Writer writer(path_);
   const auto stream = writer.add_stream(writer.add_process(), "main");
   const auto type = writer.define({"t.span", {}, trace::Shape::span});
@@ -243,7 +243,7 @@ TEST_F(TimelineTest, SpansThatOverlapWithoutNestingNeverShareALane) {
        Timeline(reader, names_, store_).draw({&stream_row, 1}, {0, 4096}, 0)) {
     for (const Lane& lane : picture.lanes) {
       for (Time free = 0; const Mark& mark : lane.marks) {
-        EXPECT_GE(mark.time, std::exchange(free, mark.time + mark.weight));
+        EXPECT_GT(mark.time + mark.weight, std::exchange(free, mark.time + mark.weight));
         ++count;
       }
     }
@@ -320,19 +320,23 @@ TEST_F(TimelineTest, ARangeIsTalliedExactly) {
   const Window window{written.events[2000].time, written.events[27'000].time};
   using Figures = std::tuple<std::uint64_t, double, Time>;
   std::map<std::string, Figures> expected;
-  std::map<std::string, std::vector<bool>> moments;
+  // In how many are open, for each title and type.
+  std::map<std::pair<std::string, unsigned>, std::map<Time, int>> changes;
   for (const Written& event : written.events) {
     if (!window_of(event.time, event.duration).overlaps(window)) continue;
     auto& [count, total, longest] = expected[event.title];
     ++count;
-    for (Time time = std::max(event.time, window.from);
-         time < std::min(event.time + event.duration, window.to); ++time) {
-      std::vector<bool>& counted = moments[event.title];
-      counted.resize(window.length());
-      total += counted[time - window.from] ? 0 : 1;
-      counted[time - window.from] = true;
-    }
+    ++changes[{event.title, event.lane % 2}][std::max(event.time, window.from)];
+    --changes[{event.title, event.lane % 2}][std::min(event.time + event.duration, window.to)];
     longest = std::max(longest, event.duration);
+  }
+  for (const auto& [name, moments] : changes) {
+    Time last = 0;
+    for (int open = 0; const auto& [time, change] : moments) {
+      std::get<1>(expected[name.first]) += open != 0 ? static_cast<double>(time - last) : 0;
+      last = time;
+      open += change;
+    }
   }
   std::map<std::string, Figures> found;
   for (const Tally& one : tally(reader, names_, {0}, window)) {

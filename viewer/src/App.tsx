@@ -5,7 +5,7 @@ import { isReport } from "./api/client";
 import { SessionContext, useServer } from "./api/hooks";
 import type { Status } from "./api/types";
 import { type Period, ZoomContext } from "./charts/zoom";
-import { formatShare, printable } from "./format";
+import { printable } from "./format";
 import { Collector } from "./pages/Collector";
 import { Heap } from "./pages/Heap";
 import { Overview } from "./pages/Overview";
@@ -39,8 +39,7 @@ function Activity({ status }: { status: Status }) {
   if (status.progress < 1) {
     return (
       <label>
-        Summarising {formatShare(Math.floor(status.progress * 100) / 100)}{" "}
-        <progress value={status.progress} />
+        Summarising {Math.floor(status.progress * 100)}% <progress value={status.progress} />
       </label>
     );
   }

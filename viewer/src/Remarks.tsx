@@ -13,9 +13,10 @@ export function Prose({ text }: { text: string }) {
     .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
 
-function whose(trace: Trace, process: number | null): string {
+function whose(trace: Trace, { process, text }: Unseen): string {
   if (process === null || trace.processCount === 1) return "";
-  return `${processName(trace.processes[process], process)}: `;
+  const name = processName(trace.processes[process], process);
+  return text.startsWith(`${name} `) ? "" : `${name}: `;
 }
 
 /** `linkOf` may know a better place for a finding than the moment that it names. */
@@ -34,7 +35,7 @@ export function Findings<Each extends Finding>(props: {
     <ul class="findings">
       {props.findings.map((finding) => (
         <li key={finding}>
-          {whose(trace, finding.process)}
+          {whose(trace, finding)}
           {claim(finding)}
           <p class="note">
             <Prose text={finding.advice} />
@@ -52,8 +53,10 @@ export function Limits({ of }: { of: Unseen[] }) {
     <ul class="warning wide limits" aria-label="What the trace lacks">
       {of.map((limit) => (
         <li key={limit}>
-          {whose(trace, limit.process)}
-          <Prose text={`${limit.text} ${limit.advice}`} />
+          {whose(trace, limit)}
+          <Prose
+            text={`${limit.text.replace(/^./, (first) => first.toUpperCase())} ${limit.advice}`}
+          />
         </li>
       ))}
     </ul>

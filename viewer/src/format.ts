@@ -1,21 +1,18 @@
 // Numbers as the commands print them.
 import type { Process, Trace } from "./api/types";
 
-function threeDigits(value: number): string {
-  return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
-}
-
 function scaled(value: number, base: number, units: string[]): string {
   let rest = value;
   let unit = 0;
   for (; Math.abs(rest) >= base - 0.5 && unit < units.length - 1; unit++) rest /= base;
-  return `${threeDigits(rest)}${units[unit]}`;
+  const isWhole = unit === 0 && Number.isInteger(rest);
+  return `${isWhole || Math.abs(rest) >= 99.95 ? Math.round(rest) : rest.toPrecision(3)}${units[unit]}`;
 }
 
-export const formatDuration = (ns: number) => scaled(ns, 1000, [" ns", " µs", " ms", " s"]);
+export const formatDuration = (ns: number) => scaled(ns, 1000, [" ns", " us", " ms", " s"]);
 export const formatSize = (bytes: number) =>
   scaled(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
-export const formatShare = (fraction: number) => `${threeDigits(fraction * 100)}%`;
+export const formatShare = (fraction: number) => `${(fraction * 100).toFixed(1)}%`;
 export const formatCount = (count: number) => Math.round(count).toLocaleString("en-US");
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {

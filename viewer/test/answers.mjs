@@ -4,7 +4,16 @@ import { relative } from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 import { startViewer } from "./harness.mjs";
-import { heldUp, holding, killed, leakyLisp, madeUp, recorded, TOOL } from "./samples.mjs";
+import {
+  heldUp,
+  holding,
+  killed,
+  leakyLisp,
+  madeUp,
+  recorded,
+  TOOL,
+  unevenJob,
+} from "./samples.mjs";
 
 const source = "src/api/answers.ts";
 const program = ts.createProgram([source], { strict: true, lib: ["lib.es5.d.ts"], types: [] });
@@ -143,6 +152,7 @@ await test("the page's types are those of the real JSON", async () => {
     ...(await faultsIn(heldUp())),
     ...(await faultsIn(leakyLisp())),
     ...(await faultsIn(killed())),
+    ...(await faultsIn(unevenJob())),
     ...(await faultsIn(recorded("dd.tell", "malloc", ...holding(3).split(" ")))),
   ];
   const advice = "Change these types to match the JSON; `make lint` then shows the pages to mend";

@@ -46,10 +46,10 @@ await step("opens on the overview, and zooms to the longest pause", async () => 
   await page.goto(address);
   await card("Heap").locator("canvas").waitFor();
   await page.waitForFunction(() => !document.querySelector("progress"));
-  await card("Longest pauses").getByRole("link", { name: "7 ms" }).click();
+  await card("Longest pauses").getByRole("link", { name: "7.00 ms" }).click();
   await selection.getByRole("heading", { name: "gc.pause: heap full" }).waitFor();
   await page.waitForFunction(() => location.hash.includes("event="));
-  assert.match(await selection.innerText(), /Duration\s+7 ms.*scope\s+world/s);
+  assert.match(await selection.innerText(), /Duration\s+7\.00 ms.*scope\s+world/s);
   assert.deepEqual(await colourAt(700, 60), [0xd5, 0x5e, 0x00]);
   assert.notDeepEqual(await colourAt(1150, 45), [0xd5, 0x5e, 0x00]);
 });
@@ -94,7 +94,7 @@ await step("gives a range's statistics", async () => {
       encoding: "utf8",
     }),
   );
-  assert.match(await row.innerText(), new RegExp(`\\s${pauses.n}\\s+7 ms`));
+  assert.match(await row.innerText(), new RegExp(`\\s${pauses.n}\\s+7.00 ms`));
 });
 
 await step(
@@ -133,7 +133,7 @@ async function visitAnalyses() {
   await card("Survival").locator("canvas").waitFor();
   await card("Flame graph").getByRole("button", { name: "onerror" }).click();
   await open("Parallel");
-  await card("Communication").getByText("20 messages, 80 KiB").waitFor();
+  await card("Communication").getByText("20 messages, 80.0 KiB").waitFor();
   await page.getByRole("button", { name: "Dark" }).click();
   assert.equal(await page.evaluate(() => getComputedStyle(document.body).colorScheme), "dark");
 }
@@ -145,7 +145,7 @@ await step("a report draws them too, with no server", async () => {
   execFileSync(TOOL, ["report", "-o", report, trace]);
   await page.goto(pathToFileURL(report).href);
   await card("Pauses").locator("canvas").waitFor();
-  await card("Longest pauses").getByRole("cell", { name: "7 ms", exact: true }).waitFor();
+  await card("Longest pauses").getByRole("cell", { name: "7.00 ms", exact: true }).waitFor();
   await visitAnalyses();
 });
 

@@ -24,6 +24,7 @@ import {
   recorded,
   startTicking,
   twoRuns,
+  unevenJob,
 } from "./samples.mjs";
 
 /** @param {number} size In MiB. */
@@ -123,11 +124,8 @@ await step("draws what another collector would cost", () =>
   }),
 );
 
-await step("names an MPI job's outlier, and draws its critical path", () => {
-  const heat = join(folder, "heat");
-  execFileSync("mpicc.mpich", ["-O2", "-o", heat, "../examples/mpi/heat.c"]);
-  const job = recorded("mpi.tell", "mpi", "mpirun.mpich", "-n", "4", heat, "20");
-  return inViewer(job, async () => {
+await step("names an MPI job's outlier, and draws its critical path", () =>
+  inViewer(unevenJob(), async () => {
     await visitEveryPage();
     await open("Parallel");
     await card("Outliers").getByRole("link", { name: "Rank 2" }).waitFor();
@@ -140,8 +138,8 @@ await step("names an MPI job's outlier, and draws its critical path", () => {
       const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data;
       return new Uint32Array(pixels?.buffer ?? []).includes(0xff7e30b0);
     });
-  });
-});
+  }),
+);
 
 await step("says that a process died, and in which spans", () =>
   inViewer(killed(), async () => {

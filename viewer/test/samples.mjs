@@ -81,6 +81,13 @@ export function killed() {
 export const startTicking = (path) =>
   spawn(TOOL, recording(path, "live"), { env, stdio: ["ignore", "pipe", "inherit"] });
 
+/** Four ranks, of which the third is slow. */
+export function unevenJob() {
+  const heat = join(folder, "heat");
+  execFileSync("mpicc.mpich", ["-O2", "-o", heat, "../examples/mpi/heat.c"]);
+  return recorded("mpi.tell", "mpi", "mpirun.mpich", "-n", "4", heat, "2", "20");
+}
+
 /** It records every reference. */
 export const leakyLisp = () =>
   recorded("lisp.tell", "", LISP, "../examples/lisp/programs/cache.lisp", "3000");

@@ -110,6 +110,8 @@ void judge(const Source& source, Evidence& evidence, Report& report) {
     if (!says_nothing(process)) judge_time(source, process, longest[process.id], evidence, report);
     judge_memory(source, process, evidence, report);
   }
+  std::erase_if(report.findings,
+                [&](const auto& one) { return !is_sound_for_runtime(source.reader, one); });
   for (model::Finding& finding : report.findings) name_setting(source.reader, finding);
   model::rank(report.findings);
 }

@@ -38,6 +38,13 @@ bool is_collectors_own(const model::Finding& finding) {
 
 }  // namespace
 
+bool is_sound_for_runtime(const trace::Reader& reader, const model::Finding& finding) {
+  if (finding.kind != "fragmentation" || !finding.process) return true;
+  const auto& properties = reader.processes()[*finding.process].properties;
+  const auto runtime = properties.find("runtime");
+  return runtime == properties.end() || (runtime->second != "java" && runtime->second != "node");
+}
+
 void name_setting(const trace::Reader& reader, model::Finding& finding) {
   if (!finding.process || !is_collectors_own(finding)) return;
   const auto& properties = reader.processes()[*finding.process].properties;

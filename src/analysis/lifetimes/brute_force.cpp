@@ -78,7 +78,7 @@ class PlainHeap {
   }
   void on(const op::SnapshotRoot& root) {
     if (root.sort == TELLTALE_HEAP_STATIC) return on(op::StoreStatic{root.slot, root.target});
-    root.sort == TELLTALE_HEAP_SCANNED&& scans_ ? on(op::Root{root.target})
+    scans_&& root.sort == TELLTALE_HEAP_SCANNED ? on(op::Root{root.target})
                                                 : on(op::RootAdd{root.target});
   }
   void on(const op::SnapshotEnd& /*end*/) {
@@ -304,8 +304,8 @@ class PlainHeap {
     // A pass has two marks: for the reachable, and for what a weak reference leads to.
     pass_ += 2;
     mark_ = pass_;
-    for (const auto& [slot, index] : statics_) mark(index);
     ephemerons_.clear();
+    for (const auto& [slot, index] : statics_) mark(index);
     for (const auto& [number, each] : heaps_) {
       for (const Index index : each.scanned) mark(index);
       for (const Held held : each.held)

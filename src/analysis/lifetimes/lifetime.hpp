@@ -86,7 +86,7 @@ class Observer {
   /// `moment` is just before it; `birth` has the new size.
   virtual void resized(const Birth& /*birth*/, std::uint64_t /*old_size*/,
                        const Moment& /*moment*/) {}
-  /// Only if it `wants_stores`. Objects are given by serial, and null by 0.
+  /// Only if it `wants_stores`. Objects are given by serial; null and an ephemeron by 0.
   virtual void stored(std::uint64_t /*holder*/, Slot /*slot*/, std::uint64_t /*target*/) {}
   [[nodiscard]] virtual bool wants_stores() const { return false; }
   /// Every death before this many bytes has been told.

@@ -99,7 +99,6 @@ Findings ShadowHeap::finish() {
     }
   }
   observer_.caught_up(std::numeric_limits<std::uint64_t>::max());
-  findings_.complete_collections = complete_collections_.size();
   return findings_;
 }
 
@@ -159,13 +158,16 @@ void ShadowHeap::on(const op::Death& death) {
   bury(handle);
 }
 
-void ShadowHeap::on(const op::CollectionBegin& /*begin*/) { collection_began_ = now_.position; }
+void ShadowHeap::on(const op::CollectionBegin& /*begin*/) {
+  heaps_[current_heap()].collection_began = now_.position;
+}
 
 void ShadowHeap::on(const op::CollectionEnd& end) {
-  if (end.complete && collection_began_) {
-    complete_collections_.push_back({*collection_began_, now_.position});
-  }
-  collection_began_.reset();
+  Scan& heap = heaps_[current_heap()];
+  const std::optional<std::uint64_t> began = std::exchange(heap.collection_began, std::nullopt);
+  if (!end.complete || !began) return;
+  heap.complete_collections.push_back({*began, now_.position});
+  ++findings_.complete_collections;
 }
 
 void ShadowHeap::on(const op::Store& store) {
@@ -223,7 +225,6 @@ void ShadowHeap::on(const op::Name& name) {
 }
 
 void ShadowHeap::on(const op::Enter& enter) {
-  if (!has_heaps_) return;
   if (heaps_.size() == UINT16_MAX) throw trace::Error("a process may have at most 65,534 heaps");
   const auto [known, is_new] = heap_numbers_.try_emplace(enter.heap, heaps_.size());
   if (is_new) heaps_.emplace_back();
@@ -231,7 +232,7 @@ void ShadowHeap::on(const op::Enter& enter) {
 }
 
 std::uint16_t ShadowHeap::current_heap() const {
-  if (!has_heaps_) return 0;
+  if (entered_.empty()) return 0;
   const auto entered = entered_.find(stream_);
   return entered != entered_.end() ? entered->second : 0;
 }
@@ -248,7 +249,7 @@ void ShadowHeap::on(const op::SnapshotReference& reference) {
 
 void ShadowHeap::on(const op::SnapshotRoot& root) {
   if (root.sort == TELLTALE_HEAP_STATIC) return on(op::StoreStatic{root.slot, root.target});
-  root.sort == TELLTALE_HEAP_SCANNED&& scans_ ? on(op::Root{root.target})
+  scans_&& root.sort == TELLTALE_HEAP_SCANNED ? on(op::Root{root.target})
                                               : on(op::RootAdd{root.target});
 }
 
@@ -452,14 +453,14 @@ void ShadowHeap::tell_freed(Handle handle, std::uint64_t reachable_until) {
 
 void ShadowHeap::tell_finished(Handle handle, const std::optional<Moment>& died,
                                const std::optional<Moment>& reclaimed) {
-  if (died && !complete_collections_.empty() &&
-      died->position < complete_collections_.back().begin) {
+  const Object& object = at(handle);
+  const std::vector<Collection>& complete = heaps_[object.birth.heap].complete_collections;
+  if (died && !complete.empty() && died->position < complete.back().begin) {
     const auto next = std::partition_point(
-        complete_collections_.begin(), complete_collections_.end(),
+        complete.begin(), complete.end(),
         [&](const Collection& collection) { return collection.begin < died->position; });
     if (!reclaimed || next->end < reclaimed->position) ++findings_.kept_by_complete_collections;
   }
-  const Object& object = at(handle);
   observer_.finished({object.birth, object.address, died, reclaimed});
 }
 
@@ -549,10 +550,7 @@ void ShadowHeap::end_freshness(Handle handle) {
 
 void ShadowHeap::tell_store(Handle holder, Slot slot, Handle held) {
   if (!tells_stores_ || holder == 0) return;
-  const auto ephemeron = is(held, cell) ? ephemerons_.find(held) : ephemerons_.end();
-  observer_.stored(
-      at(holder).birth.serial, slot,
-      at(ephemeron != ephemerons_.end() ? ephemeron->second.value : held).birth.serial);
+  observer_.stored(at(holder).birth.serial, slot, at(held).birth.serial);
 }
 
 void ShadowHeap::set_slot(std::uint64_t object, Slot slot, std::uint64_t target) {

@@ -10,8 +10,7 @@
 //   - `references` counts the slots of living objects, the statics and the roots that hold the
 //     object, and one more while it is fresh. Nothing refers to an object known to be dead.
 //   - A slot that is an ephemeron holds a cell: a hidden object, whose one counted reference, to
-//   the
-//     value, is followed only while the key lives too (ephemerons.cpp).
+//     the value, is followed only while the key lives too (ephemerons.cpp).
 //   - An object is in `addresses_` until the host reclaims it, and keeps its handle until it is
 //     both dead and out of `addresses_`.
 //   - A living object's stamp is no later than its death.
@@ -131,6 +130,12 @@ class ShadowHeap {
     Handle value = 0;
   };
 
+  /// Of the host, by positions.
+  struct Collection {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+
   /// Of one of the host's heaps.
   struct Scan {
     /// By the last scan, and objects allocated since. With several heaps also those that have lost
@@ -138,12 +143,8 @@ class ShadowHeap {
     std::vector<Handle> found;
     std::vector<Handle> finding;  ///< By the scan under way.
     std::uint64_t last_serial = 0;
-  };
-
-  /// Of the host, by positions.
-  struct Collection {
-    std::uint64_t begin = 0;
-    std::uint64_t end = 0;
+    std::optional<std::uint64_t> collection_began;  ///< The host's, if one is under way.
+    std::vector<Collection> complete_collections;
   };
 
   static constexpr std::size_t chunk_size = std::size_t{1} << 17;
@@ -300,9 +301,6 @@ class ShadowHeap {
   std::uint64_t next_interval_;  ///< Allocations from the last housekeeping to the next.
   std::uint64_t serial_at_housekeeping_ = 0;
   std::uint64_t caught_up_ = 0;  ///< Every death before this many bytes has been told.
-
-  std::optional<std::uint64_t> collection_began_;  ///< The host's, if one is under way.
-  std::vector<Collection> complete_collections_;
 
   // These hold nothing from one event to the next. They are members to keep their memory.
   std::vector<Handle> to_trace_;  ///< Whose slots a collection has yet to follow.

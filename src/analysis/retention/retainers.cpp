@@ -118,7 +118,8 @@ bool Retention::continues_structure(Node parent, Node child) const {
   return parent != 0 && graph.objects[parent].type == type &&
          std::ranges::any_of(graph.references_of(child), [&](const Reference& next) {
            return next.name == step.name && (step.name != 0 || next.slot == step.slot) &&
-                  graph.objects[next.target].type == type;
+                  graph.objects[next.target].type == type &&
+                  retained[next.target] >= retained[child] / 8;
          });
 }
 
@@ -199,7 +200,9 @@ void name_retainer(const trace::Reader& reader, Period window, model::Finding& f
     finding.text +=
         fmt::format(" The largest retainer{} is {}, with {}.", has_earlier ? " of what grew" : "",
                     path, format_size(retention.retained[largest[0]]));
-    finding.advice += " `telltale retainers` shows the rest.";
+    finding.advice =
+        "If the program should have reached a steady state, see what adds to that retainer. "
+        "`telltale retainers` shows the others.";
     finding.evidence.emplace_back("retainer", path);
   }
 }

@@ -161,7 +161,7 @@ std::vector<Run> runs_of(const trace::Reader& reader, const lifetimes::Survey& s
 }
 
 /// By least squares. Nothing unless there are ten collections with a yield, which explains most of
-/// how their durations vary.
+/// how their durations vary, to within half of their mean.
 std::optional<TimeFit> fit_times(const trace::Reader& reader, const lifetimes::Survey& survey) {
   std::vector<std::pair<double, double>> points;
   domains::Reader<domains::gc::Collection>(reader).each(
@@ -183,8 +183,10 @@ std::optional<TimeFit> fit_times(const trace::Reader& reader, const lifetimes::S
   if (points.size() < 10 || product <= 0 || product * product < bytes_squared * time_squared / 2)
     return std::nullopt;
   const double per_byte = product / bytes_squared;
-  return TimeFit{points.size(), std::max(mean_time - per_byte * mean_bytes, 0.0), per_byte,
-                 std::sqrt(std::max(time_squared - per_byte * product, 0.0) / count) / mean_time};
+  const double error =
+      std::sqrt(std::max(time_squared - per_byte * product, 0.0) / count) / mean_time;
+  if (error > 0.5) return std::nullopt;
+  return TimeFit{points.size(), std::max(mean_time - per_byte * mean_bytes, 0.0), per_byte, error};
 }
 
 }  // namespace

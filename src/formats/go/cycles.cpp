@@ -38,14 +38,16 @@ bool parse_cycle(logs::Scanner in, Cycle& cycle) {
   const auto size = [&](std::int64_t& value, std::string_view after) {
     return in.figure(value, one_mebibyte) && in.take(after);
   };
-  const bool read = in.seek(": ") && time(cycle.first_pause, "+") && time(cycle.marking, "+") &&
-                    time(cycle.second_pause, " ms clock, ") && in.seek("+") &&
-                    time(cycle.assist_cpu, "/") && time(cycle.background_cpu, "/") &&
-                    time(cycle.idle_cpu, "+") && in.seek(" ms cpu, ") &&
-                    size(cycle.heap_at_start, "->") && size(cycle.heap_at_end, "->") &&
-                    size(cycle.live, " MB, ") && size(cycle.goal, " MB goal") && in.seek(" P");
+  const bool read =
+      in.seek(": ") && time(cycle.first_pause, "+") && time(cycle.marking, "+") &&
+      time(cycle.second_pause, " ms clock, ") && in.seek("+") && time(cycle.assist_cpu, "/") &&
+      time(cycle.background_cpu, "/") && time(cycle.idle_cpu, "+") && in.seek(" ms cpu, ") &&
+      size(cycle.heap_at_start, "->") && size(cycle.heap_at_end, "->") && size(cycle.live, " MB, ");
+  // With the collector off, the goal is about 2^63 bytes, and means that there is none.
+  if (logs::Scanner goal = in; !goal.figure(cycle.goal, one_mebibyte)) cycle.goal = 0;
+  const bool is_whole = in.seek(" MB goal") && in.seek(" P");
   cycle.forced = in.take(" (forced)");
-  return read;
+  return read && is_whole;
 }
 
 Cycles::Cycles(trace::Writer& writer, const trace::ProcessOptions& options)

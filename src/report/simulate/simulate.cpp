@@ -49,7 +49,8 @@ class SimulateResult final : public HeapReplay {
       cells.push_back(run.out_of_memory
                           ? "out of memory"
                           : draw_bar(lifetimes::Share::ratio(run.traced_bytes, costliest), 16) +
-                                (&run == knee_ ? " knee" : "") + (is_too_coarse(run) ? " *" : ""));
+                                (&run == knee_ ? " knee" : "") +
+                                (is_too_coarse(run) ? " coarse" : ""));
       table.add(cells);
     }
     table.print(out);
@@ -144,6 +145,9 @@ class SimulateResult final : public HeapReplay {
 
   [[nodiscard]] std::vector<std::string> caveats() const {
     std::vector<std::string> all;
+    if (survey_.window.from != all_time.from)
+      all.emplace_back(
+          "The costs are those from the start, as a heap cannot be replayed from later.");
     if (!doubts_.empty())
       all.push_back(fmt::format("This may be wrong: {}.", fmt::join(doubts_, "; ")));
     if (survey_.basis == lifetimes::Basis::frees)
@@ -155,12 +159,12 @@ class SimulateResult final : public HeapReplay {
           "The trace has no stores, so nothing is remembered, and no dead old object keeps a young "
           "one.");
     }
-    if (std::ranges::any_of(simulation_.runs,
-                            [&](const sim::Run& run) { return is_too_coarse(run); })) {
+    if (const auto coarse = std::ranges::count_if(
+            simulation_.runs, [&](const sim::Run& run) { return is_too_coarse(run); })) {
       all.push_back(
-          fmt::format("Deaths are known only to {}, which is too coarse for the sizes marked *: "
+          fmt::format("Deaths are known only to {}, which is too coarse for {} of these sizes: "
                       "they may trace over a tenth less. Scan the roots more often.",
-                      format_size(simulation_.findings.granularity)));
+                      format_size(simulation_.findings.granularity), coarse));
     }
     if (const auto& fit = simulation_.fit) {
       all.push_back(
@@ -222,8 +226,6 @@ class SimulateReport final : public Report {
   }
   [[nodiscard]] std::unique_ptr<Result> run(const Request& request) const override {
     if (request.purpose == Purpose::findings) return std::make_unique<NoReplay>();
-    if (request.window.from != all_time.from)
-      throw UsageError("a heap is replayed from its start, so --from does not apply");
     sim::Sweep sweep = sweep_;
     sweep.collector = kind();
     sweep.policy.tenure = static_cast<std::uint32_t>(tenure_);

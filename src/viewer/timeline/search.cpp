@@ -144,7 +144,10 @@ bool visit_event(const trace::Reader& reader, Position position,
   if (position.stream >= reader.streams().size()) return false;
   for_each_starting_at(reader, {.streams = std::vector{position.stream}}, position.time,
                        [&](const trace::Event& event) {
-                         if (found || event.sequence() != position.sequence) return;
+                         // An open span moves on in its stream as the events inside it come.
+                         const bool has_moved =
+                             event.open() && event.sequence() > position.sequence;
+                         if (found || (event.sequence() != position.sequence && !has_moved)) return;
                          found = true;
                          visit(event);
                        });

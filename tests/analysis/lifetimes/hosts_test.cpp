@@ -85,8 +85,8 @@ TEST_F(Lisp, ARingThatHoldsASnapshotGivesTheSurvivorsOfTheWholeRun) {
   run_lisp(LISP, "cache", "4096", "30000");
   const test::Json whole = test::tool_json({"lifetimes", "--json", path})["survivors"];
   const std::string ring = folder / "ring.tell";
-  test::tool_output({"record", "-q", "--no-watch", "--ring", "--ring-size", "8M", "-o", ring, "--",
-                     LISP, test::source_path("examples/lisp/programs/cache.lisp"), "30000"});
+  test::tool_output({"record", "-q", "--no-watch", "--mode", "ring", "--buffer", "8M", "-o", ring,
+                     "--", LISP, test::source_path("examples/lisp/programs/cache.lisp"), "30000"});
   const test::Json kept = test::tool_json({"lifetimes", "--json", ring});
   EXPECT_LT(test::query(ring, R"(SELECT count(*) AS n FROM "heap.alloc")")[0]["n"],
             test::query(path, R"(SELECT count(*) AS n FROM "heap.alloc")")[0]["n"]);

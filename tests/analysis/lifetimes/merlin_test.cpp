@@ -339,7 +339,11 @@ TEST(RandomPrograms, MerlinEqualsBruteForceWithEphemeronsHeapsResizingAndSnapsho
     for (const Tuning& tuning : {Tuning{}, lazy(seed), lazy()}) {
       const Verification verification = verify(replay.reader, replay.survey, tuning);
       EXPECT_EQ(verification.objects, replay.survey.objects());
-      EXPECT_EQ(verification.different, 0U);
+      for (const auto& [object, merlin, brute_force] : verification.differences) {
+        ADD_FAILURE() << "object " << object.serial << " dies at "
+                      << merlin.value_or(Moment{}).position << ", not "
+                      << brute_force.value_or(Moment{}).position;
+      }
     }
   }
 }

@@ -80,6 +80,9 @@ class RandomProgram {
     for (const Index root : permanent_) state(root, TELLTALE_HEAP_ADDED);
     for (std::size_t slot = 0; slot < statics_.size(); ++slot)
       state(statics_[slot], TELLTALE_HEAP_STATIC, base_ + slot);
+    for (const Index weak : weak_) {
+      if (weak != 0) out_.emit(telltale_heap_store_weak_type, {0, 0, at(weak)});
+    }
     out_.emit(telltale_heap_snapshot_end_type);
   }
 
@@ -355,6 +358,7 @@ inline std::string write_random_program(const std::string& path, const ProgramSh
   std::vector<RandomProgram> programs;
   for (std::size_t heap = 0; heap < shape.heaps; ++heap) programs.emplace_back(out, shape, heap);
   if (shape.heaps == 1) programs[0].run();
+  if (shape.heaps > 1 && shape.interior) out.emit(telltale_heap_interior_type);
   std::mt19937 random(shape.seed);
   for (int step = 0; shape.heaps > 1 && step < shape.steps; ++step) {
     const std::size_t heap = random() % shape.heaps;

@@ -84,7 +84,8 @@ class PlainGenerational final : public PlainCollector {
     for (std::vector<Index> waiting(old_.begin(), old_.end()); !waiting.empty();) {
       const Index holder = waiting.back();
       waiting.pop_back();
-      for (const Index target : at(holder).slots) {
+      for (std::size_t slot = 0; slot <= RandomProgram::type_slot; ++slot) {
+        const Index target = at(holder).keys[slot] == 0 ? at(holder).slots[slot] : 0;
         if (ages_.contains(target) && kept.insert(target).second) waiting.push_back(target);
       }
     }

@@ -258,10 +258,10 @@ TEST_F(Mps, AHostThatRecordsItsEventsItselfGetsTheSameReport) {
   ASSERT_EQ(expected["collections"], 20);
   for (const std::string& path : {native, folder_ / "copy.tell"}) {
     const Json report = tool_json({"gc", "--json", path});
-    for (const char* key :
-         {"collections", "pauses", "paused_share", "causes", "phases", "allocated_bytes"}) {
+    for (const char* key : {"collections", "pauses", "causes", "phases", "allocated_bytes"}) {
       EXPECT_EQ(report[key], expected[key]) << key;
     }
+    EXPECT_NEAR(report["paused_share"].get<double>(), expected["paused_share"].get<double>(), 1e-6);
     EXPECT_EQ(report["processes"][0]["spaces"], expected["processes"][0]["spaces"]);
     EXPECT_EQ(report["processes"][0]["generations"], expected["processes"][0]["generations"]);
   }

@@ -47,7 +47,13 @@ function axisOptions(axis: Axis, theme: Theme, upright: boolean): uPlot.Axis {
     splits: (plot, _, low, high) =>
       ticksOf(axis, low, high, upright ? plot.height / 45 : plot.width / 100),
     filter: (_, ticks) => ticks,
-    values: (_, ticks) => ticks.map((tick) => axis.format(tick).replace(/^0 \S+$/, "0")),
+    values: (_, ticks) =>
+      ticks.map((tick) =>
+        axis
+          .format(tick)
+          .replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1")
+          .replace(/^0 \S+$/, "0"),
+      ),
   };
 }
 

@@ -175,7 +175,7 @@ export function Overview() {
         </>
       )}
       {paused && (
-        <Card title="Longest pauses">
+        <Card title="Longest pauses" wide>
           <LongestPauses gc={gc} />
         </Card>
       )}

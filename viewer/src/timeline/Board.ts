@@ -1,6 +1,6 @@
 // The timeline's state, and the canvas that shows it.
 import { numbersIn, remember } from "../address";
-import { askJob, messageOf, type Parameters } from "../api/client";
+import { ask, askJob, messageOf, type Parameters } from "../api/client";
 import type { Segment } from "../api/profile";
 import type { Position, Trace, TraceEvent } from "../api/types";
 import type { Theme } from "../theme";
@@ -34,7 +34,7 @@ export class Board implements Scene {
   /** What became of the last search or click. */
   remark = "";
 
-  private readonly folded = new Set<string>();
+  private readonly toggled = new Set<string>();
   private elements?: { scroller: HTMLElement; spacer: HTMLElement; canvas: HTMLCanvasElement };
   private frame = 0;
   private addressTimer = 0;
@@ -46,7 +46,7 @@ export class Board implements Scene {
     /** Is told when something that the panels show has changed. */
     private readonly onChange: () => void,
   ) {
-    this.layout = new Layout(trace, this.folded);
+    this.layout = new Layout(trace, this.toggled);
     this.view.setTrace(trace.start, trace.end, isUnfinished(trace));
   }
 
@@ -89,7 +89,7 @@ export class Board implements Scene {
   }
 
   toggle(heading: Row): void {
-    if (!this.folded.delete(heading.id)) this.folded.add(heading.id);
+    if (!this.toggled.delete(heading.id)) this.toggled.add(heading.id);
     this.layOut();
     this.moved();
   }
@@ -115,7 +115,7 @@ export class Board implements Scene {
   }
 
   foldAtCursor(): void {
-    const heading = this.headingOf(this.cursorRow?.process);
+    const heading = this.layout.headingOf(this.cursorRow);
     if (!heading) return;
     this.cursor = heading.id;
     this.toggle(heading);
@@ -214,8 +214,8 @@ export class Board implements Scene {
     this.view.show(from !== undefined && to !== undefined ? { from, to } : this.view.bounds);
     this.searchText = parameters.get("search") ?? "";
     this.showsPath = parameters.has("path");
-    this.folded.clear();
-    for (const id of parameters.get("folded")?.split("_") ?? []) this.folded.add(id);
+    this.toggled.clear();
+    for (const id of parameters.get("toggled")?.split("_") ?? []) this.toggled.add(id);
     this.layOut();
     const process = numbersIn(parameters.get("process"), 1)?.[0];
     const row = this.layout.rows.find((one) => one.process === process);
@@ -244,25 +244,38 @@ export class Board implements Scene {
     return this.trace.streams.findIndex((stream) => stream.key === key);
   }
 
-  /** An open span grows, and takes another place in its stream as the events inside it come. */
-  private refresh(event: TraceEvent, stream: number): void {
+  /** An open span grows. Its time may shift a little too, as its clock is better known. */
+  private async refresh(event: TraceEvent, stream: number): Promise<void> {
     const { time, type, subject, duration, sequence } = event;
-    if (stream < 0) this.select({});
-    else if (event.open) this.lookUp("pick", { rows: `s${stream}`, time, type, subject, duration });
-    else if (stream !== event.stream) this.lookUp("event", { time, stream, sequence });
+    if (stream < 0) return this.select({});
+    this.event = { ...event, stream };
+    if (!event.open) {
+      if (stream !== event.stream) await this.lookUp("event", { time, stream, sequence });
+      return;
+    }
+    const selected = this.event;
+    const { spans } = await ask("open").catch(() => ({ spans: [] }));
+    const [same] = spans
+      .filter((span) => span.stream === stream && span.title === event.title)
+      .sort((a, b) => Math.abs(a.time - time) - Math.abs(b.time - time));
+    if (this.event !== selected) return;
+    await this.lookUp("pick", {
+      rows: `s${stream}`,
+      time: same?.time ?? time,
+      type,
+      subject,
+      duration,
+    });
   }
 
-  private headingOf(process: number | undefined): Row | undefined {
-    return this.layout.rows.find((row) => row.sort === "heading" && row.process === process);
-  }
-
-  private unfold(process: number | undefined): void {
-    if (this.folded.delete(this.headingOf(process)?.id ?? "")) this.layOut();
+  private unfold(row: Row | undefined): void {
+    const heading = this.layout.headingOf(row);
+    if (heading && row && this.layout.isHidden(row)) this.toggle(heading);
   }
 
   private goToRow(row: Row | undefined): void {
     if (!row) return;
-    if (row.sort !== "heading") this.unfold(row.process);
+    this.unfold(row);
     this.cursor = row.id;
     this.scrollToRow(this.cursorRow);
     this.select({ range: this.range });
@@ -292,13 +305,13 @@ export class Board implements Scene {
     const { view } = this;
     const hidden = event.time + event.duration < view.from || event.time > view.to;
     if (hidden) view.show({ from: event.time - view.length / 2, to: event.time + view.length / 2 });
-    this.unfold(this.trace.streams[event.stream]?.process);
+    this.unfold(this.layout.ofStream.get(event.stream));
     this.scrollToRow(this.layout.rowOf(event.stream));
     this.moved();
   }
 
   private layOut(): void {
-    this.layout = new Layout(this.trace, this.folded);
+    this.layout = new Layout(this.trace, this.toggled);
     const height = this.layout.headHeight + this.layout.height;
     if (this.elements) this.elements.spacer.style.height = `${height}px`;
     this.redraw();
@@ -344,7 +357,7 @@ export class Board implements Scene {
       on: event && this.trace.streams[event.stream]?.key,
       range: range && joined(range.from, range.to),
       rows: range?.rows && [...range.rows].join("_"),
-      folded: [...this.folded].join("_") || undefined,
+      toggled: [...this.toggled].join("_") || undefined,
       path: this.showsPath ? 1 : undefined,
       search: this.searchText || undefined,
     });

@@ -120,42 +120,89 @@ export class Layout {
   /** Of the strips above the rows. */
   readonly headHeight: number;
   readonly hasPauses: boolean;
-  private readonly byStream = new Map<number, StreamRow>();
+  readonly ofStream = new Map<number, StreamRow>();
+  private readonly headings = new Map<string, HeadingRow>();
 
-  constructor(trace: Trace, folded: ReadonlySet<string>) {
+  /** `toggled` has the ids of the headings that the user has folded or unfolded. */
+  constructor(trace: Trace, toggled: ReadonlySet<string>) {
     this.hasPauses = trace.types.some((type) => type.name === "gc.pause");
     this.headHeight = mapHeight + axisHeight + (this.hasPauses ? pausesHeight : 0);
     const processes = trace.processes.map((process, id) => ({ id, process, rows: [] as Row[] }));
     for (const row of streamRows(trace)) processes[row.process]?.rows.push(row);
-    processes.sort((a, b) => (a.process.rank ?? -1) - (b.process.rank ?? -1));
+    // Ranks, then programs with events of their own, and last those that were only watched.
+    const placeOf = ({ process, rows }: (typeof processes)[number]) =>
+      process.rank ??
+      2 ** 40 +
+        Number(rows.every((row) => row.sort === "stream" && trace.streams[row.stream]?.observed));
+    processes.sort((a, b) => placeOf(a) - placeOf(b));
+
+    const groups: Row[][] = [];
+    const ofSystem: Row[][] = [];
+    for (const { id, process, rows } of processes) {
+      const counters = counterRows(id, process);
+      const isSystems = (row: CounterRow) => row.series[0]?.type.startsWith("os.");
+      const name = processName(process, id);
+      const heading = (label: string, key: string, foldedAtFirst: boolean): HeadingRow => ({
+        sort: "heading",
+        id: idOf(key),
+        process: id,
+        label,
+        folded: toggled.has(idOf(key)) !== foldedAtFirst,
+        top: 0,
+        height: headingHeight,
+      });
+      const own = heading(
+        name + (process.ending === "recovered" ? ", died" : ""),
+        process.key,
+        false,
+      );
+      groups.push(withHeading([...rows, ...counters.filter((row) => !isSystems(row))], own));
+      ofSystem.push(
+        withHeading(
+          counters.filter(isSystems),
+          heading(`${name}: memory`, `${process.key} os`, true),
+        ),
+      );
+    }
 
     let top = 0;
-    for (const { id, process, rows: streams } of processes) {
-      const rows = [...streams, ...counterRows(id, process)];
-      const own = withHeading(rows, id, process, folded);
-      for (const row of own) this.all.push(row);
-      for (const row of own[0]?.sort === "heading" && own[0].folded ? [own[0]] : own) {
+    for (const group of [...groups, ...ofSystem]) {
+      const heading = group[0]?.sort === "heading" ? group[0] : undefined;
+      for (const row of group) {
+        this.all.push(row);
+        if (heading) this.headings.set(row.id, heading);
+        if (row.sort === "stream") this.ofStream.set(row.stream, row);
+        if (this.isHidden(row)) continue;
         row.top = top;
         top += row.height;
         this.rows.push(row);
-        if (row.sort === "stream") this.byStream.set(row.stream, row);
       }
     }
     this.height = top;
   }
 
+  /** That of a heading is itself. */
+  headingOf(row: Row | undefined): HeadingRow | undefined {
+    return this.headings.get(row?.id ?? "");
+  }
+
+  isHidden(row: Row): boolean {
+    return row.sort !== "heading" && !!this.headingOf(row)?.folded;
+  }
+
+  /** Nothing if it is folded away. */
   rowOf(stream: number): StreamRow | undefined {
-    return this.byStream.get(stream);
+    const row = this.ofStream.get(stream);
+    return row && !this.isHidden(row) ? row : undefined;
   }
 
   /** Of the rows from one index to another, and of those folded away among them. */
   idsBetween(first: number, last: number): Set<string> {
-    const chosen = this.rows.slice(first, last + 1);
-    const folded = new Set(
-      chosen.flatMap((row) => (row.sort === "heading" && row.folded ? [row.process] : [])),
-    );
-    const hidden = this.all.filter((row) => folded.has(row.process));
-    return new Set([...chosen, ...hidden].map((row) => row.id));
+    const ids = new Set(this.rows.slice(first, last + 1).map((row) => row.id));
+    for (const row of this.all) {
+      if (this.isHidden(row) && ids.has(this.headingOf(row)?.id ?? "")) ids.add(row.id);
+    }
+    return ids;
   }
 
   /** Of the row at that height, or of the nearest. */
@@ -176,27 +223,10 @@ export class Layout {
 }
 
 /** A process with one stream and nothing else needs no heading: its row takes its name. */
-function withHeading(
-  rows: Row[],
-  process: number,
-  about: Process,
-  folds: ReadonlySet<string>,
-): Row[] {
-  const label = processName(about, process) + (about.ending === "recovered" ? ", died" : "");
-  const id = idOf(about.key);
-  const folded = folds.has(id);
+function withHeading(rows: Row[], heading: HeadingRow): Row[] {
   const [only] = rows;
   if (!only) return [];
-  if (rows.length === 1 && only.sort === "stream") return [{ ...only, label }];
-  const heading: Row = {
-    sort: "heading",
-    id,
-    process,
-    label,
-    folded,
-    top: 0,
-    height: headingHeight,
-  };
+  if (rows.length === 1 && only.sort === "stream") return [{ ...only, label: heading.label }];
   const uses = new Map<string, number>();
   for (const row of rows) uses.set(row.label, (uses.get(row.label) ?? 0) + 1);
   for (const row of rows) {

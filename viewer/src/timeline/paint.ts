@@ -35,7 +35,10 @@ function paintPauseBands(canvas: Canvas, scene: Scene, rows: Row[]): void {
   const { view } = scene;
   canvas.fillStyle = scene.theme.pause;
   for (const process of new Set(rows.map((row) => row.process))) {
-    const own = rows.filter((row) => row.process === process);
+    // A process's memory has rows of its own, further down.
+    const first = rows.findIndex((row) => row.process === process);
+    const end = rows.findIndex((row, index) => index > first && row.process !== process);
+    const own = rows.slice(first, end < 0 ? undefined : end);
     const top = own[0]?.top ?? 0;
     const height = own.reduce((sum, row) => sum + row.height, 0);
     const { marks, longest } = visiblePauses(scene, scene.pictures.worldPauses.get(process) ?? []);

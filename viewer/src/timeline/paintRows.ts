@@ -75,7 +75,7 @@ function paintSpans(canvas: Canvas, scene: Scene, marks: Mark[], step: number, t
     if (right < labelWidth || left > view.width) continue;
     const wide = right - left > 4;
     if (wide || mark.name !== run.name || left > run.right + 0.5) {
-      fillRun(0);
+      fillRun(wide && run.right - run.left > 2 ? 0.75 : 0);
       run.name = mark.name;
       run.left = left;
     }
