@@ -4,8 +4,8 @@
 function attach() {
   const addon = { exports: {} };
   process.dlopen(addon, `${__dirname}/../node.so`);
-  const { constants, performance } = require("perf_hooks");
-  const { isMainThread, threadId } = require("worker_threads");
+  const { constants, performance } = require("node:perf_hooks");
+  const { isMainThread, threadId } = require("node:worker_threads");
   addon.exports.attach(
     process.versions.node,
     isMainThread ? "main" : `worker ${threadId}`,
@@ -15,7 +15,7 @@ function attach() {
 
   // An observer would get its entries late, and not at all before process.exit.
   let owner = performance;
-  while (!Object.prototype.hasOwnProperty.call(owner, "measure")) {
+  while (!Object.getOwnPropertyDescriptor(owner, "measure")) {
     owner = Object.getPrototypeOf(owner);
   }
   const now = performance.now.bind(performance);
@@ -30,6 +30,6 @@ function attach() {
 
 try {
   if (!process.versions.bun && !process.versions.deno) attach();
-} catch (error) {
+} catch {
   // This Node lacks something that the probe needs, or was told to load no addons.
 }

@@ -24,7 +24,7 @@ export function useAddress(): Address {
   return address;
 }
 
-const lastViews = new Map<string, string>();
+const lastViews = new Map([[addressIn(location.hash).page, location.hash]]);
 
 export function linkTo(page: string, parameters?: Parameters): string {
   return parameters ? `#${addressOf(page, parameters)}` : (lastViews.get(page) ?? `#${page}`);

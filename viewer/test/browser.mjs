@@ -55,7 +55,7 @@ await step("opens on the overview, and zooms to the longest pause", async () => 
 });
 
 await step("reads the event that is clicked, also after a reload", async () => {
-  await viewAfter(() => page.locator("canvas").click({ position: { x: 600, y: 165 } }));
+  await viewAfter(() => page.locator("canvas").click({ position: { x: 600, y: 244 } }));
   await selection.getByRole("heading", { name: "mark" }).waitFor();
   await page.reload();
   await selection.getByRole("heading", { name: "mark" }).waitFor();

@@ -1,5 +1,5 @@
 // Makes garbage on two threads, blocks its event loop once, and leaves by process.exit.
-const { Worker, isMainThread } = require("worker_threads");
+const { Worker, isMainThread } = require("node:worker_threads");
 
 function churn() {
   const kept = [];
