@@ -17,6 +17,7 @@
 namespace telltale::bench {
 namespace {
 
+const std::filesystem::path subjects = SUBJECTS;
 const std::filesystem::path scratch = std::filesystem::absolute("probes_bench.scratch");
 
 Command recorded(const char* probe, const char* stacks = "32K") {
@@ -93,7 +94,7 @@ void measure_boehm(int rounds) {
   setenv("XDG_CACHE_HOME", scratch.c_str(), 1);
   setenv("GC_MARKERS", "1", 1);
   stay_on_this_core();
-  const Command guile{"guile-3.0", SUBJECTS "trees.scm", "3000"};
+  const Command guile{"guile-3.0", subjects / "trees.scm", "3000"};
   run({"sh", "-c", "guile-3.0 \"$0\" 0 2>&1", guile[1]}, [](std::string_view) {});  // Compiles it.
   Command probed = recorded("boehm");
   probed.insert(probed.end(), guile.begin(), guile.end());
@@ -117,16 +118,16 @@ void measure_boehm(int rounds) {
 void measure_runtimes(int rounds) {
   stay_on_this_core();
   setenv("GOCACHE", (scratch / "go").c_str(), 1);
-  run({"go", "build", "-o", scratch / "trees", SUBJECTS "trees.go"}, [](std::string_view) {});
-  run({"javac", "-d", scratch, SUBJECTS "Trees.java"}, [](std::string_view) {});
-  const std::vector<std::pair<const char*, Command>> subjects{
-      {"python", {"/usr/bin/python3", SUBJECTS "trees.py"}},
-      {"node", {"node", SUBJECTS "trees.js"}},
+  run({"go", "build", "-o", scratch / "trees", subjects / "trees.go"}, [](std::string_view) {});
+  run({"javac", "-d", scratch, subjects / "Trees.java"}, [](std::string_view) {});
+  const std::vector<std::pair<const char*, Command>> programs{
+      {"python", {"/usr/bin/python3", subjects / "trees.py"}},
+      {"node", {"node", subjects / "trees.js"}},
       {"java", {"sh", "-c", "exec java -XX:+UseG1GC -Xmx256m -cp \"$0\" Trees 2>&1", scratch}},
-      {"ruby", {"ruby", SUBJECTS "trees.rb"}},
+      {"ruby", {"ruby", subjects / "trees.rb"}},
       {"go", {scratch / "trees"}}};
   std::printf("Each runtime's probe, on a program that only allocates; %d pairs\n", rounds);
-  for (const auto& [probe, program] : subjects) {
+  for (const auto& [probe, program] : programs) {
     Command probed = recorded(probe);
     probed.insert(probed.end(), program.begin(), program.end());
     const Estimate added = estimate_excess(program, probed, rounds);
@@ -150,15 +151,16 @@ void measure_bindings(int rounds) {
     });
   };
   run({"rustc", "-O", "--edition=2021", "--crate-type=rlib", "--crate-name=telltale", "--out-dir",
-       scratch, SUBJECTS "../../bindings/rust/src/lib.rs"},
+       scratch, subjects / "../../bindings/rust/src/lib.rs"},
       [](std::string_view) {});
-  run({"rustc", "-O", "--edition=2021", "--extern=telltale", "-L", scratch, "-Clink-arg=" RECORDER,
-       "-Clink-arg=-lc", "-o", scratch / "events", SUBJECTS "events.rs"},
+  run({"rustc", "-O", "--edition=2021", "--extern=telltale", "-L", scratch,
+       std::string("-Clink-arg=") + RECORDER, "-Clink-arg=-lc", "-o", scratch / "events",
+       subjects / "events.rs"},
       [](std::string_view) {});
   std::printf("Bindings, on the calling thread; medians of %d\n", rounds);
   show("a Rust event", ratio_of({scratch / "events"}), "floors", Bound::at_most, 1.6);
-  show("a Python span / an empty `with` block", ratio_of({"/usr/bin/python3", SUBJECTS "spans.py"}),
-       "times", Bound::at_most, 4);
+  show("a Python span / an empty `with` block",
+       ratio_of({"/usr/bin/python3", subjects / "spans.py"}), "times", Bound::at_most, 4);
 }
 
 void measure_malloc(const char* title, const Command& program, int rounds) {
@@ -207,7 +209,7 @@ void churn() {
 
 void measure_lua(int rounds) {
   const std::vector<Timings> times = take_turns({{}, recorded("lua", "none"), recorded("lua")},
-                                                {"lua5.4", SUBJECTS "trees.lua", "300"}, rounds);
+                                                {"lua5.4", subjects / "trees.lua", "300"}, rounds);
   std::printf("The Lua probe, on a program that only allocates; medians of %d\n", rounds);
   show("alone", median(times[0].wall), "s");
   show("without sites", median(times[1].wall) / median(times[0].wall), "x");

@@ -32,6 +32,7 @@ bool is_copy(const std::string& path, const std::vector<std::string>& inputs) {
   }
   // A reader takes each event once, however many files hold it.
   std::vector<trace::Input> traces;
+  traces.reserve(inputs.size() + 1);
   for (const std::string& input : inputs) traces.push_back({input});
   const std::uint64_t without = trace::Reader(traces).totals().events;
   traces.push_back({path});

@@ -33,7 +33,7 @@ const stateFills: Record<string, string> = {
 };
 
 export function fillOfMark({ type, title }: { type: string; title: string }): string {
-  return type === "os.state" ? (stateFills[title] ?? "#dddddd") : fillOf(title);
+  return type === "os.state" ? (stateFills[title] ?? "#b9bec5") : fillOf(title);
 }
 
 /** The same for a name wherever it appears, and different for the first few. */

@@ -15,7 +15,8 @@ Sampling::~Sampling() { context_.shared.samplers.take_back(sampler_.lock()); }
 void Sampling::look(Time now, Time elapsed, Time running, std::uint64_t turns) {
   // Each sampled turn costs up to 3 microseconds, so this allows 0.3% of the running time and a
   // trifle of the rest. Elapsed time alone would make a thread seem calmer on a busy machine.
-  const double allowed = static_cast<double>(running + elapsed / 10) / millisecond;
+  const double allowed =
+      (static_cast<double>(running) + 0.1 * static_cast<double>(elapsed)) / millisecond;
   const auto taken = static_cast<double>(turns);
   // A few turns say nothing, as their running time may not have been counted yet.
   const bool is_restless = taken > allowed + 4;

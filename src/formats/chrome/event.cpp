@@ -30,7 +30,7 @@ std::optional<Number> number_of(JsonValue value) {
 
 std::optional<trace::Time> nanoseconds_of(JsonValue microseconds) {
   const std::optional<double> real = number_of<double>(microseconds);
-  if (!real || !(std::abs(*real) < max_time / 2000)) return std::nullopt;
+  if (!real || !(std::abs(*real) * 2000 < static_cast<double>(max_time))) return std::nullopt;
   // Times since 1970 are past a double's precision in nanoseconds.
   const auto whole = static_cast<trace::Time>(*real);
   return whole * 1000 + std::llround((*real - static_cast<double>(whole)) * 1000);

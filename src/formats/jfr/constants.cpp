@@ -113,7 +113,8 @@ const std::string& Constants::text(const Class& type, std::uint64_t key, int dep
 std::string Constants::text_in_place(Bytes& in, const Class& type, int depth) {
   if (type.sort == Class::Sort::string) {
     StoredString stored = read_string(in);
-    return stored.key ? text(type, *stored.key, depth + 1) : std::move(stored.text);
+    if (stored.key) return text(type, *stored.key, depth + 1);
+    return std::move(stored.text);
   }
   if (type.sort != Class::Sort::compound) {
     return std::to_string(static_cast<std::int64_t>(read_number(in, {{}, &type})));

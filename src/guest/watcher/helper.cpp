@@ -86,7 +86,7 @@ Helper start_helper(const Estate& estate, Sockets& sockets) {
   Descriptors ready;
   if (!stack.ok() || !make_socket_pair(ready) || next_child_would_be_init()) return {};
 
-  Start start{estate, std::move(sockets), family_file.get(), ready[1].get()};
+  Start start{estate, std::exchange(sockets, Sockets()), family_file.get(), ready[1].get()};
   // With no signal for its exit. And a debugger would take such a child for a thread.
   const pid_t pid = clone(run_helper, stack.memory().data() + stack_size, CLONE_UNTRACED, &start);
   sockets.hosts_end = std::move(start.sockets.hosts_end);

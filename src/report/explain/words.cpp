@@ -92,7 +92,8 @@ std::string culprits_words(const Explained& explained) {
     words += carries ? ", until " + thread + " took it up" : " held by " + thread;
     if (activity.cause == Cause::unknown) break;
     words += carries ? "; that thread was" : ", which was";
-    words += reads_on || place.empty() ? " " + what + place : place + ", " + what;
+    words += reads_on || place.empty() ? fmt::format(" {}{}", what, place)
+                                       : fmt::format("{}, {}", place, what);
   }
   if (diagnosis.deadlock) {
     words += diagnosis.culprits.empty() ? " that it held itself" : " that one of these held";

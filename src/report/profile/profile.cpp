@@ -123,8 +123,9 @@ class ProfileReport final : public Report {
 };
 
 bool is_profiled(const trace::EventType& type) {
-  return type.domain() == "par" || (type.shape == trace::Shape::span && type.domain() != "gc" &&
-                                    type.domain() != "telltale" && type.domain() != "os");
+  constexpr std::array<std::string_view, 4> not_the_programs{"gc", "jvm", "os", "telltale"};
+  return type.domain() == "par" || (type.shape == trace::Shape::span &&
+                                    std::ranges::count(not_the_programs, type.domain()) == 0);
 }
 
 Definition define_profile() {

@@ -352,9 +352,10 @@ TEST(Samples, MpsGivesItsExpectedCollectionsAndPauses) {
         tool_json({"gc", "--json", "--clock-rate", "1GHz", sample_path("mps/" + name + ".log")});
     EXPECT_EQ(json["collections"], facts["collections"]);
     // A collection that the program asks for holds it too, outside any poll.
-    const Json asked = tool_json({"sql", "--json", "--clock-rate", "1GHz", "-c",
-                                  "SELECT count(*) AS n, coalesce(sum(_duration), 0)::BIGINT AS ns "
-                                  "FROM pauses WHERE cause NOT IN ('poll', 'barrier')",
+    const std::string query =
+        "SELECT count(*) AS n, coalesce(sum(_duration), 0)::BIGINT AS ns "
+        "FROM pauses WHERE cause NOT IN ('poll', 'barrier')";
+    const Json asked = tool_json({"sql", "--json", "--clock-rate", "1GHz", "-c", query,
                                   sample_path("mps/" + name + ".log")})[0];
     EXPECT_EQ(json["pauses"]["count"], both("count") + asked["n"].get<Time>());
     EXPECT_EQ(json["pauses"]["total_ns"], both("total_ticks") + asked["ns"].get<Time>());

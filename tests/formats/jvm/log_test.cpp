@@ -60,10 +60,10 @@ TEST_F(JdkLog, EveryClockAndLocaleGivesTheSameInterval) {
            {"[1798543357000ms]", "[1798543358500ms]"},
            {"[9001000000000ns][1000000000ns][gc]", "[9002500000000ns][2500000000ns][gc   ]"},
            {"pod-7 [2026-10-25T02:59:59.000+0200]", "pod-7 [2026-10-25T02:00:00.500+0100]"}}) {
-    const Json pauses = read(with_crlf("\xef\xbb\xbf" + first +
-                                       " GC(0) Pause Full (System.gc()) 9M->1M(9M) 1,250ms\n\n" +
-                                       second + " GC(1) Pause Young 9M->1M(9M) 1.250ms"))
-                            .rows("gc.pause");
+    std::string log =
+        "\xef\xbb\xbf" + first + " GC(0) Pause Full (System.gc()) 9M->1M(9M) 1,250ms\n\n";
+    log += second + " GC(1) Pause Young 9M->1M(9M) 1.250ms";
+    const Json pauses = read(with_crlf(log)).rows("gc.pause");
     ASSERT_EQ(totals_of(pauses)["total_ns"], 2'500'000) << first;
     EXPECT_EQ(pauses[1]["_time"].get<trace::Time>() - pauses[0]["_time"].get<trace::Time>(),
               1'500'000'000)

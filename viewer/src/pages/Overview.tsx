@@ -169,9 +169,11 @@ export function Overview() {
               </Empty>
             )}
           </Card>
-          <Card title="Heap">
-            <HeapOverTime />
-          </Card>
+          {trace.types.some(({ name }) => name === "gc.heap" || name === "gc.resident") && (
+            <Card title="Heap">
+              <HeapOverTime />
+            </Card>
+          )}
         </>
       )}
       {paused && (

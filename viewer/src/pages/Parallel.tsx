@@ -212,7 +212,7 @@ function ProfileCards({ profile }: { profile: Profile }) {
       <Remarks result={profile} />
       <Figures
         of={[
-          ["Ranks", formatCount(profile.ranks.length + (profile.ranks_left_out ?? 0))],
+          ["Processes", formatCount(profile.ranks.length + (profile.ranks_left_out ?? 0))],
           ...activities.map(([activity, label]): [string, string | false] => [
             label,
             profile[activity] > 0 && formatShare(profile[activity] / total),

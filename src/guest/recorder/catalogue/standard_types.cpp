@@ -19,7 +19,7 @@ constexpr std::size_t first_number = __COUNTER__ + 1;
 #undef TELLTALE_DEFINE_SPAN_
 #define TELLTALE_DEFINE_SPAN_(id, ...) \
   template <>                          \
-  constexpr telltale_type* type<__COUNTER__ - first_number> = &::id##_type;
+  inline constexpr telltale_type* type<__COUNTER__ - first_number> = &::id##_type;
 #define TELLTALE_DEFINE_POINT_(shape, timed, id, ...) TELLTALE_DEFINE_SPAN_(id, )
 #undef TELLTALE_GC_H
 #undef TELLTALE_HEAP_H
