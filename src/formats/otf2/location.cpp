@@ -50,7 +50,7 @@ void Location::finish() {
   emit_joinings(true);
   for (const Visits::Span& visit : visits_.end_all()) emit(visit, true);
   // A program may leave a receive posted. EZTrace records the completion of none.
-  if (!completes_receives_) oddities_.unfinished_requests += postings_.size();
+  if (!completes_receives_) oddities_.unfinished_receives += postings_.size();
 }
 
 void Location::enter(OTF2_RegionRef region) {
@@ -140,7 +140,7 @@ void Location::receive(std::uint32_t sender, OTF2_CommRef communicator, std::uin
 
 void Location::post_receive(std::uint64_t request) {
   if (!postings_.insert_or_assign(request, ++process_.posted).second) {
-    ++oddities_.unfinished_requests;
+    ++oddities_.unfinished_receives;
   }
 }
 
@@ -208,7 +208,7 @@ void Location::emit_joinings(bool at_end) {
     const auto& [joined, completed, known] = joinings_.begin()->second;
     if (!known && !at_end) return;
     if (!known) {
-      ++oddities_.unfinished_requests;
+      ++oddities_.unfinished_collectives;
       continue;
     }
     const std::uint64_t communicator = known->communicator ^ not_blocking;

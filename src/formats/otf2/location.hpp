@@ -22,7 +22,9 @@ struct ProcessCounts {
 struct Oddities {
   std::uint64_t stray_leaves = 0;
   std::uint64_t renamed_regions = 0;
-  std::uint64_t unfinished_requests = 0;
+  std::uint64_t unfinished_receives = 0;
+  std::uint64_t unfinished_collectives = 0;
+  std::uint64_t unknown_records = 0;
 };
 
 class Location {

@@ -60,19 +60,20 @@ class ArchiveReader {
     if (given.rank) writer_.set_property(process, "rank", std::to_string(*given.rank));
     writer_.set_property(process, "job", fmt::format("{:016x}", job));
     ProcessCounts counts{given.rank.value_or(-1)};
+    oddities_.emplace_back(process, Oddities());
     for (const OTF2_LocationRef id : given.locations) read_location(process, counts, id);
-    last_process_ = process;
   }
 
   void read_location(trace::Writer::Process process, ProcessCounts& counts, OTF2_LocationRef id) {
     const Definitions::Location& given = definitions_.locations.at(id);
     const auto stream = writer_.add_stream(process, definitions_.text(given.name));
-    Location location(definitions_, vocabulary_, counts, oddities_, {writer_, stream});
+    Oddities& oddities = oddities_.back().second;
+    Location location(definitions_, vocabulary_, counts, oddities, {writer_, stream});
     std::uint64_t count = 0;
     capture_errors();
     const std::string fault = read_events(id, location, count);
     location.finish();
-    left_out_ += count - std::min(count, location.understood());
+    oddities.unknown_records += count - std::min(count, location.understood());
     if (fault.empty() || (given.events == 0 && count == 0)) return;
     if (given.events > count) writer_.add_lost(stream, given.events - count);
     if (++damaged_ <= max_named) {
@@ -118,23 +119,39 @@ class ArchiveReader {
     return file.cut_short ? "its .evt file is cut short" : "";
   }
 
-  /// What concerns the whole archive is kept with its last process.
+  [[nodiscard]] std::uint64_t in_all(std::uint64_t Oddities::*count) const {
+    std::uint64_t sum = 0;
+    for (const auto& [process, oddities] : oddities_) sum += oddities.*count;
+    return sum;
+  }
+
+  /// In the same words for each process that lacks them, so that a report says it once.
+  void declare_skipped(std::uint64_t Oddities::*count, const char* subject,
+                       const char* what) const {
+    const std::string reason = fmt::format("{}: {} ({} in all)", file_.name, what, in_all(count));
+    for (const auto& [process, oddities] : oddities_) {
+      if (oddities.*count == 0) continue;
+      writer_.declare(process, {.subject = subject, .reason = reason, .events = oddities.*count});
+    }
+  }
+
   void report_oddities() const {
-    Warnings warnings(writer_, last_process_);
+    if (oddities_.empty()) return;
+    declare_skipped(&Oddities::unknown_records, "", "records of unknown kinds are skipped");
+    declare_skipped(&Oddities::stray_leaves, "par.region",
+                    "regions are left that were never entered");
+    declare_skipped(&Oddities::unfinished_receives, "par.receive",
+                    "non-blocking receives have no record of their completion");
+    declare_skipped(&Oddities::unfinished_collectives, "par.collective",
+                    "non-blocking collectives have no record of their completion");
+    Warnings warnings(writer_, oddities_.back().first);
     if (damaged_ > max_named) {
       warnings.missing(
           fmt::format("{}: {} more locations are damaged", file_.name, damaged_ - max_named));
     }
-    warnings.skipped(left_out_, file_.name + ": records of unknown kinds are skipped");
-    warnings.skipped(oddities_.stray_leaves,
-                     file_.name + ": regions are left that were never entered");
-    warnings.skipped(
-        oddities_.unfinished_requests,
-        file_.name + ": non-blocking receives or collectives have no record of their completion");
-    if (oddities_.renamed_regions != 0) {
-      warnings.remark(
-          fmt::format("{}: regions left under another name keep their first ({} in all)",
-                      file_.name, oddities_.renamed_regions));
+    if (const std::uint64_t renamed = in_all(&Oddities::renamed_regions); renamed != 0) {
+      warnings.remark(fmt::format(
+          "{}: regions left under another name keep their first ({} in all)", file_.name, renamed));
     }
   }
 
@@ -150,9 +167,7 @@ class ArchiveReader {
       OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete};
   std::uint64_t event_chunk_size_ = 0;
   std::uint64_t definition_chunk_size_ = 0;
-  trace::Writer::Process last_process_{};
-  std::uint64_t left_out_ = 0;
-  Oddities oddities_;
+  std::vector<std::pair<trace::Writer::Process, Oddities>> oddities_;
   std::uint64_t damaged_ = 0;
 };
 

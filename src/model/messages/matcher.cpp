@@ -48,6 +48,7 @@ Matcher::Matcher(const trace::Reader& reader, const Ranks& ranks, Traffic& traff
       ranks_(ranks),
       traffic_(traffic),
       visit_(visit),
+      sound_until_(reader.processes().size()),
       sends_to_(reader.processes().size()),
       receives_from_(reader.processes().size()),
       tasks_from_(reader.processes().size()),
@@ -56,11 +57,13 @@ Matcher::Matcher(const trace::Reader& reader, const Ranks& ranks, Traffic& traff
   latest_communicator_.number = communicators_[{latest_communicator_.id, 0}];
 }
 
-void Matcher::add(ProcessId process, Ends& ends, Time sound_until) {
+void Matcher::add(ProcessId process, Ends& ends, SoundUntil sound_until) {
   assert(process >= first_not_given_);
   assert(std::ranges::is_sorted(ends.sends, {}, &SendEnd::time));
   first_not_given_ = process + 1;
-  if (sound_until < time_limit) set_aside_unsound(ends, sound_until);
+  sound_until_[process] = sound_until;
+  lacks_receives_ = lacks_receives_ || sound_until.receives < time_limit;
+  if (sound_until.sends < time_limit) set_aside_unsound(process, ends.sends);
   // A send to oneself goes through one's own mail, and its receive stays to meet it.
   forward(process, ends.sends, &Channel::receiver, process, sends_to_);
   forward(process, ends.receives, &Channel::sender, process + 1, receives_from_);
@@ -82,6 +85,7 @@ void Matcher::finish() {
       if (!spawn.matched) report(&spawn, nullptr);
     }
   }
+  traffic_.interrupted = interrupted_.size();
   if (visit_) visit_(std::span(messages_).first(unvisited_));
 }
 
@@ -162,18 +166,22 @@ void Matcher::forward(ProcessId process, std::vector<End>& ends, Rank Channel::*
                     .certain = certain};
 }
 
-void Matcher::set_aside_unsound(Ends& ends, Time sound_until) {
-  std::size_t count = std::erase_if(ends.sends, [&](const SendEnd& send) {
-    if (send.time <= sound_until) return false;
+/// A send that follows a loss has an unknown place in its channel.
+void Matcher::set_aside_unsound(ProcessId process, std::vector<SendEnd>& sends) {
+  std::erase_if(sends, [&](const SendEnd& send) {
+    if (send.time <= sound_until_[process].sends) return false;
+    interrupted_.insert(process);
     report(send.channel, &send, nullptr, std::nullopt);
     return true;
   });
-  count += std::erase_if(ends.receives, [&](const ReceiveEnd& receive) {
-    if (arrival_of(receive).time <= sound_until) return false;
-    report(receive.channel, nullptr, &receive, std::nullopt);
-    return true;
-  });
-  traffic_.interrupted += count != 0 ? 1 : 0;
+}
+
+/// So has a receive, unless its sender lost nothing and the channel has a receive for every send.
+bool Matcher::can_be_counted(const ReceiveEnd& receive, const Queue& queue,
+                             const std::vector<SendEnd>& sends) {
+  if (arrival_of(receive).time <= sound_until_[process_of(receive.stream)].receives) return true;
+  return queue.waiting != 0 && queue.waiting + queue.numbered == queue.receives &&
+         sound_until_[process_of(sends[queue.head].stream)].sends == time_limit;
 }
 
 void Matcher::match(const std::vector<SendEnd>& sends, const std::vector<ReceiveEnd>& receives) {
@@ -190,8 +198,16 @@ void Matcher::match(const std::vector<SendEnd>& sends, const std::vector<Receive
     --queue.waiting;
     return &sends[std::exchange(queue.head, next_in_queue_[queue.head])];
   };
+  if (lacks_receives_) {
+    for (const ReceiveEnd& receive : receives) ++queue_of(receive.channel).receives;
+  }
   for (const ReceiveEnd& receive : receives) {
     Queue& queue = queue_of(receive.channel);
+    if (lacks_receives_ && !can_be_counted(receive, queue, sends)) [[unlikely]] {
+      interrupted_.insert(process_of(receive.stream));
+      report(receive.channel, nullptr, &receive, std::nullopt);
+      continue;
+    }
     report(receive.channel, queue.waiting != 0 ? take(queue) : nullptr, &receive, queue.numbered++);
   }
   for (Queue& queue : queues_) {
@@ -257,8 +273,6 @@ void Matcher::report(const SpawnEnd* spawn, const TaskEnd* task) {
                     .certain = certain};
 }
 
-Rank Matcher::rank_of(StreamId stream) const {
-  return ranks_.of(reader_.streams()[stream].process);
-}
+Rank Matcher::rank_of(StreamId stream) const { return ranks_.of(process_of(stream)); }
 
 }  // namespace telltale::model

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "model/messages/ends.hpp"
@@ -31,9 +32,13 @@ class Matcher {
     }
     return latest_communicator_.number;
   }
-  /// Sends are in order of time and receives of turn. After `sound_until` some may be missing, so
-  /// later ones cannot be counted off. Leaves `ends` empty.
-  void add(ProcessId process, Ends& ends, Time sound_until);
+  /// After these times some of a process's ends may be missing.
+  struct SoundUntil {
+    Time sends = time_limit;
+    Time receives = time_limit;
+  };
+  /// Sends are in order of time and receives of turn. Leaves `ends` empty.
+  void add(ProcessId process, Ends& ends, SoundUntil sound_until);
   /// Reports the ends whose peers never came.
   void finish();
 
@@ -60,9 +65,12 @@ class Matcher {
     std::uint32_t tail = 0;
     std::uint32_t waiting = 0;
     std::uint32_t numbered = 0;  ///< How many of the channel's messages have been reported.
+    std::uint32_t receives = 0;  ///< Counted only if some receive follows a loss.
   };
 
-  void set_aside_unsound(Ends& ends, Time sound_until);
+  void set_aside_unsound(ProcessId process, std::vector<SendEnd>& sends);
+  bool can_be_counted(const ReceiveEnd& receive, const Queue& queue,
+                      const std::vector<SendEnd>& sends);
   template <class End>
   void forward(ProcessId process, std::vector<End>& ends, Rank Channel::*peer,
                ProcessId first_to_come, Mail<End>& mail) const;
@@ -77,6 +85,9 @@ class Matcher {
     return traffic_.streams[end.stream].arrivals[end.arrival];
   }
   Message& next_message();
+  [[nodiscard]] ProcessId process_of(StreamId stream) const {
+    return reader_.streams()[stream].process;
+  }
   [[nodiscard]] Rank rank_of(StreamId stream) const;
 
   const trace::Reader& reader_;
@@ -84,6 +95,9 @@ class Matcher {
   Traffic& traffic_;
   const MessageVisitor& visit_;
   ProcessId first_not_given_ = 0;
+  std::vector<SoundUntil> sound_until_;  ///< By process.
+  bool lacks_receives_ = false;          ///< Whether any process so far does.
+  std::set<ProcessId> interrupted_;
 
   KeyIndex communicators_;
   struct {

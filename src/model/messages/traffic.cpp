@@ -333,9 +333,9 @@ class TrafficReader {
     if (std::exchange(transfers_, false)) transferring_.push_back(stream_);
   }
 
-  /// The time up to which the process's sends and receives are all there.
-  [[nodiscard]] Time sound_until() const {
-    const Coverage own = coverage_.of(process_);
+  /// The time up to which the process's events of that type are all there.
+  [[nodiscard]] Time sound_until(const char* type) const {
+    const Coverage own = coverage_.of(process_).about({type});
     Time until = time_limit;
     for (const Limit* limit : own.limits()) {
       if (!breaks_counting(*limit)) continue;
@@ -359,7 +359,7 @@ class TrafficReader {
     sort_nearly_sorted(std::span(ends_.sends), &SendEnd::time);
     sort_nearly_sorted(std::span(ends_.receives), &ReceiveEnd::turn);
     requests_.settle_receives(ends_.receives, traffic_);
-    matcher_.add(process_, ends_, sound_until());
+    matcher_.add(process_, ends_, {sound_until("par.send"), sound_until("par.receive")});
     transferring_.clear();
   }
 

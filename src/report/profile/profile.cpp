@@ -69,8 +69,8 @@ class ProfileResult final : public Result {
     }
     if (profile_.interrupted != 0) {
       all.push_back(
-          fmt::format("events are missing from {}, whose later messages cannot be counted off and "
-                      "are left unmatched",
+          fmt::format("events are missing from {}; later messages that cannot be counted off are "
+                      "left unmatched",
                       format_count(profile_.interrupted, "rank")));
     }
     return all;

@@ -63,6 +63,20 @@ TEST_F(Otf2, AGroupDefinedTwiceStillGivesRanks) {
   EXPECT_THAT(archive.events(), ElementsAre("1 par.send receiver=0 communicator=0 tag=7 size=64"));
 }
 
+TEST_F(Otf2, ReceivesThatNeverCompleteCostOnlyTheirOwnChannel) {
+  for (int rank = 0; rank < 2; ++rank) {
+    OTF2_EvtWriter_MpiIrecvRequest(made_[rank], nullptr, 1, 99);
+    for (const int tag : {1, 1, 2})
+      OTF2_EvtWriter_MpiSend(made_[rank], nullptr, 2, 1 - rank, 0, tag, 8);
+    for (const int tag : {1, 2})
+      OTF2_EvtWriter_MpiRecv(made_[rank], nullptr, 5, 1 - rank, 0, tag, 8);
+  }
+  const Json profile = tool_json({"profile", "--json", made_.close()});
+  EXPECT_EQ(profile["messages"]["matched"], 2);
+  EXPECT_EQ(profile["messages"]["unmatched_receives"], 2);
+  EXPECT_EQ(profile["coverage"].size(), 1U);
+}
+
 TEST_F(Otf2, ARegionLeftUnderAnotherNameEndsThere) {
   const OTF2_RegionRef main = made_.region("main");
   made_.enter(0, 0, main);

@@ -55,6 +55,26 @@ TEST(Messages, AfterALossAreLeftUnmatched) {
   EXPECT_EQ(profile.interrupted, 1U);
 }
 
+TEST(Messages, AfterAReceiversLossAreMatchedOnlyOnChannelsThatLackNone) {
+  for (const int receiver : {0, 1}) {
+    const int sender = 1 - receiver;
+    Job job(2);
+    job.call(receiver, 0, 1, "start");
+    job.lose(receiver);
+    for (int i = 1; i <= 3; ++i) {
+      job.send(sender, receiver, Time{10} * i, 10 * i + 1, i, 5);
+      job.send(sender, receiver, 10 * i + 2, 10 * i + 3, 10 + i, 6);
+      job.receive(sender, receiver, 10 * i + 4, 10 * i + 5, i, 5);
+      if (i != 1) job.receive(sender, receiver, 10 * i + 6, 10 * i + 7, 10 + i, 6);
+    }
+    const par::Profile profile = par::profile(job.read());
+    EXPECT_EQ(profile.messages.matched, 3U);
+    EXPECT_EQ(profile.messages.unmatched_sends, 3U);
+    EXPECT_EQ(profile.messages.unmatched_receives, 2U);
+    EXPECT_EQ(profile.interrupted, 1U);
+  }
+}
+
 TEST(Messages, StayWithinTheirJobAndIgnoreSilentHoldersOfARank) {
   const auto profile_with = [](const char* second_job) {
     Job job(5);
