@@ -3,7 +3,8 @@ if(TELLTALE_FUZZ)
   set(TELLTALE_SANITIZE address,undefined)
 endif()
 if(TELLTALE_SANITIZE)
-  add_compile_options(-fsanitize=${TELLTALE_SANITIZE} -fno-sanitize-recover=all
+  # The guest's classes have no type information to check a vptr against.
+  add_compile_options(-fsanitize=${TELLTALE_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TELLTALE_SANITIZE})
 endif()

@@ -37,6 +37,10 @@ function(telltale_configure_guest target)
   target_compile_options(${target} PRIVATE -fno-plt
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics
                               -U_GLIBCXX_ASSERTIONS>)
+  if(TELLTALE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # That check needs the C++ runtime.
+    target_compile_options(${target} PRIVATE -fno-sanitize=function)
+  endif()
 endfunction()
 
 # Makes a MODULE library the probe `name`: lib/telltale/NAME.so, built and installed.

@@ -69,7 +69,7 @@ inline bool defines(const dl_phdr_info& module, std::string_view name) {
   };
   const auto* header = reinterpret_cast<const Header*>(table(DT_GNU_HASH));
   const auto* symbols = reinterpret_cast<const ElfW(Sym)*>(table(DT_SYMTAB));
-  const auto* names = reinterpret_cast<const char*>(table(DT_STRTAB));
+  const auto* strings = reinterpret_cast<const char*>(table(DT_STRTAB));
   if (header == nullptr || header->bucket_count == 0) return false;
   const auto* buckets =
       reinterpret_cast<const std::uint32_t*>(header + 1) + 2 * header->filter_words;
@@ -78,7 +78,7 @@ inline bool defines(const dl_phdr_info& module, std::string_view name) {
   std::uint32_t hash = 5381;
   for (const unsigned char letter : name) hash = hash * 33 + letter;
   for (std::uint32_t i = buckets[hash % header->bucket_count]; i != 0; ++i) {
-    if (symbols[i].st_shndx != SHN_UNDEF && name == names + symbols[i].st_name) return true;
+    if (symbols[i].st_shndx != SHN_UNDEF && name == strings + symbols[i].st_name) return true;
     if ((chains[i - header->first_symbol] & 1) != 0) break;
   }
   return false;

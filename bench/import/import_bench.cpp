@@ -71,7 +71,7 @@ void run_all(std::uint64_t bytes, std::uint64_t large_bytes, const std::string& 
 
   fmt::print("Importing, {} MB of each format\n", bytes / 1'000'000);
   const Conversion binary = convert(runs, mps(bytes, false));
-  show("MPS binary log", binary.million_records_a_second, "M events/CPU-s", Bound::at_least, 10);
+  show_rate("MPS binary log", binary.million_records_a_second, 15);
   show("  size of the trace", binary.size_ratio, "of the log's", Bound::at_most, 0.2);
   if (large_bytes > 0) {
     show(fmt::format("  peak memory on {} MB", large_bytes / 1'000'000),

@@ -23,10 +23,9 @@ Usage run_lifetimes() { return run_quietly({TOOL, "lifetimes", heap_trace}); }
 
 std::uint64_t scaled(double size, double scale) { return static_cast<std::uint64_t>(size * scale); }
 
-void show_rate(const std::string& what, double cpu_seconds) {
+void show_analysis(const std::string& what, double cpu_seconds) {
   const auto events = lifetimes::survey_heaps(trace::Reader(heap_trace)).at(0).events();
-  show(what, static_cast<double>(events) / cpu_seconds / 1e6, "M events/CPU-s", Bound::at_least,
-       10);
+  show_rate(what, static_cast<double>(events) / cpu_seconds / 1e6, 12);
 }
 
 void measure_lisp(double scale) {
@@ -46,7 +45,7 @@ void measure_lisp(double scale) {
     }
     show(std::string(name) + ": elapsed", median(wall), "times", Bound::at_most, 3);
     show(std::string(name) + ": all CPU", median(cpu), "times", Bound::at_most, 3);
-    show_rate(std::string(name) + ": analysis", run_lifetimes().cpu_seconds);
+    show_analysis(std::string(name) + ": analysis", run_lifetimes().cpu_seconds);
   }
 }
 
@@ -56,7 +55,7 @@ void measure_rate(double scale) {
     HeapWorkload(heap_trace).write_churn(scaled(1e7, scale), scaled(live, scale), true);
     const Usage usage = run_lifetimes();
     const std::string what = std::to_string(scaled(live, scale)) + " live";
-    show_rate(what, usage.cpu_seconds);
+    show_analysis(what, usage.cpu_seconds);
     show(what + ": peak memory", usage.peak_mb, "MiB");
   }
 }
@@ -91,7 +90,7 @@ void measure_memory(double scale) {
     const Usage usage = run_lifetimes();
     const std::string what = frees ? "with frees" : "with no frees";
     show(what + ": peak memory", usage.peak_mb, "MiB", Bound::at_most, 953);
-    show_rate(what + ": analysis", usage.cpu_seconds);
+    show_analysis(what + ": analysis", usage.cpu_seconds);
   }
 }
 

@@ -5,13 +5,11 @@
 #include <mpi.h>
 
 #include <array>
-#include <cstdint>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "../recorder/measure.hpp"
-#include "telltale/telltale.h"
 
 namespace {
 
@@ -38,22 +36,6 @@ Library find_bare() {
   return {find(MPI_Send, "PMPI_Send"),       find(MPI_Recv, "PMPI_Recv"),
           find(MPI_Isend, "PMPI_Isend"),     find(MPI_Irecv, "PMPI_Irecv"),
           find(MPI_Waitall, "PMPI_Waitall"), find(MPI_Allreduce, "PMPI_Allreduce")};
-}
-
-double nanoseconds_each(long count, auto work) {
-  return 1e9 / static_cast<double>(count) * seconds_in(CLOCK_THREAD_CPUTIME_ID, [&] {
-           for (long i = 0; i < count; ++i) work(i);
-         });
-}
-
-/// The least that a timed event can cost: a read of the clock, and a store to memory in the cache.
-double floor_nanoseconds(long count) {
-  static std::array<std::array<std::uint64_t, 3>, 2048> rows;
-  return nanoseconds_each(count, [](long i) {
-    const auto number = static_cast<std::uint64_t>(i);
-    rows[number % rows.size()] = {telltale_read_counter(), number, number};
-    asm volatile("" : : "r"(rows.data()) : "memory");
-  });
 }
 
 void compare(const std::string& name, long rounds, int calls, auto round) {

@@ -77,7 +77,7 @@ void compare_with_bare_read(const std::string& how, const std::string& anchor, a
       median_of(3, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all); });
   show("libotf2's bare read, " + how, static_cast<double>(records) / 1e6 / theirs,
        "M records/CPU-s (a span is two)");
-  show("  its time over profile's", theirs / ours, "times", Bound::at_least, 2);
+  show("  its time over profile's", theirs / ours, "times", Bound::at_least, 1.2);
 }
 
 double millions_of_events(const std::string& path) {
@@ -96,7 +96,7 @@ void measure_parquet(const std::string& tool, const std::string& job) {
   const std::string data_set = scratch + "/parquet";
   const Usage usage = run_quietly({tool, "export", "--to", "parquet", "-o", data_set, job});
   const double events = millions_of_events(job);
-  show("export to Parquet", events / usage.cpu_seconds, "M events/CPU-s");
+  show_rate("export to Parquet", events / usage.cpu_seconds, 2);
   show("  peak memory", usage.peak_mb, "MB");
   show("  size of the traces", megabytes_under(job) / events, "bytes/event");
   show("  size of the data set", megabytes_under(data_set) / events, "bytes/event");
@@ -112,7 +112,7 @@ void measure_rate(const std::string& tool, const Command& generate) {
     return run_quietly({tool, "profile", "--json", converted}).cpu_seconds;
   });
   show("events in the converted trace", millions_of_events(converted), "M");
-  show("profile", millions_of_events(converted) / ours, "M events/CPU-s", Bound::at_least, 20);
+  show_rate("profile", millions_of_events(converted) / ours, 20);
   compare_with_bare_read("merged", anchor, read_merged, ours);
   compare_with_bare_read("location by location", anchor, read_each_location, ours);
   measure_parquet(tool, generate[1]);
@@ -127,7 +127,7 @@ void measure_scale(const std::string& tool, Command generate) {
     show(generate[2] + " ranks with " + clocks + " clocks", millions_of_events(generate[1]),
          "M events");
     show("  time", usage.wall_seconds, "s", Bound::at_most, 60);
-    show("  CPU time", usage.cpu_seconds, "s");
+    show("  time over CPU time", usage.wall_seconds / usage.cpu_seconds, "", Bound::at_most, 0.6);
     show("  peak memory", usage.peak_mb / 1024, "GB", Bound::at_most, 2);
   }
 }

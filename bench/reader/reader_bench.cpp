@@ -77,8 +77,10 @@ void measure(const Shape& shape, std::uint64_t events, const std::string& path) 
   show("events, merged",
        rate_of([](const auto& from) { return read_events(from, trace::Order::merged); }),
        "M/CPU-s");
-  show("events, in time order",
-       rate_of([](const auto& from) { return read_events(from, trace::Order::time); }), "M/CPU-s");
+  const double in_order =
+      rate_of([](const auto& from) { return read_events(from, trace::Order::time); });
+  shape.processes > 1 ? show_rate("events, in time order", in_order, 15)
+                      : show("events, in time order", in_order, "M/CPU-s");
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   show("peak memory", static_cast<double>(usage.ru_maxrss) / 1024, "MB", Bound::at_most, 256);

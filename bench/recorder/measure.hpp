@@ -4,10 +4,14 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <cstdio>
 #include <ctime>
 #include <string>
 #include <vector>
+
+#include "telltale/telltale.h"
 
 namespace telltale::bench {
 
@@ -39,6 +43,22 @@ inline double median_of(int runs, auto&& measure) {
   return median(samples);
 }
 
+inline double nanoseconds_each(long count, auto work) {
+  return 1e9 / static_cast<double>(count) * seconds_in(CLOCK_THREAD_CPUTIME_ID, [&] {
+           for (long i = 0; i < count; ++i) work(i);
+         });
+}
+
+/// The least that a timed event can cost: a read of the clock, and a store to memory in the cache.
+inline double floor_nanoseconds(long count) {
+  static std::array<std::array<std::uint64_t, 3>, 2048> rows;
+  return nanoseconds_each(count, [](long i) {
+    const auto number = static_cast<std::uint64_t>(i);
+    rows[number % rows.size()] = {telltale_read_counter(), number, number};
+    asm volatile("" : : "r"(rows.data()) : "memory");
+  });
+}
+
 inline void show(const std::string& what, double value, const char* unit) {
   std::printf("  %-52s %9.2f %s\n", what.c_str(), value, unit);
 }
@@ -50,6 +70,13 @@ inline void show(const std::string& what, double value, const char* unit, Bound 
   const bool met = bound == Bound::at_most ? value <= target : value >= target;
   std::printf("  %-52s %9.2f %-14s target %s %.3g: %s\n", what.c_str(), value, unit,
               bound == Bound::at_most ? "<=" : ">=", target, met ? "met" : "MISSED");
+}
+
+/// Also in floors an event, which hold from machine to machine. Targets are for a floor of 14 ns.
+inline void show_rate(const std::string& what, double millions, double target) {
+  const double floor = median_of(5, [] { return floor_nanoseconds(1'000'000); });
+  show(what, millions, "M events/CPU-s", Bound::at_least, target);
+  show("  an event", 1000 / millions / floor, "floors", Bound::at_most, 1000 / target / 14);
 }
 
 }  // namespace telltale::bench

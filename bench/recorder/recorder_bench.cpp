@@ -144,7 +144,6 @@ class Bench {
   void read() {
     std::printf("Reading\n");
     record("to read", {"timed", "heavy"});
-    record("read floor", {"floor"});
     show("heavy mixed: archived", archived_size(WorkloadShape::heavy), "bytes");
     show_rate("heavy mixed: decode all fields", decode_rate(), 130);
     record("read", {"timed"});
@@ -321,11 +320,6 @@ class Bench {
       show(name + ": recorder memory", cases_[name]["peak_mb"] - cases_["single floor"]["peak_mb"],
            "MB", at_most, 16);
     }
-  }
-
-  void show_rate(const std::string& what, double millions, double target) {
-    show(what, millions, "M/CPU-second", at_least, target);
-    show("the same, an event", 1000 / millions / cases_["read floor"]["thread_ns"], "floors");
   }
 
   [[nodiscard]] double archived_size(WorkloadShape shape) const {

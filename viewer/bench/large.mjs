@@ -65,7 +65,7 @@ for (const [key, label] of /** @type {const} */ ([
   ["drawn", "and drawn, without a GPU"],
 ])) {
   const sorted = timings.map((timing) => Math.round(timing[key])).sort((a, b) => a - b);
-  const target = key === "answered" ? " (target: 100 ms)" : "";
+  const target = key === "drawn" ? " (targets: 100 and 250 ms)" : "";
   console.log(
     `${sorted.length} views ${label}: median ${sorted[sorted.length >> 1]} ms, worst ${sorted.at(-1)} ms${target}`,
   );

@@ -31,20 +31,24 @@ void GoLines::add(std::string_view written, Time now) {
   if (open_lines_ != 0) {
     if (!add_to_line(written)) pass_(written);
   } else if (!held_.empty()) {
-    add_to_opening(written);
+    add_to_opening(written, now);
   } else if (written == line_opening) {
     held_.emplace_back(written);
+    held_bytes_ = 0;
     began_ = now;
   } else {
     pass_(written);
   }
 }
 
-void GoLines::add_to_opening(std::string_view written) {
-  constexpr std::size_t most_held = 1024;
+/// The runtime's thread may lose its processor after "gc ", while others write thousands of times.
+void GoLines::add_to_opening(std::string_view written, Time now) {
+  constexpr std::size_t most_held = std::size_t{64} << 20;
+  constexpr Time longest_held = 2'000'000'000;
   held_.emplace_back(written);
+  held_bytes_ += sizeof(std::string) + written.size();
   if (written != " @" || std::ranges::none_of(held_, is_figure)) {
-    if (held_.size() == most_held) give_up();
+    if (held_bytes_ > most_held || now - began_ > longest_held) give_up();
     return;
   }
   for (const std::string& earlier : std::exchange(held_, {})) {

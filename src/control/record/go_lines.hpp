@@ -30,13 +30,14 @@ class GoLines {
   void give_up();
 
  private:
-  void add_to_opening(std::string_view written);
+  void add_to_opening(std::string_view written, Time now);
   bool add_to_line(std::string_view written);
 
   std::function<void(std::string_view)> pass_;
   std::function<void(const std::string&, Time)> take_;
   /// Since a write of "gc ", which may be the program's own until a number and " @" have followed.
   std::vector<std::string> held_;
+  std::size_t held_bytes_ = 0;
   std::string line_;
   Time began_ = 0;
   int open_lines_ = 0;

@@ -87,6 +87,7 @@ TEST_F(Observing, ASleepThatWasStoppedGoesOnAsASleep) {
       return Seen(path).thread("sleep").last.kind == kind;
     });
   };
+  ASSERT_TRUE(comes_to(TELLTALE_OS_SLEEP));
   host->kill(SIGSTOP);
   EXPECT_TRUE(comes_to(TELLTALE_OS_STOPPED));
   host->kill(SIGCONT);

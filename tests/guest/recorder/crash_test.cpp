@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "guest/recorder/driver.hpp"
+#include "guest/ring/fold.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {
@@ -24,6 +25,11 @@ class Crash : public Recorder {
     const Outcome outcome = run(command({"die", how, std::to_string(depth)}), options(variables));
     ASSERT_FALSE(outcome.timed_out);
     ASSERT_EQ(outcome.signal != 0, how != "_exit" && how != "exec") << outcome;
+    // The helper may still be writing a chunk.
+    for (const std::string& name : rings()) {
+      const ring::File file((folder / ("rings/" + name)).c_str(), ring::File::Access::steer);
+      ring::take_over(ring::Ring::attach(file.view().value().memory()).value(), 30'000'000'000);
+    }
   }
   [[nodiscard]] std::string ring_path() const { return folder / ("rings/" + rings().at(0)); }
   void fold() const {

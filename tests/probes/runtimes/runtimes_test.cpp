@@ -240,6 +240,21 @@ TEST(GoLines, TheProgramsWritesBetweenALinesPiecesComeThrough) {
   }
 }
 
+TEST(GoLines, AnOpeningIsHeldThroughAFloodButNotForLong) {
+  std::size_t passed = 0;
+  Words lines;
+  control::GoLines parter([&](std::string_view) { ++passed; },
+                          [&](const std::string& line, auto) { lines.push_back(line); });
+  parter.add("gc ", 0);
+  for (int i = 0; i < 50'000; ++i) parter.add("own\n", 1000 * i);
+  for (const char* piece : {"7", " @", "0.5", " P", "\n"}) parter.add(piece, 50'000'000);
+  EXPECT_EQ(passed, 50'000U);
+  EXPECT_EQ(lines, Words{"gc 7 @0.5 P"});
+  parter.add("gc ", 1'000'000'000);
+  parter.add("own\n", 4'000'000'000);
+  EXPECT_EQ(passed, 50'002U);
+}
+
 TEST(RuntimeOfACommand, IsFoundThroughScriptsAndLaunchers) {
   const TempFolder folder;
   const std::string script = folder.write("tool", "#!/usr/bin/env -S python3 -u\r\n");
