@@ -93,6 +93,17 @@ std::string select_list(const sql::Table& table, std::int64_t shift, const Optio
   return fmt::to_string(fmt::join(items, ", "));
 }
 
+/// Deltas suit times and counts far better than a dictionary does. They come with version 2, in
+/// which floats are written in a way that Spark cannot read.
+std::string writer_options(const sql::Table& table) {
+  const bool has_floats = std::ranges::any_of(table.columns, [](const sql::TableColumn& column) {
+    return column.type == sql::SqlType::f32 || column.type == sql::SqlType::f64;
+  });
+  if (has_floats) return "COMPRESSION zstd";
+  return "COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1024, "
+         "WRITE_BLOOM_FILTER false";
+}
+
 /// A type's name may hold anything, and be longer than a file's.
 std::string folder_name(const sql::Table& table) {
   constexpr std::size_t longest = 200;
@@ -120,9 +131,9 @@ void write_parquet(const trace::Reader& reader, const std::string& path, const O
     if (is_event_type(table) && table.rows == 0) continue;
     const std::filesystem::path staged = staging.path() / std::to_string(i);
     database.run(
-        fmt::format("COPY (SELECT {} FROM {}({})) TO {} (FORMAT parquet, COMPRESSION zstd)",
+        fmt::format("COPY (SELECT {} FROM {}({})) TO {} (FORMAT parquet, {})",
                     select_list(table, wall_at_zero(reader), options), sql::table_function_name, i,
-                    in_quotes(staged.native(), '\'')),
+                    in_quotes(staged.native(), '\''), writer_options(table)),
         sink);
     moves.emplace_back(staged, std::filesystem::path(path) / folder_name(table) / part);
     options.progress(static_cast<double>(i + 1) / static_cast<double>(database.tables().size()));

@@ -44,8 +44,8 @@ function paintPauseBands(canvas: Canvas, scene: Scene, rows: Row[]): void {
     const { marks, longest } = visiblePauses(scene, scene.pictures.worldPauses.get(process) ?? []);
     const full = Math.min(longest?.duration ?? 0, view.nsPerPixel) || 1;
     for (const pause of marks) {
-      const left = view.clampedX(pause.time);
-      const width = Math.max(1, view.clampedX(pause.time + pause.duration) - left);
+      const left = Math.round(view.clampedX(pause.time));
+      const width = Math.max(1, Math.round(view.clampedX(pause.time + pause.duration)) - left);
       canvas.globalAlpha = 0.16 * Math.min(1, pause.duration / full);
       canvas.fillRect(left, top, width, height);
     }

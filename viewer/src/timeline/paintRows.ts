@@ -2,6 +2,7 @@
 import type { Level, Mark } from "../api/marks";
 import { counted, formatDuration, formatQuantity, printable } from "../format";
 import { fillOf, fillOfMark, lineColour, textOnFill } from "../theme";
+import { Bars } from "./Bars";
 import {
   type CounterRow,
   labelWidth,
@@ -12,6 +13,7 @@ import {
   type StreamRow,
 } from "./layout";
 import type { Absence, RowPicture } from "./pictures";
+import { Strip } from "./Strip";
 import { type Canvas, describeOpen, drawText, type Scene, smallFont } from "./scene";
 import type { Viewport } from "./viewport";
 
@@ -61,30 +63,28 @@ function paintOpenSpan(
 
 function paintSpans(canvas: Canvas, scene: Scene, marks: Mark[], step: number, top: number): void {
   const { view, pictures } = scene;
-  // Narrow neighbours of one name are filled as one, which is most of the work when zoomed out.
-  const run = { name: -1, left: 0, right: 0 };
-  const fillRun = (gap: number) => {
-    const name = pictures.names.get(run.name);
-    if (name === undefined) return;
-    canvas.fillStyle = fillOfMark(name);
-    canvas.fillRect(run.left, top, run.right - run.left - gap, laneHeight - 1);
-    run.name = -1;
-  };
+  const narrow = new Strip(view.width);
+  const fills = new Map<number, string>();
   for (const mark of marks) {
-    const [left, right] = spanExtent(view, mark, step);
-    if (right < labelWidth || left > view.width) continue;
-    const wide = right - left > 4;
-    if (wide || mark.name !== run.name || left > run.right + 0.5) {
-      fillRun(wide && run.right - run.left > 2 ? 0.75 : 0);
-      run.name = mark.name;
-      run.left = left;
+    const [start, end] = spanExtent(view, mark, step);
+    if (end < labelWidth || start > view.width) continue;
+    let fill = fills.get(mark.name);
+    if (fill === undefined) {
+      const name = pictures.names.get(mark.name);
+      if (name === undefined) continue;
+      fill = fillOfMark(name);
+      fills.set(mark.name, fill);
     }
-    run.right = right;
-    if (!wide) continue;
-    fillRun(0.75);
+    const [left, right] = [Math.round(start), Math.round(end)];
+    if (right - left <= 4) {
+      narrow.set(left, right, fill);
+      continue;
+    }
+    canvas.fillStyle = fill;
+    canvas.fillRect(left, top, right - left - 1, laneHeight - 1);
     if (right - left > 24) labelSpan(canvas, scene, mark, Math.max(left, labelWidth), right, top);
   }
-  fillRun(0);
+  narrow.draw(canvas, top, laneHeight - 1);
 }
 
 function labelSpan(
@@ -140,20 +140,23 @@ function paintInstants(
   const cellWidth = Math.min(2, Math.max(1, step / view.nsPerPixel));
   const bottom = top + laneHeight - 1;
   for (const [name, alike] of [...byName].sort(([, a], [, b]) => b.length - a.length)) {
-    const rare = areSparse(view, alike);
-    canvas.beginPath();
-    for (const { time, count } of alike) {
-      if (rare) {
-        traceDiamond(canvas, view.clampedX(time), top + laneHeight / 2 - 0.5, 6);
-      } else {
-        const height = (laneHeight - 2) * (0.25 + (0.55 * count) / densest);
-        canvas.rect(view.clampedX(Math.floor(time / step) * step), bottom, cellWidth, -height);
-      }
-    }
     canvas.fillStyle = fillOf(pictures.names.get(name)?.title ?? "");
-    canvas.fill();
-    canvas.strokeStyle = theme.dark ? theme.background : theme.dim;
-    if (rare) canvas.stroke();
+    if (areSparse(view, alike)) {
+      canvas.beginPath();
+      for (const { time } of alike)
+        traceDiamond(canvas, view.clampedX(time), top + laneHeight / 2 - 0.5, 6);
+      canvas.fill();
+      canvas.strokeStyle = theme.dark ? theme.background : theme.dim;
+      canvas.stroke();
+      continue;
+    }
+    const bars = new Bars(canvas);
+    for (const { time, count } of alike) {
+      const left = view.clampedX(Math.floor(time / step) * step);
+      const height = (laneHeight - 2) * (0.25 + (0.55 * count) / densest);
+      bars.add(left, left + cellWidth, bottom - height, bottom);
+    }
+    bars.flush();
   }
 }
 
@@ -171,20 +174,16 @@ function paintStream(canvas: Canvas, scene: Scene, row: StreamRow, picture: RowP
   }
 }
 
-function traceLevels(canvas: Canvas, scene: Scene, levels: Level[], y: (level: number) => number) {
-  const { view } = scene;
-  let last: number | undefined;
-  for (const level of levels) {
-    const x = view.clampedX(level.time);
-    if (last !== undefined) canvas.lineTo(x, last);
-    if (level.count > 1 && level.time >= view.from) {
-      canvas.lineTo(x, y(level.low));
-      canvas.lineTo(x, y(level.high));
-    }
-    last = y(level.last);
-    canvas.lineTo(x, last);
-  }
-  if (last !== undefined) canvas.lineTo(view.clampedX(scene.trace.end), last);
+/** Calls `visit` with each stretch over which the counter holds one level. */
+function forEachStretch(
+  { view, trace }: Scene,
+  levels: Level[],
+  visit: (left: number, right: number, level: Level, before: Level) => void,
+): void {
+  levels.forEach((level, index) => {
+    const right = view.clampedX(levels[index + 1]?.time ?? trace.end);
+    visit(view.clampedX(level.time), right, level, levels[index - 1] ?? level);
+  });
 }
 
 function paintCounter(canvas: Canvas, scene: Scene, row: CounterRow, picture: RowPicture): void {
@@ -192,18 +191,26 @@ function paintCounter(canvas: Canvas, scene: Scene, row: CounterRow, picture: Ro
   const bottom = row.top + row.height - rowPadding;
   const scale = (row.height - 2 * rowPadding - 2) / (row.high - row.low || 1);
   const y = (level: number) => Math.max(row.top, bottom - (level - row.low) * scale);
+  const bars = new Bars(canvas);
   row.series.forEach((series, index) => {
+    if (series.low > row.high) return;
     const levels = picture.levels.get(series.lane) ?? [];
-    if (!levels[0] || series.low > row.high) return;
-    canvas.beginPath();
-    traceLevels(canvas, scene, levels, y);
-    canvas.strokeStyle = lineColour(theme, index);
-    canvas.stroke();
-    if (index > 0) return;
-    canvas.lineTo(view.clampedX(scene.trace.end), y(0));
-    canvas.lineTo(view.clampedX(levels[0].time), y(0));
-    canvas.fillStyle = `${lineColour(theme, index)}30`;
-    canvas.fill();
+    if (index === 0) {
+      canvas.fillStyle = `${lineColour(theme, index)}30`;
+      forEachStretch(scene, levels, (left, right, { last }) => {
+        if (Math.round(left) < Math.round(right)) bars.add(left, right, y(last), y(0));
+      });
+      bars.flush();
+    }
+    canvas.fillStyle = lineColour(theme, index);
+    forEachStretch(scene, levels, (left, right, level, before) => {
+      if (level.time >= view.from) {
+        const [low, high] = [Math.min(level.low, before.last), Math.max(level.high, before.last)];
+        bars.add(left, left + 1, y(high), y(low) + 1);
+      }
+      if (right > left + 1) bars.add(left + 1, right, y(level.last), y(level.last) + 1);
+    });
+    bars.flush();
   });
 }
 
