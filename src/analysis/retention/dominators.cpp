@@ -8,33 +8,48 @@
 namespace telltale::analysis::retention {
 namespace {
 
+using lifetimes::BigVector;
 using Number = std::uint32_t;
 constexpr Number no_number = UINT32_MAX;
 
 struct DepthFirst {
   explicit DepthFirst(const Graph& graph) : number_of(graph.objects.size(), no_number) {
-    // Of each node on the path, the next reference to follow.
-    std::vector<std::pair<Node, std::uint32_t>> path;
+    struct Step {
+      Number number;
+      std::uint32_t next;  ///< Of its references that are yet to be followed.
+      std::uint32_t end;
+    };
+    std::vector<Step> path;
+    nodes.reserve(graph.objects.size());
+    parent.reserve(graph.objects.size());
     const auto enter = [&](Node node, Number from) {
       number_of[node] = static_cast<Number>(nodes.size());
       nodes.push_back(node);
       parent.push_back(from);
-      path.emplace_back(node, graph.first_reference[node]);
+      path.push_back(
+          {number_of[node], graph.first_reference[node], graph.first_reference[node + 1]});
+      // Any of them may be next, so their cache misses overlap.
+      for (const Reference& reference : graph.references_of(node)) {
+        __builtin_prefetch(&number_of[reference.target]);
+        __builtin_prefetch(&graph.first_reference[reference.target]);
+      }
     };
     for (enter(0, 0); !path.empty();) {
-      auto& [node, next] = path.back();
-      if (next == graph.first_reference[node + 1]) {
+      Step& step = path.back();
+      if (step.next == step.end) {
         path.pop_back();
-      } else if (const Node target = graph.references[next++].target;
+        if (constexpr std::size_t ahead = 8; path.size() > ahead)
+          __builtin_prefetch(graph.references.data() + path[path.size() - ahead].next);
+      } else if (const Node target = graph.references[step.next++].target;
                  number_of[target] == no_number) {
-        enter(target, number_of[node]);
+        enter(target, step.number);
       }
     }
   }
 
-  std::vector<Number> number_of;
+  BigVector<Number> number_of;
   std::vector<Node> nodes;
-  std::vector<Number> parent;
+  BigVector<Number> parent;
 };
 
 struct Predecessors {
@@ -50,65 +65,75 @@ struct Predecessors {
     return {all.data() + first[number], all.data() + first[number + 1]};
   }
 
-  std::vector<std::uint32_t> first;
-  std::vector<Number> all;
+  BigVector<std::uint32_t> first;
+  BigVector<Number> all;
 };
 
 /// The nodes that have been processed, as trees whose paths are shortened as they are walked.
 class Forest {
  public:
-  explicit Forest(std::size_t size) : semi(size), ancestor_(size, no_number), least_(size) {
-    std::iota(semi.begin(), semi.end(), 0);
-    std::iota(least_.begin(), least_.end(), 0);
+  /// All that a step of a walk reads is together, so that it costs one cache miss.
+  struct Link {
+    Number ancestor = no_number;
+    /// On the path up from here, short of its tree's root: the one with the least semidominator,
+    /// and that. A root has itself.
+    Number least = 0;
+    Number least_semi = 0;
+  };
+
+  explicit Forest(std::size_t size) : links_(size) {
+    for (Number at = 0; at < size; ++at) links_[at] = {no_number, at, at};
   }
 
-  void link(Number parent, Number child) { ancestor_[child] = parent; }
+  void link(Number parent, Number child, Number semi) { links_[child] = {parent, child, semi}; }
+  [[gnu::always_inline]] void prefetch(Number at) const { __builtin_prefetch(&links_[at]); }
 
-  /// On the path up from `start`, short of its tree's root: the one with the least semidominator.
-  Number least_above(Number start) {
-    if (ancestor_[start] == no_number) return start;
-    for (Number at = start; ancestor_[ancestor_[at]] != no_number; at = ancestor_[at])
+  const Link& evaluate(Number start) {
+    if (links_[start].ancestor == no_number) return links_[start];
+    for (Number at = start; links_[links_[at].ancestor].ancestor != no_number;
+         at = links_[at].ancestor)
       path_.push_back(at);
     for (; !path_.empty(); path_.pop_back()) {
-      const Number at = path_.back();
-      const Number above = ancestor_[at];
-      if (semi[least_[above]] < semi[least_[at]]) least_[at] = least_[above];
-      ancestor_[at] = ancestor_[above];
+      Link& own = links_[path_.back()];
+      const Link& above = links_[own.ancestor];
+      if (above.least_semi < own.least_semi) own = above;
+      own.ancestor = above.ancestor;
     }
-    return least_[start];
+    return links_[start];
   }
 
-  std::vector<Number> semi;
-
  private:
-  std::vector<Number> ancestor_;
-  std::vector<Number> least_;
+  BigVector<Link> links_;
   std::vector<Number> path_;
 };
 
-std::vector<Number> dominators_by_number(const Graph& graph, const DepthFirst& search) {
+BigVector<Number> dominators_by_number(const Graph& graph, const DepthFirst& search) {
   const auto count = static_cast<Number>(search.nodes.size());
   const Predecessors predecessors(graph, search);
   Forest forest(count);
-  std::vector<Number> dominator(count);
+  BigVector<Number> semi(count);
+  BigVector<Number> dominator(count);
   // Those that wait for their semidominator's turn, as lists. `dominator` holds the links till
   // then.
-  std::vector<Number> first_waiting(count, no_number);
+  BigVector<Number> first_waiting(count, no_number);
   for (Number at = count - 1; at != 0; --at) {
-    for (const Number before : predecessors.of(at)) {
-      forest.semi[at] = std::min(forest.semi[at], forest.semi[forest.least_above(before)]);
+    if (constexpr Number ahead = 16; at > ahead) {
+      for (const Number before : predecessors.of(at - ahead)) forest.prefetch(before);
     }
-    dominator[at] = std::exchange(first_waiting[forest.semi[at]], at);
+    semi[at] = at;
+    for (const Number before : predecessors.of(at)) {
+      semi[at] = std::min(semi[at], forest.evaluate(before).least_semi);
+    }
+    dominator[at] = std::exchange(first_waiting[semi[at]], at);
     const Number parent = search.parent[at];
-    forest.link(parent, at);
+    forest.link(parent, at, semi[at]);
     for (Number waiting = std::exchange(first_waiting[parent], no_number); waiting != no_number;) {
-      const Number least = forest.least_above(waiting);
-      waiting = std::exchange(dominator[waiting],
-                              forest.semi[least] < forest.semi[waiting] ? least : parent);
+      const Forest::Link& found = forest.evaluate(waiting);
+      waiting = std::exchange(dominator[waiting], found.least_semi < parent ? found.least : parent);
     }
   }
   for (Number at = 1; at < count; ++at) {
-    if (dominator[at] != forest.semi[at]) dominator[at] = dominator[dominator[at]];
+    if (dominator[at] != semi[at]) dominator[at] = dominator[dominator[at]];
   }
   return dominator;
 }
@@ -117,7 +142,7 @@ std::vector<Number> dominators_by_number(const Graph& graph, const DepthFirst& s
 
 Dominators find_dominators(const Graph& graph) {
   DepthFirst search(graph);
-  const std::vector<Number> by_number = dominators_by_number(graph, search);
+  const BigVector<Number> by_number = dominators_by_number(graph, search);
   Dominators found{std::vector<Node>(graph.objects.size()), std::move(search.nodes)};
   for (std::size_t at = 1; at < by_number.size(); ++at)
     found.of[found.order[at]] = found.order[by_number[at]];

@@ -12,8 +12,8 @@ void check_graph_size(std::size_t count) {
 }
 
 /// Keeps the order of each source's own.
-void group_by_source(const std::vector<Reference>& references, Graph& graph) {
-  std::vector<std::uint32_t>& first = graph.first_reference;
+void group_by_source(const lifetimes::BigVector<Reference>& references, Graph& graph) {
+  auto& first = graph.first_reference;
   first.assign(graph.objects.size() + 1, 0);
   for (const Reference& reference : references) ++first[reference.source];
   std::inclusive_scan(first.begin(), first.end(), first.begin());
@@ -44,7 +44,7 @@ void GraphBuilder::add_root(Node target, const std::string& name) {
 Graph GraphBuilder::finish(trace::Time time) {
   graph.time = time;
   group_by_source(references_, graph);
-  references_ = std::vector<Reference>();
+  references_ = lifetimes::BigVector<Reference>();
 
   // An ephemeron is listed under its holder and its key, and is followed from whichever comes
   // later.
@@ -66,6 +66,10 @@ Graph GraphBuilder::finish(trace::Time time) {
   };
   for (std::size_t next = 0; next < queue.size(); ++next) {
     const Node node = queue[next];
+    if (constexpr std::size_t ahead = 8; next + 2 * ahead < queue.size()) {
+      __builtin_prefetch(&graph.first_reference[queue[next + 2 * ahead]]);
+      __builtin_prefetch(graph.references_of(queue[next + ahead]).data());
+    }
     for (const Reference& reference : graph.references_of(node)) follow(reference);
     for (auto each = std::ranges::lower_bound(conditions, std::pair(node, 0U));
          each != conditions.end() && each->first == node; ++each) {
@@ -74,7 +78,7 @@ Graph GraphBuilder::finish(trace::Time time) {
   }
 
   if (!ephemerons_.empty() || queue.size() != graph.objects.size()) {
-    std::vector<Reference> kept = std::move(graph.references);
+    auto kept = std::move(graph.references);
     std::erase_if(kept, [&](const Reference& each) {
       return each.source != 0 && !graph.is_reachable(each.source);
     });

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/lifetime.hpp"
 
 namespace telltale::analysis::retention {
@@ -34,13 +35,13 @@ struct Reference {
 };
 
 struct Graph {
-  std::vector<Object> objects{1};
+  lifetimes::BigVector<Object> objects{1};
   /// By source. An ephemeron is one from its holder, if its key is reachable. Unreachable objects
   /// have none.
-  std::vector<Reference> references;
-  std::vector<std::uint32_t> first_reference;  ///< By node, and then the end.
+  lifetimes::BigVector<Reference> references;
+  lifetimes::BigVector<std::uint32_t> first_reference;  ///< By node, and then the end.
   /// By node: the last step of a shortest path. Its target is 0 if the node is unreachable.
-  std::vector<Reference> reached_by;
+  lifetimes::BigVector<Reference> reached_by;
   std::vector<std::string> root_names;
   trace::Time time = 0;
   bool is_snapshot = false;
@@ -64,7 +65,7 @@ class GraphBuilder {
   Graph graph;
 
  private:
-  std::vector<Reference> references_;
+  lifetimes::BigVector<Reference> references_;
   std::vector<std::pair<Node, Reference>> ephemerons_;  ///< With their keys.
 };
 

@@ -76,7 +76,7 @@ Graph graph_of(const trace::Reader& reader, const Survey& survey,
       addresses.exchange(object.address, builder.add(Object{object.address, object.size,
                                                             object.type, object.site}));
     });
-    std::vector<Object> in_order;
+    lifetimes::BigVector<Object> in_order;
     if (survey.has_interior) in_order = builder.graph.objects;
     std::ranges::sort(in_order, {}, &Object::id);
     const auto node_at = [&](std::uint64_t address) -> Node {
@@ -91,13 +91,25 @@ Graph graph_of(const trace::Reader& reader, const Survey& survey,
       if (name.empty()) name = root.sort == TELLTALE_HEAP_ADDED ? "(root)" : "(stack)";
       if (const Node target = node_at(root.target)) builder.add_root(target, name);
     });
+    // Targets lie anywhere, so they are looked up some at a time, and their cache misses overlap.
+    std::vector<op::SnapshotReference> waiting;
+    const auto add_waiting = [&] {
+      for (const auto& fields : waiting) __builtin_prefetch(addresses.locate(fields.target));
+      for (const auto& fields : waiting) {
+        const Reference reference{node_at(fields.object), node_at(fields.target), fields.slot,
+                                  fields.name};
+        const Node key = fields.key != 0 ? node_at(fields.key) : 0;
+        if (reference.source != 0 && reference.target != 0 && (key != 0 || fields.key == 0))
+          builder.add(reference, key);
+      }
+      waiting.clear();
+    };
     each(op::SnapshotReference{}, [&](const op::SnapshotReference& fields) {
-      const Reference reference{node_at(fields.object), node_at(fields.target), fields.slot,
-                                fields.name};
-      const Node key = node_at(fields.key);
-      if (reference.source != 0 && reference.target != 0 && (key != 0 || fields.key == 0))
-        builder.add(reference, key);
+      addresses.prefetch(fields.target);
+      waiting.push_back(fields);
+      if (waiting.size() == 64) add_waiting();
     });
+    add_waiting();
   }
   return builder.finish(snapshot.begin);
 }

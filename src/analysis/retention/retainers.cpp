@@ -97,15 +97,18 @@ void Retention::weigh_growth(const Graph& earlier) {
 }
 
 void Retention::list_children() {
-  const auto reachable = std::span(dominators.order).subspan(1);
-  first_child_.assign(graph.objects.size() + 1, 0);
-  for (const Node node : reachable) first_child_[dominators.of[node]] += weights[node] != 0 ? 1 : 0;
+  // By node and not in the dominators' order, which is all over memory.
+  const auto is_listed = [&](Node node) { return weights[node] != 0 && graph.is_reachable(node); };
+  const auto count = static_cast<Node>(graph.objects.size());
+  first_child_.assign(count + 1, 0);
+  for (Node node = 1; node < count; ++node)
+    first_child_[dominators.of[node]] += is_listed(node) ? 1 : 0;
   std::inclusive_scan(first_child_.begin(), first_child_.end(), first_child_.begin());
   children_.resize(first_child_.back());
-  for (const Node node : reachable) {
-    if (weights[node] != 0) children_[--first_child_[dominators.of[node]]] = node;
+  for (Node node = 1; node < count; ++node) {
+    if (is_listed(node)) children_[--first_child_[dominators.of[node]]] = node;
   }
-  for (const Node node : dominators.order) {
+  for (Node node = 0; node < count; ++node) {
     std::sort(children_.begin() + first_child_[node], children_.begin() + first_child_[node + 1],
               [&](Node a, Node b) { return std::pair(weights[b], a) < std::pair(weights[a], b); });
   }

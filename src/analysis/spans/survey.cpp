@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <deque>
 #include <iterator>
-#include <span>
 #include <tuple>
 
+#include "analysis/spans/durations.hpp"
 #include "analysis/threads/timelines.hpp"
 #include "model/spans/sweep.hpp"
 
@@ -39,37 +39,33 @@ bool is_programs_own(std::string_view type) {
          domain != "jdk" && domain != "jvm";
 }
 
-struct Durations {
-  std::vector<Time> inside;  ///< Of the window.
-  std::vector<Time> outside;
+struct ByWindow {
+  Durations inside;
+  Durations outside;
 
-  [[nodiscard]] std::size_t count() const { return inside.size() + outside.size(); }
-  void take_over(Durations& other) {
-    for (const auto list : {&Durations::inside, &Durations::outside}) {
-      if ((this->*list).empty()) (this->*list).swap(other.*list);
-      (this->*list).insert((this->*list).end(), (other.*list).begin(), (other.*list).end());
-    }
+  [[nodiscard]] std::size_t count() const { return inside.count() + outside.count(); }
+  void take_over(ByWindow& other) {
+    if (count() == 0) std::swap(*this, other);
+    inside.add(other.inside);
+    outside.add(other.outside);
     other = {};
   }
 };
 
-/// Reorders the values, of which there must be some.
-Time percentile(std::span<Time> values, std::size_t percent) {
-  const auto place = values.begin() + static_cast<long>((values.size() * percent + 99) / 100 - 1);
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
+Time total_of(Time duration, std::uint64_t count) {
+  return static_cast<Time>(
+      std::min<__int128_t>(__int128_t{duration} * count, threads::farthest_time));
 }
 
 /// Twice the median, and far outside the spread of the rest. The median deviation is the spread
 /// that up to half of the spans can be slow without disturbing.
-Time slow_from(const std::vector<Time>& durations, Time median) {
-  constexpr std::size_t enough = 100'000;
+Time slow_from(const Durations& durations, Time median) {
   constexpr Time deviations = 12;
-  std::vector<Time> distances;
-  for (std::size_t i = 0; i < durations.size(); i += durations.size() / enough + 1) {
-    distances.push_back(std::abs(durations[i] - median));
-  }
-  const Time spread = std::min(percentile(distances, 50), threads::farthest_time / deviations);
+  Durations distances;
+  for (const auto [duration, count] : durations.values())
+    distances.add(std::abs(duration - median), count);
+  const Time spread =
+      std::min(Ranking(distances).percentile(50), threads::farthest_time / deviations);
   return median + std::max({median, deviations * spread, one_ms});
 }
 
@@ -144,31 +140,31 @@ class Surveyor {
       : reader_(reader), request_(request) {}
 
   std::vector<Kind> run() {
-    std::vector<Durations> durations = read_durations();
+    std::vector<ByWindow> durations = read_durations();
     selections_.resize(kinds_.size());
     for (KindId id = 0; id < kinds_.size(); ++id) {
-      if (kinds_[id].is_subject && !durations[id].inside.empty()) measure(id, durations[id]);
+      if (kinds_[id].is_subject && durations[id].inside.count() != 0) measure(id, durations[id]);
     }
     const std::size_t examined = keep_costliest();
     if (examined == 0) return std::move(kinds_);
     for (KindId id = 0; id < kinds_.size(); ++id) {
-      if (selections_[id].wanted) plan(id, durations[id], most_slow_examined / examined);
+      if (selections_[id].wanted) plan(id, durations[id].inside, most_slow_examined / examined);
     }
-    durations = {};
+    durations.clear();
     pick_specimens();
     return std::move(kinds_);
   }
 
  private:
-  std::vector<Durations> read_durations() {
-    std::vector<Durations> by_name;
+  std::vector<ByWindow> read_durations() {
+    std::vector<ByWindow> by_name;
     SpanSource source(reader_);
     while (const auto spans = source.next()) {
       by_name.resize(source.names().size());
       for (const Span& span : *spans) {
-        Durations& own = by_name[span.name];
+        ByWindow& own = by_name[span.name];
         (reaches_into(span, request_.window) ? own.inside : own.outside)
-            .push_back(std::min(span.end - span.start, threads::farthest_time));
+            .add(std::min(span.end - span.start, threads::farthest_time));
       }
       request_.progress(source.progress() / 2);
     }
@@ -176,8 +172,8 @@ class Surveyor {
   }
 
   /// Names that seldom repeat, or are very many, identify spans and do not sort them.
-  std::vector<Durations> sort_into_kinds(const std::vector<SpanName>& names,
-                                         std::vector<Durations>& by_name) {
+  std::vector<ByWindow> sort_into_kinds(const std::vector<SpanName>& names,
+                                        std::vector<ByWindow>& by_name) {
     constexpr std::size_t most_names = 4096;
     struct Variety {
       std::size_t names = 0;
@@ -188,7 +184,7 @@ class Surveyor {
       ++varieties[names[i].type].names;
       varieties[names[i].type].spans += by_name[i].count();
     }
-    std::vector<Durations> by_kind;
+    std::vector<ByWindow> by_kind;
     std::map<std::pair<std::string_view, std::string_view>, KindId> ids;
     for (std::size_t i = 0; i < by_name.size(); ++i) {
       const std::string& type = names[i].type;
@@ -209,35 +205,36 @@ class Surveyor {
     return by_kind;
   }
 
-  void measure(KindId id, Durations& durations) {
+  void measure(KindId id, ByWindow& durations) {
     Kind& kind = kinds_[id];
     Selection& selection = selections_[id];
-    std::vector<Time>& inside = durations.inside;
-    kind.count = inside.size();
-    for (const Time duration : inside) accumulate(kind.total, duration);
-    kind.max = std::ranges::max(inside);
+    const Durations& inside = durations.inside;
+    const Ranking ranking(inside);
+    kind.count = inside.count();
+    for (const auto [duration, count] : inside.values())
+      accumulate(kind.total, total_of(duration, count));
+    kind.p50 = ranking.percentile(50);
+    kind.p90 = ranking.percentile(90);
+    kind.p99 = ranking.percentile(99);
+    kind.max = ranking.percentile(100);
 
     // A window drawn around a few slow spans does not make them the usual ones.
-    selection.typical_from_anywhere = inside.size() < enough_to_be_usual;
-    std::vector<Time>& others = durations.outside;
-    if (selection.typical_from_anywhere) others.insert(others.end(), inside.begin(), inside.end());
-    std::vector<Time>& peers = selection.typical_from_anywhere ? others : inside;
-    kind.usual = percentile(peers, 50);
-    kind.slow_from = peers.size() < fewest_to_compare ? all_time.to : slow_from(peers, kind.usual);
-    selection.typical_stride = peers.size() / most_typical_examined + 1;
-    kind.p50 = selection.typical_from_anywhere ? percentile(inside, 50) : kind.usual;
-    kind.p90 = percentile(inside, 90);
-    kind.p99 = percentile(inside, 99);
+    selection.typical_from_anywhere = inside.count() < enough_to_be_usual;
+    if (selection.typical_from_anywhere) durations.outside.add(inside);
+    const Durations& peers = selection.typical_from_anywhere ? durations.outside : inside;
+    kind.usual = selection.typical_from_anywhere ? Ranking(peers).percentile(50) : kind.p50;
+    kind.slow_from = peers.count() < fewest_to_compare ? all_time.to : slow_from(peers, kind.usual);
+    selection.typical_stride = peers.count() / most_typical_examined + 1;
 
     const Time threshold = recorders_threshold(reader_, kind.type);
-    if (threshold >= one_ms && (peers.size() < fewest_to_compare || kind.usual / 2 >= threshold)) {
+    if (threshold >= one_ms && (peers.count() < fewest_to_compare || kind.usual / 2 >= threshold)) {
       kind.usual = 0;
       kind.slow_from = kind.unrecorded_below = threshold;
     }
-    for (const Time duration : inside) {
+    for (const auto [duration, count] : inside.values()) {
       if (duration < kind.slow_from) continue;
-      ++kind.slow_count;
-      accumulate(selection.excess, duration - kind.usual);
+      kind.slow_count += count;
+      accumulate(selection.excess, total_of(duration - kind.usual, count));
     }
     kind.is_even = kind.slow_count == 0 && !request_.type.empty();
     if (kind.is_even) kind.slow_from = kind.p99;
@@ -254,15 +251,13 @@ class Surveyor {
     return wanted.size();
   }
 
-  void plan(KindId id, Durations& durations, std::size_t room) {
-    Selection& selection = selections_[id];
-    std::vector<Time>& slow = durations.inside;
-    std::erase_if(slow, [&](Time duration) { return duration < kinds_[id].slow_from; });
-    if (slow.size() <= room) return;
-    const auto last_of_slowest = slow.begin() + static_cast<long>(room / 2);
-    std::nth_element(slow.begin(), last_of_slowest, slow.end(), std::greater());
-    selection.slowest_from = *last_of_slowest + 1;
-    selection.slow_stride = slow.size() / (room / 2) + 1;
+  void plan(KindId id, const Durations& inside, std::size_t room) {
+    std::uint64_t slow = 0;
+    for (const auto [duration, count] : inside.values())
+      slow += duration >= kinds_[id].slow_from ? count : 0;
+    if (slow <= room) return;
+    selections_[id].slowest_from = Ranking(inside).at(inside.count() - room / 2) + 1;
+    selections_[id].slow_stride = slow / (room / 2) + 1;
   }
 
   void pick_specimens() {

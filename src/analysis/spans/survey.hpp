@@ -1,6 +1,6 @@
 // Each kind of span's durations, and the spans of it that are worth a closer look.
 //
-// It reads the spans twice, and holds 8 bytes for each. The first pass finds what is usual. The
+// It reads the spans twice. The first pass finds what is usual. The
 // second picks the slow spans and a sample of the typical, and sees which others lie inside them.
 #pragma once
 

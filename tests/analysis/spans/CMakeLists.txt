@@ -1,0 +1,1 @@
+telltale_add_tests(spans_tests telltale_analysis)
