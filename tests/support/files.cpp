@@ -1,5 +1,7 @@
 #include "support/files.hpp"
 
+#include <glob.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -31,6 +33,18 @@ std::string TempFolder::write(std::string_view name, std::string_view content) c
   fs::create_directories(fs::path(file).parent_path());
   write_file(file, content);
   return file;
+}
+
+bool is_open_anywhere(const std::string& path) {
+  glob_t descriptors{};
+  glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, nullptr, &descriptors);
+  bool found = false;
+  for (std::size_t i = 0; i < descriptors.gl_pathc && !found; ++i) {
+    std::error_code gone;
+    found = std::filesystem::equivalent(descriptors.gl_pathv[i], path, gone);
+  }
+  globfree(&descriptors);
+  return found;
 }
 
 std::string read_file(const std::string& path) {

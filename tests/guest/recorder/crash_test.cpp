@@ -26,10 +26,7 @@ class Crash : public Recorder {
     ASSERT_FALSE(outcome.timed_out);
     ASSERT_EQ(outcome.signal != 0, how != "_exit" && how != "exec") << outcome;
     // The helper may still be writing a chunk.
-    for (const std::string& name : rings()) {
-      const ring::File file((folder / ("rings/" + name)).c_str(), ring::File::Access::steer);
-      ring::take_over(ring::Ring::attach(file.view().value().memory()).value(), 30'000'000'000);
-    }
+    ASSERT_TRUE(eventually([&] { return !is_open_anywhere(folder / "t.tell"); }));
   }
   [[nodiscard]] std::string ring_path() const { return folder / ("rings/" + rings().at(0)); }
   void fold() const {

@@ -62,6 +62,8 @@ class Live : public testing::Test {
     ASSERT_TRUE(child.await_output("ready"));
     child.kill(SIGKILL);
     child.wait();
+    // Its helper may still be writing a chunk.
+    ASSERT_TRUE(eventually([&] { return !is_open_anywhere(path); }));
   }
   void read_until_ready(Child& child, std::uint64_t events) {
     ASSERT_TRUE(
