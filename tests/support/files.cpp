@@ -1,6 +1,7 @@
 #include "support/files.hpp"
 
 #include <glob.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -35,13 +36,15 @@ std::string TempFolder::write(std::string_view name, std::string_view content) c
   return file;
 }
 
-bool is_open_anywhere(const std::string& path) {
+bool is_open_elsewhere(const std::string& path) {
   glob_t descriptors{};
   glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, nullptr, &descriptors);
+  const std::string own = "/proc/" + std::to_string(getpid()) + "/";
   bool found = false;
   for (std::size_t i = 0; i < descriptors.gl_pathc && !found; ++i) {
     std::error_code gone;
-    found = std::filesystem::equivalent(descriptors.gl_pathv[i], path, gone);
+    found = !std::string_view(descriptors.gl_pathv[i]).starts_with(own) &&
+            std::filesystem::equivalent(descriptors.gl_pathv[i], path, gone);
   }
   globfree(&descriptors);
   return found;

@@ -24,8 +24,8 @@ class TempFolder {
   std::string path_;
 };
 
-/// Whether any process that this one may look into has the file open.
-bool is_open_anywhere(const std::string& path);
+/// Whether another process that this one may look into has the file open.
+bool is_open_elsewhere(const std::string& path);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view content);
 /// Sorted names. Empty if there is no such folder.

@@ -26,7 +26,7 @@ class Crash : public Recorder {
     ASSERT_FALSE(outcome.timed_out);
     ASSERT_EQ(outcome.signal != 0, how != "_exit" && how != "exec") << outcome;
     // The helper may still be writing a chunk.
-    ASSERT_TRUE(eventually([&] { return !is_open_anywhere(folder / "t.tell"); }));
+    ASSERT_TRUE(eventually([&] { return !is_open_elsewhere(folder / "t.tell"); }));
   }
   [[nodiscard]] std::string ring_path() const { return folder / ("rings/" + rings().at(0)); }
   void fold() const {

@@ -63,7 +63,7 @@ class Live : public testing::Test {
     child.kill(SIGKILL);
     child.wait();
     // Its helper may still be writing a chunk.
-    ASSERT_TRUE(eventually([&] { return !is_open_anywhere(path); }));
+    ASSERT_TRUE(eventually([&] { return !is_open_elsewhere(path); }));
   }
   void read_until_ready(Child& child, std::uint64_t events) {
     ASSERT_TRUE(
