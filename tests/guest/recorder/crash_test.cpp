@@ -13,7 +13,6 @@
 #include <thread>
 
 #include "guest/recorder/driver.hpp"
-#include "guest/ring/fold.hpp"
 #include "support/tool.hpp"
 
 namespace telltale::test {
