@@ -66,7 +66,9 @@ bool Process::look(bool afresh) {
   const Time processor_time = clock_ ? read_clock(*clock_) : -1;
   const bool has_run = processor_time < 0 || processor_time != processor_time_;
   processor_time_ = processor_time;
-  if (is_dormant_ && !has_run && !afresh) {
+  const bool awaits_look =
+      !context_.is_narrow() && context_.runtime.is_due(now - context_.recording.start());
+  if (is_dormant_ && !has_run && !afresh && !awaits_look) {
     last_seen_ = quiet_until_ = now;
     note_pace(now);
     return true;

@@ -43,9 +43,13 @@ const CodeMap::Region* code_of(const KnownRuntime& runtime, const Task& task, Co
 
 }  // namespace
 
+bool Runtime::is_due(Time age) const {
+  return looks_ < ages_to_look.size() && age >= ages_to_look[looks_];
+}
+
 void Runtime::look(const Task& task, Time now, CodeMap& code, Recording& recording,
                    bool has_go_probe) {
-  if (looks_ == ages_to_look.size() || now - recording.start() < ages_to_look[looks_]) return;
+  if (!is_due(now - recording.start())) return;
   const bool is_early = looks_++ == 0;
   code.read(task);
   for (const KnownRuntime& runtime : known_runtimes) {

@@ -10,6 +10,8 @@ namespace telltale::control::observe {
 
 class Runtime {
  public:
+  /// Whether `look` would do anything at this age of the process.
+  [[nodiscard]] bool is_due(Time age) const;
   /// At each look. It reads the process's mappings only a few times, early in its life. If a known
   /// collector has no probe, the recording says so.
   void look(const Task& task, Time now, CodeMap& code, Recording& recording, bool has_go_probe);
