@@ -207,7 +207,8 @@ void Feed::scan(File& file, std::vector<std::uint8_t>& buffer) {
     }
   }
   if (walk.size() > file.scanned) {
-    walk.scan(loader, file.scanned, walk.size());
+    // The last look may have found a block whole but for its padding.
+    walk.scan(loader, format::round_up(file.scanned, format::block_alignment), walk.size());
     store_.totals.bytes += walk.size() - file.scanned;
     file.scanned = walk.size();
   }

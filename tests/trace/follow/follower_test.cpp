@@ -70,6 +70,25 @@ TEST_F(Following, AFileThatGrowsInPiecesGivesWhatAReaderDoes) {
   EXPECT_EQ(follower.reader().warnings(), std::vector<std::string>{});
 }
 
+TEST_F(Following, GoesOnFromABlockThatLackedOnlyItsPadding) {
+  forge.begin();
+  std::uint64_t count = 0;
+  std::size_t body_end = 0;
+  while (body_end % format::block_alignment == 0) {
+    const std::size_t offset = forge.events(count++, 1).offset;
+    const auto frame = format::load<format::Frame>(&forge.bytes[offset]);
+    body_end = offset + sizeof frame + frame.head_size + frame.body_size;
+  }
+  forge.events(count, 1);
+  forge.close();
+  publish(std::string_view(forge.bytes).substr(0, body_end));
+  trace::Follower follower({{path}});
+  EXPECT_EQ(take(follower, count).size(), count);
+  publish(forge.bytes);
+  EXPECT_EQ(take(follower, 1), std::vector<std::uint64_t>{count});
+  EXPECT_EQ(follower.reader().warnings(), std::vector<std::string>{});
+}
+
 TEST_F(Following, WaitsForAHoleToBeFilled) {
   forge.begin();
   forge.events(0, 1);
