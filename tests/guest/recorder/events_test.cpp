@@ -169,6 +169,18 @@ TEST_F(Recorder, MismatchedCallsOfRunTimeTypesAreRefusedAndCounted) {
   EXPECT_EQ(reader.totals().lost, 8U);
 }
 
+TEST_F(Recorder, RunTimeNumbersAreTakenToTheEndsOfTheirRangesAndNoFurther) {
+  play({"run_time_limits"});
+  const auto reader = read();
+  const auto events = events_of(reader, "script.limits");
+  ASSERT_EQ(events.size(), 3U);
+  EXPECT_EQ(events[1].fields, events[0].fields);
+  EXPECT_EQ(events[1]["i8"] + events[1]["i32"] + events[1]["real"], "-128-2147483648-0.5");
+  EXPECT_EQ(events[2]["u16"] + ' ' + events[2]["i16"] + ' ' + events[2]["u32"],
+            "65535 32767 4294967295");
+  EXPECT_EQ(reader.totals().lost, 21U);
+}
+
 TEST_F(Recorder, RacingThreadsGetOneIdForOneText) {
   play({"symbols"});
   const auto events = events_of(read(), "test.named");

@@ -172,6 +172,62 @@ class DirectValues {
   return (gate & TELLTALE_GATE_ON) != 0 && type_id_of(gate) != 0 ? gate : 0;
 }
 
+/// How a field takes a number of its own type: `bits + bias` has no `forbidden` bit.
+struct NumberRule {
+  std::int64_t value_type = INT64_MIN;  ///< No value has this one.
+  std::uint64_t bias = 0;
+  std::uint64_t forbidden = 0;
+  std::uint32_t place = offsetof(telltale_value, integer);
+  std::uint32_t size = 0;
+};
+
+constexpr auto number_rules = [] {
+  std::array<NumberRule, TELLTALE_STACK + 1> rules{};
+  for (std::uint8_t field = TELLTALE_U8; field <= TELLTALE_STACK; ++field) {
+    const auto size = static_cast<std::uint32_t>(format::field_size(field));
+    const unsigned bits = field == TELLTALE_BOOL ? 1 : 8 * size;
+    if (field == TELLTALE_F64) rules[field] = {field, 0, 0, offsetof(telltale_value, real), size};
+    if (!is_integer_field(field)) continue;
+    rules[field].value_type = field;
+    rules[field].bias = is_signed_field(field) ? std::uint64_t{1} << (bits - 1) : 0;
+    rules[field].forbidden = bits == 64 ? 0 : ~std::uint64_t{0} << bits;
+    rules[field].size = size;
+  }
+  return rules;
+}();
+
+/// The commonest call: an instant whose values are all numbers of just its fields' types. It checks
+/// them as it stores them, and calls nothing. If it declines, nothing has changed.
+[[gnu::always_inline]] inline bool emit_numbers(const telltale_type* type,
+                                                const telltale_value* values, std::size_t count) {
+  if (type == nullptr || values == nullptr ||
+      __atomic_load_n(&type->gate, __ATOMIC_RELAXED) == nullptr) {
+    return false;
+  }
+  const std::uint32_t gate = telltale_load_gate(&type->gate);
+  const std::uint32_t id = gate - TELLTALE_GATE_ON;
+  if (id == 0 || id >= std::tuple_size_v<decltype(TypeTable::first_types)>) return false;
+  const format::Layout& layout = type_table().first_types[id].layout;
+  const bool is_timed =
+      layout.shape == TELLTALE_SHAPE_INSTANT || layout.shape == TELLTALE_SHAPE_COUNTER;
+  telltale_row row{};
+  if (!is_timed || count != layout.field_count || layout.variable_count != 0 ||
+      telltale_row_open(&row, gate, layout.fields_size, 1) == 0) {
+    return false;
+  }
+  bool fits = telltale_has_room(row.cursor, row.next_position, DirectValues::overreach) != 0;
+  for (const std::uint8_t* field = layout.field_types.data(); fits && count != 0; --count) {
+    const NumberRule& rule = number_rules[*field++];
+    const auto bits =
+        format::load<std::uint64_t>(reinterpret_cast<const char*>(values) + rule.place);
+    fits = (values++)->type == rule.value_type && ((bits + rule.bias) & rule.forbidden) == 0;
+    format::store(row.fields, bits);
+    row.fields += rule.size;
+  }
+  fits ? telltale_row_commit(&row) : telltale_cursor_release(row.cursor);
+  return fits;
+}
+
 [[gnu::always_inline]] inline bool emit_directly(const telltale_type* type,
                                                  const telltale_value* values, std::size_t count) {
   const std::uint32_t gate = open_gate_of(type);
@@ -243,6 +299,16 @@ template <class Suits, class Emit>
   return 0;
 }
 
+[[gnu::noinline]] int emit_otherwise(telltale_type* type, const telltale_value* values,
+                                     std::size_t count) {
+  if (emit_directly(type, values, count)) return 0;
+  return emit_checked(
+      type, values, count, [](bool is_span) { return !is_span; },
+      [&](const CheckedValues& checked) {
+        telltale_packed_emit(type, checked.fields(), checked.parts());
+      });
+}
+
 }  // namespace
 }  // namespace telltale::recorder
 
@@ -252,12 +318,8 @@ using telltale::recorder::emit_checked;
 
 int telltale_emit(telltale_type* type, const telltale_value* values, size_t count) {
   TELLTALE_DEFER(emit, type, values, count);
-  if (recorder::emit_directly(type, values, count)) return 0;
-  return emit_checked(
-      type, values, count, [](bool is_span) { return !is_span; },
-      [&](const CheckedValues& checked) {
-        telltale_packed_emit(type, checked.fields(), checked.parts());
-      });
+  if (recorder::emit_numbers(type, values, count)) return 0;
+  return recorder::emit_otherwise(type, values, count);
 }
 
 int telltale_emit_at(telltale_type* type, int64_t time, int64_t duration,

@@ -1,5 +1,6 @@
 // What can be recorded: fields, shapes, kinds, names and meters.
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -145,6 +146,45 @@ SCENARIO(run_time_types) {
       {{"a", TELLTALE_U8, "", nullptr, 0}, {"a", TELLTALE_U8, "", nullptr, 0}}};
   telltale_type unsound{nullptr, "script.twins", "", "", 0, twins.data(), 2, 0, 0};
   REQUIRE(telltale_define(&unsound) == EINVAL && telltale_emit(&unsound, nullptr, 0) == EINVAL);
+}
+
+/// Each field gets the ends of its range, and the numbers just beyond, as its own type of value.
+SCENARIO(run_time_limits) {
+  struct Limits {
+    telltale_field field;
+    std::int64_t least;
+    std::int64_t greatest;
+  };
+  const auto field = [](const char* name, int type) {
+    return telltale_field{name, type, "", nullptr, 0};
+  };
+  const std::array<Limits, 8> all{{{field("u8", TELLTALE_U8), 0, UINT8_MAX},
+                                   {field("i8", TELLTALE_I8), INT8_MIN, INT8_MAX},
+                                   {field("u16", TELLTALE_U16), 0, UINT16_MAX},
+                                   {field("i16", TELLTALE_I16), INT16_MIN, INT16_MAX},
+                                   {field("u32", TELLTALE_U32), 0, UINT32_MAX},
+                                   {field("i32", TELLTALE_I32), INT32_MIN, INT32_MAX},
+                                   {field("flag", TELLTALE_BOOL), 0, 1},
+                                   {field("real", TELLTALE_F64), 0, 0}}};
+  std::array<telltale_field, all.size()> fields{};
+  std::ranges::transform(all, fields.begin(), &Limits::field);
+  telltale_type type{nullptr,       "script.limits", "", "", TELLTALE_SHAPE_INSTANT,
+                     fields.data(), fields.size(),   0,  0};
+  // Twice, since a stream's first event goes through the library.
+  for (const int outwards : {-1, -1, 1}) {
+    std::array<telltale_value, all.size()> values{};
+    std::ranges::transform(all, values.begin(), [&](const Limits& one) {
+      return telltale_value{one.field.type,
+                            static_cast<std::uint64_t>(outwards < 0 ? one.least : one.greatest),
+                            0.5 * outwards, nullptr, 0};
+    });
+    REQUIRE(telltale_emit(&type, values.data(), values.size()) == 0);
+    for (telltale_value& value : std::span(values).first(values.size() - 1)) {
+      value.integer += static_cast<std::uint64_t>(outwards);
+      REQUIRE(telltale_emit(&type, values.data(), values.size()) == EINVAL);
+      value.integer -= static_cast<std::uint64_t>(outwards);
+    }
+  }
 }
 
 SCENARIO(symbols) {
