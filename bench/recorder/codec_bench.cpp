@@ -85,7 +85,7 @@ void decode_all(format::Bytes block, const format::Layouts& layouts,
   const auto head = format::parse_events_head(head_of(frame, block));
   if (!head || !body_is_intact(frame, block)) throw trace::Error("a block is damaged");
   format::EventsDecoder decoder(*head, body_of(frame, block), workspace, kernels);
-  decoder.order({values.data(), head->extent.run_count > 1 ? head->extent.count : 0});
+  decoder.places(true);
   decoder.ticks({values.data(), head->extent.count});
   for (format::ByteReader in(head->runs); !in.rest().empty();) {
     const auto run = format::get_record<format::Run>(in);

@@ -9,7 +9,11 @@
 
 namespace telltale::format {
 
-constexpr std::uint16_t format_version = 1;
+/// What is written. Each version only adds to those before it, so one reader serves for all.
+constexpr std::uint16_t format_version = 2;
+constexpr bool is_known_version(std::uint16_t version) {
+  return version >= 1 && version <= format_version;
+}
 constexpr std::uint32_t block_magic = 0x4c455489;  // 89 'T' 'E' 'L'
 constexpr std::size_t block_alignment = 8;
 constexpr std::size_t max_head_size = std::size_t{256} << 10;

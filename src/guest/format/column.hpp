@@ -28,6 +28,10 @@ constexpr std::size_t max_column_header_size = 8;
 
 /// In a group's first byte, beside its width: a mode byte and a base follow.
 constexpr std::uint8_t group_recoded = 0x80;
+/// In place of a width: the group is split, at the width by which the code is more than this.
+constexpr std::uint8_t group_split = 65;
+/// What a split group has before its fields: the width of the high parts, and which have one.
+constexpr std::size_t split_head_size = 1 + sizeof(std::uint64_t);
 /// In a mode byte, beside the shift. Zigzag is only for archived columns.
 constexpr std::uint8_t mode_shift_mask = 0x3f;
 constexpr std::uint8_t mode_delta = 0x40;

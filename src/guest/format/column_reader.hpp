@@ -1,6 +1,7 @@
 // Reads single columns of either encoding. The input may be garbage.
 #pragma once
 
+#include "guest/format/bit_fields.hpp"
 #include "guest/format/column.hpp"
 #include "guest/format/entries.hpp"
 #include "guest/format/kernels.hpp"
@@ -26,6 +27,7 @@ struct StoredColumn {
   ColumnKind kind = ColumnKind::packed;
   std::size_t count = 0;
   Bytes payload;
+  std::size_t slack = 0;  ///< Bytes after the payload that may be read.
 
   [[nodiscard]] bool holds_integers() const {
     return kind == ColumnKind::packed || kind == ColumnKind::archived;
@@ -48,11 +50,13 @@ class ColumnReader {
  private:
   void inflate_planes(Workspace& workspace);
   void take_from_planes(Values out);
-  bool read_group_header();
+  void read_coding();
+  void take_wide(const std::uint8_t* packed, unsigned width, Values out);
   void take_group(Values out);
 
   const Kernels& kernels_;
   ByteReader in_;
+  std::size_t slack_;
   std::size_t count_;
   std::size_t taken_ = 0;
   std::uint64_t previous_ = 0;

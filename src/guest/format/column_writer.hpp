@@ -2,6 +2,7 @@
 // for room.
 #pragma once
 
+#include "guest/format/bit_fields.hpp"
 #include "guest/format/column.hpp"
 #include "guest/format/kernels.hpp"
 
@@ -40,7 +41,8 @@ class ColumnWriter {
  private:
   bool put_as_before(const std::uint64_t* group, std::size_t count);
   void put_surveyed(const std::uint64_t* group, std::size_t count);
-  void put_group_header(const Survey& survey, std::size_t count);
+  void put_wide(const std::uint64_t* group, std::size_t count, unsigned width);
+  void put_narrow(std::uint8_t& code, const Fields& fields, std::size_t count, unsigned width);
 
   const Kernels& kernels_;
   std::uint8_t* payload_;
@@ -49,6 +51,7 @@ class ColumnWriter {
   std::uint64_t previous_ = 0;
   Coding coding_;
   Range range_;
+  unsigned low_width_ = 0;       ///< Where a whole group is split, if that pays.
   unsigned trusted_groups_ = 0;  ///< How many more may try the coding without a survey.
   Bounds bounds_;
 };

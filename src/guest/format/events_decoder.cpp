@@ -1,6 +1,7 @@
 #include "guest/format/events_decoder.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace telltale::format {
 
@@ -27,21 +28,50 @@ std::optional<EventsHead> parse_events_head(Bytes head) {
   return parsed;
 }
 
-void EventsDecoder::order(Values out) {
-  if (head_.extent.run_count <= 1) {
-    std::ranges::fill(out, 0);
-    return;
+template <class Item>
+std::span<Item> EventsDecoder::allocate(std::size_t count) {
+  const Buffer room = workspace_.allocate(count * sizeof(Item));
+  if (room.size() != count * sizeof(Item)) in_.fail();
+  return {reinterpret_cast<Item*>(room.data()), room.size() / sizeof(Item)};
+}
+
+/// `out` has room for whole groups.
+void EventsDecoder::read_narrowed(const StoredColumn& column, std::span<std::uint16_t> out) {
+  ColumnReader reader(column, workspace_, kernels_);
+  std::array<std::uint64_t, group_size> wide{};
+  std::uint64_t all_bits = 0;
+  for (std::size_t done = 0; done < column.count; done += group_size) {
+    reader.take({wide.data(), std::min(group_size, column.count - done)});
+    std::uint16_t* const narrow = &out[done];
+    for (std::size_t i = 0; i < group_size; ++i) {
+      all_bits |= wide[i];
+      narrow[i] = static_cast<std::uint16_t>(wide[i]);
+    }
   }
-  integers(out);
-  if (out.empty()) return;
-  const Values left = allocate_values(head_.extent.run_count);
-  if (out.size() != head_.extent.count) in_.fail();
-  if (!ok()) return;
-  ByteReader runs(head_.runs);
-  for (std::uint64_t& count : left) count = get_record<Run>(runs).count;
-  for (const std::uint64_t run : out) {
-    if (run >= left.size() || left[run]-- == 0) return in_.fail();
+  if (!reader.finished() || all_bits > UINT16_MAX) in_.fail();
+}
+
+std::span<const std::uint16_t> EventsDecoder::places(bool wanted) {
+  if (head_.extent.run_count <= 1) return {};
+  const StoredColumn column = next_column(in_);
+  if (!wanted) return {};
+  const std::size_t count = head_.extent.count;
+  if (column.count != count) in_.fail();
+  const auto runs = allocate<std::uint16_t>(round_up(count, group_size));
+  const auto in_order = allocate<std::uint16_t>(runs.size());
+  const auto sorted = allocate<std::uint16_t>(count + sorting_slack);
+  const auto counts = allocate<std::uint16_t>(head_.extent.run_count);
+  if (ok()) read_narrowed(column, runs);
+  if (!ok()) return {};
+  for (std::size_t first = 0; first < count; first += group_size) {
+    std::iota(&in_order[first], &in_order[first] + group_size, static_cast<std::uint16_t>(first));
   }
+  kernels_.sort_by_run(runs.first(count), in_order.data(), sorted.data(), counts);
+  ByteReader stated(head_.runs);
+  for (const std::size_t found : counts) {
+    if (found != get_record<Run>(stated).count) in_.fail();
+  }
+  return sorted.first(ok() ? count : 0);
 }
 
 void EventsDecoder::ticks(Values out) {
@@ -76,12 +106,6 @@ Bytes EventsDecoder::fail() {
   return {};
 }
 
-Values EventsDecoder::allocate_values(std::size_t count) {
-  const Buffer room = workspace_.allocate(count * sizeof(std::uint64_t));
-  if (room.size() != count * sizeof(std::uint64_t)) in_.fail();
-  return {reinterpret_cast<std::uint64_t*>(room.data()), room.size() / sizeof(std::uint64_t)};
-}
-
 Bytes EventsDecoder::variable_field(std::uint8_t field_type, Values out) {
   integers(out);
   if (out.empty()) {
@@ -97,7 +121,7 @@ Bytes EventsDecoder::variable_field(std::uint8_t field_type, Values out) {
     return data;
   }
   // With a 0 in front, so that value k lies between entries k - 1 and k.
-  const Values ends = allocate_values(distinct_count + 1);
+  const Values ends = allocate<std::uint64_t>(distinct_count + 1);
   if (!ok()) return {};
   ends[0] = 0;
   const Bytes data = distinct_data(field_type, ends.subspan(1));
@@ -122,6 +146,11 @@ Bytes EventsDecoder::distinct_data(std::uint8_t field_type, Values ends) {
 
 Bytes EventsDecoder::array_data(const StoredColumn& column, std::uint8_t element) {
   const std::size_t size = column.count * field_size(element);
+  if (field_size(element) == sizeof(std::uint64_t)) {
+    const Values values = allocate<std::uint64_t>(column.count);
+    if (!read_integers(column, values, workspace_, kernels_)) return fail();
+    return {reinterpret_cast<const std::uint8_t*>(values.data()), size};
+  }
   const Buffer data = workspace_.allocate(size);
   ColumnReader reader(column, workspace_, kernels_);
   with_storage_type(element, [&]<class T>(T) {
@@ -138,6 +167,8 @@ Bytes EventsDecoder::array_data(const StoredColumn& column, std::uint8_t element
 
 // Gives each row its own copy of the value that it chose, and replaces its choice with its end.
 Bytes EventsDecoder::repeat_data(Bytes data, Values distinct_ends, Values choices) {
+  // Most values are copied as this many bytes, with no branch on their length.
+  constexpr std::size_t step = 32;
   std::uint64_t seen = 0;
   std::uint64_t size = 0;
   for (std::uint64_t& choice : choices) {
@@ -145,16 +176,21 @@ Bytes EventsDecoder::repeat_data(Bytes data, Values distinct_ends, Values choice
     if (choice == 0) choice = ++seen;
     size += distinct_ends[choice] - distinct_ends[choice - 1];
   }
-  const Buffer all = size <= data_room_ ? workspace_.allocate(size) : Buffer{};
-  if (all.size() != size) return fail();
+  if (size > data_room_) return fail();
   data_room_ -= size;
-  std::uint8_t* end = all.data();
+  const Buffer padded = allocate<std::uint8_t>(data.size() + step);
+  const Buffer all = allocate<std::uint8_t>(size + step);
+  if (!ok()) return {};
+  std::copy(data.begin(), data.end(), padded.begin());
+  std::size_t end = 0;
   for (std::uint64_t& choice : choices) {
-    end = std::copy(data.data() + distinct_ends[choice - 1], data.data() + distinct_ends[choice],
-                    end);
-    choice = static_cast<std::uint64_t>(end - all.data());
+    const std::size_t start = distinct_ends[choice - 1];
+    const std::size_t length = distinct_ends[choice] - start;
+    std::memcpy(&all[end], &padded[start], step);
+    if (length > step) std::memcpy(&all[end + step], &padded[start + step], length - step);
+    choice = end += length;
   }
-  return all;
+  return all.first(size);
 }
 
 }  // namespace telltale::format

@@ -19,7 +19,7 @@ std::optional<EventsHead> parse_events_head(Bytes head);
 
 /// Walks a body, plain or archived. Each call takes the next column, so they come in this order:
 ///
-///   order(), ticks(), and for each run of the head:
+///   places(), ticks(), and for each run of the head:
 ///     integers() if its tag has row_given     its stamps
 ///     integers() if its type is a span        its durations
 ///     field() for each field
@@ -32,9 +32,9 @@ class EventsDecoder {
                 const Kernels& kernels = best_kernels())
       : head_(head), in_(body), workspace_(workspace), kernels_(kernels) {}
 
-  /// Each event's run, for `extent.count` events; checked to agree with the runs' counts. With one
-  /// run it is all zeros, and better skipped.
-  void order(Values out);
+  /// For each run in turn, the places of its events in the block. They lie in the workspace.
+  /// Nothing if they are not `wanted`, or there is only one run.
+  std::span<const std::uint16_t> places(bool wanted);
   /// One stamp for each event that has a stamp and no row_given, in stream order.
   void ticks(Values out);
   /// One value for each event of the run.
@@ -51,7 +51,9 @@ class EventsDecoder {
 
  private:
   Bytes fail();
-  Values allocate_values(std::size_t count);
+  template <class Item>
+  std::span<Item> allocate(std::size_t count);
+  void read_narrowed(const StoredColumn& column, std::span<std::uint16_t> out);
   Bytes variable_field(std::uint8_t field_type, Values out);
   Bytes distinct_data(std::uint8_t field_type, Values ends);
   Bytes array_data(const StoredColumn& column, std::uint8_t element);

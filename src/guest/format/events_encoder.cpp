@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "guest/format/checksum.hpp"
 #include "guest/format/column_writer.hpp"
+#include "guest/format/repeats.hpp"
 #include "guest/format/row_sorter.hpp"
 #include "guest/format/uniform_rows.hpp"
 
@@ -13,7 +13,6 @@ namespace {
 /// Array elements are widened this many at a time.
 constexpr std::size_t widening_step = 8 * group_size;
 static_assert(widening_step >= 2 * uniform_slice);
-constexpr std::size_t repeat_table_size = 4096;
 
 constexpr std::size_t head_bound(std::size_t row_bytes) {
   constexpr std::size_t numbers = 13;
@@ -27,22 +26,29 @@ constexpr std::size_t body_bound(std::size_t row_bytes) {
   return 12 * std::min(row_bytes, max_chunk_size) + row_bytes + row_bytes / 4 + 1024;
 }
 
-/// A value of a string, bytes or array field that no earlier row of the run had.
-struct Distinct {
-  std::uint32_t hash;
-  std::uint32_t offset;
-};
+/// In steps of a fixed length, which the compiler turns into vectors.
+template <class Stored>
+void widen_all(const std::uint8_t* __restrict stored, std::size_t count,
+               std::uint64_t* __restrict values) {
+  constexpr std::size_t step = 16;
+  std::size_t i = 0;
+  for (; i + step <= count; i += step) {
+    for (std::size_t k = 0; k < step; ++k) {
+      values[i + k] = widen(load<Stored>(stored + (i + k) * sizeof(Stored)));
+    }
+  }
+  for (; i < count; ++i) values[i] = widen(load<Stored>(stored + i * sizeof(Stored)));
+}
 
 class BlockEncoder {
  public:
   BlockEncoder(Carver& memory, std::size_t row_bytes, const Kernels& kernels)
       : kernels_(kernels),
-        sorter_(memory, row_bytes),
+        sorter_(memory, row_bytes, kernels),
         values_(memory.take<std::uint64_t>(std::max(max_events_in(row_bytes), widening_step))),
-        lengths_(memory.take<std::uint64_t>(max_events_in(row_bytes))),
-        distinct_(memory.take<Distinct>(max_events_in(row_bytes))),
+        durations_(memory.take<std::uint64_t>(max_events_in(row_bytes))),
         data_offsets_(memory.take<std::uint32_t>(max_events_in(row_bytes))),
-        repeat_table_(memory.take<std::uint16_t>(repeat_table_size)),
+        repeats_(memory, row_bytes),
         elements_(memory.take<std::uint8_t>(std::min(row_bytes, max_chunk_size))),
         uniform_columns_(memory.take<ColumnWriter>(max_uniform_columns)),
         head_room_(sizeof(Frame) + head_bound(row_bytes)),
@@ -59,12 +65,13 @@ class BlockEncoder {
       if ((uniform->tag & row_given) != 0) given_ = uniform->stamps;
       min_ticks_ = std::min(min_ticks_, uniform->earliest_start);
       out_ = uniform->end;
-      const SortedRun run{.count = static_cast<std::uint32_t>(uniform->count), .tag = uniform->tag};
+      const SortedRun run{.least_key = std::uint32_t{uniform->tag} << 16,
+                          .count = static_cast<std::uint16_t>(uniform->count)};
       return seal(recording, state, {&run, 1});
     }
     sorter_.sort(rows, layouts);
     data_room_ = std::min(rows.size(), sorter_.count() == 1 ? max_row_size : max_chunk_size);
-    if (sorter_.runs().size() > 1) put_integers(sorter_.order());
+    if (sorter_.runs().size() > 1) put_order();
     if (sorter_.count() != 0) put_ticks();
     for (const SortedRun& run : sorter_.runs()) put_run(run);
     return seal(recording, state, sorter_.runs());
@@ -75,6 +82,12 @@ class BlockEncoder {
   using Values = std::span<const std::uint64_t>;
 
   void put_integers(Values values) { out_ = put_packed_column(out_, values, kernels_); }
+
+  void put_order() {
+    const std::span<const std::uint16_t> order = sorter_.order();
+    put_elements({reinterpret_cast<const std::uint8_t*>(order.data()), order.size_bytes()},
+                 TELLTALE_U16);
+  }
 
   Range put_stamps(Values stamps) {
     ColumnWriter column(out_, kernels_, ColumnWriter::Bounds::needed);
@@ -113,19 +126,19 @@ class BlockEncoder {
   void put_run(const SortedRun& run) {
     const Layout& layout = *run.layout;
     const Offsets offsets = sorter_.offsets(run);
-    const bool given = (run.tag & row_given) != 0;
+    const bool given = (run.tag() & row_given) != 0;
     if (given) {
       given_.cover(put_stamps(gather<std::uint64_t>(run, row_header_size, values_)));
     }
     if (layout.is_span()) {
-      const Values durations = gather<std::uint64_t>(run, row_header_size + 8, lengths_);
+      const Values durations = gather<std::uint64_t>(run, row_header_size + 8, durations_);
       put_integers(durations);
       cover_starts(gather<std::uint64_t>(run, row_header_size, values_), durations, given);
     }
     for (std::size_t i = 0; layout.variable_count != 0 && i < offsets.size(); ++i) {
-      data_offsets_[i] = offsets[i] + std::uint32_t{run.fixed_size};
+      data_offsets_[i] = offsets[i] + static_cast<std::uint32_t>(run.fixed_size());
     }
-    std::size_t place = layout.fields_offset(run.tag);
+    std::size_t place = layout.fields_offset(run.tag());
     for (const std::uint8_t type : std::span(layout.field_types.data(), layout.field_count)) {
       if (is_variable(type)) {
         put_variable_field(offsets, place, type);
@@ -136,70 +149,47 @@ class BlockEncoder {
     }
   }
 
-  /// A start before the earliest possible stamp counts as that stamp.
   void cover_starts(Values ends, Values durations, bool given) {
-    // With the sign flipped, signed stamps compare as unsigned ones do.
-    const std::uint64_t flip = given ? std::uint64_t{1} << 63 : 0;
-    std::uint64_t earliest = UINT64_MAX;
-    for (std::size_t i = 0; i < ends.size(); ++i) {
-      const std::uint64_t end = ends[i] ^ flip;
-      earliest = std::min(earliest, end - std::min(end, durations[i]));
-    }
     if (given) {
-      given_.cover(static_cast<std::int64_t>(earliest ^ flip));
+      // With the sign flipped, signed stamps compare as unsigned ones do.
+      constexpr std::uint64_t flip = std::uint64_t{1} << 63;
+      given_.cover(
+          static_cast<std::int64_t>(earliest_start(ends, durations, UINT64_MAX, flip) ^ flip));
     } else {
-      min_ticks_ = std::min(min_ticks_, earliest);
+      min_ticks_ = earliest_start(ends, durations, min_ticks_);
     }
+  }
+
+  /// For each row, which of `repeats_` its value is.
+  [[gnu::noinline]] Values choose_values(Offsets offsets, std::size_t place) {
+    repeats_.start(rows_);
+    const Bytes rows = rows_;
+    std::size_t room = data_room_;
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      const std::uint32_t offset = data_offsets_[i];
+      std::size_t length = load<std::uint32_t>(&rows[offsets[i] + place]);
+      // Limited again, as the rows of a live ring can change after they were checked.
+      if (length > rows.size() - offset || length > room) [[unlikely]]
+        length = 0;
+      data_offsets_[i] = offset + static_cast<std::uint32_t>(length);
+      room -= length;
+      values_[i] = repeats_.find(offset, length);
+    }
+    data_room_ = room;
+    return {values_, offsets.size()};
   }
 
   void put_variable_field(Offsets offsets, std::size_t place, std::uint8_t type) {
-    std::size_t distinct_count = 0;
-    std::size_t data_size = 0;
-    for (std::size_t i = 0; i < offsets.size(); ++i) {
-      // Limited again, as the rows of a live ring can change after they were checked.
-      const auto length = std::min<std::size_t>({load<std::uint32_t>(&rows_[offsets[i] + place]),
-                                                 rows_.size() - data_offsets_[i], data_room_});
-      const Bytes value = rows_.subspan(data_offsets_[i], length);
-      const auto hash = offsets.size() == 1 ? 0 : static_cast<std::uint32_t>(checksum(value));
-      values_[i] = find_repeat(value, hash, distinct_count);
-      if (values_[i] == 0) {
-        lengths_[distinct_count] = length;
-        distinct_[distinct_count++] = {hash, data_offsets_[i]};
-        data_size += length;
-      }
-      data_offsets_[i] += static_cast<std::uint32_t>(length);
-      data_room_ -= length;
-    }
-    put_integers({values_, offsets.size()});
-    put_integers({lengths_, distinct_count});
+    put_integers(choose_values(offsets, place));
+    put_integers(repeats_.lengths());
     if (!is_array(type)) {
-      out_ = put_column_header(out_, ColumnKind::bytes, data_size, data_size);
-      out_ = join_distinct(distinct_count, out_);
-    } else if (distinct_count == 1) {
-      put_elements(rows_.subspan(distinct_[0].offset, data_size), element_type(type));
+      out_ = put_column_header(out_, ColumnKind::bytes, repeats_.size(), repeats_.size());
+      out_ = repeats_.join(out_);
+    } else if (repeats_.lengths().size() == 1) {
+      put_elements(repeats_.at(0), element_type(type));
     } else {
-      put_elements({elements_, join_distinct(distinct_count, elements_)}, element_type(type));
+      put_elements({elements_, repeats_.join(elements_)}, element_type(type));
     }
-  }
-
-  /// Which distinct value this is, from 1; or 0, having noted that it will be the next. The table
-  /// is never cleared: an entry counts only if the value that it names is the same.
-  std::size_t find_repeat(Bytes value, std::uint32_t hash, std::size_t distinct_count) {
-    std::uint16_t& known = repeat_table_[hash % repeat_table_size];
-    if (known < distinct_count && distinct_[known].hash == hash &&
-        lengths_[known] == value.size() &&
-        std::memcmp(rows_.data() + distinct_[known].offset, value.data(), value.size()) == 0) {
-      return known + 1U;
-    }
-    known = static_cast<std::uint16_t>(distinct_count);
-    return 0;
-  }
-
-  std::uint8_t* join_distinct(std::size_t count, std::uint8_t* to) const {
-    for (std::size_t i = 0; i < count; ++i) {
-      to = std::copy_n(rows_.data() + distinct_[i].offset, lengths_[i], to);
-    }
-    return to;
   }
 
   void put_elements(Bytes data, std::uint8_t element) {
@@ -207,7 +197,7 @@ class BlockEncoder {
     with_storage_type(element, [&]<class T>(T) {
       while (data.size() >= sizeof(T)) {
         const std::size_t count = std::min(data.size() / sizeof(T), widening_step);
-        for (std::size_t i = 0; i < count; ++i) values_[i] = widen(load<T>(&data[i * sizeof(T)]));
+        widen_all<T>(data.data(), count, values_);
         column.add({values_, count});
         data = data.subspan(count * sizeof(T));
       }
@@ -234,7 +224,7 @@ class BlockEncoder {
     put_record(head, state);
     const EventsExtent events = extent(runs);
     put_record(head, events);
-    for (const SortedRun& run : runs) put_record(head, Run{run.tag, run.count});
+    for (const SortedRun& run : runs) put_record(head, Run{run.tag(), run.count});
     std::memmove(body_ - head.size(), head_, head.size());
     const Buffer block(body_ - head.size() - sizeof(Frame), out_ + block_alignment);
     const auto body_size = static_cast<std::size_t>(out_ - body_);
@@ -244,10 +234,9 @@ class BlockEncoder {
   const Kernels& kernels_;
   RowSorter sorter_;
   std::uint64_t* values_;
-  std::uint64_t* lengths_;
-  Distinct* distinct_;
+  std::uint64_t* durations_;
   std::uint32_t* data_offsets_;  ///< For each row of the run, where its next field's data is.
-  std::uint16_t* repeat_table_;
+  Repeats repeats_;
   std::uint8_t* elements_;
   ColumnWriter* uniform_columns_;
   std::size_t head_room_;

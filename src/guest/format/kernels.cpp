@@ -3,34 +3,18 @@
 #include <array>
 #include <atomic>
 
-#include "guest/format/kernels_portable.hpp"
-
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-#include "guest/format/kernels_x86.hpp"
+#include "guest/format/kernels_avx2.hpp"
 #endif
 
 namespace telltale::format {
 namespace {
 
-Survey survey_portably(const std::uint64_t* values, std::size_t count, std::uint64_t previous) {
-  return portable::survey(values, count, previous);
-}
-
-std::uint64_t pack_portably(const std::uint64_t* values, std::size_t count, std::uint64_t previous,
-                            const Coding& coding, std::uint8_t* out) {
-  return portable::pack(values, count, previous, coding, out);
-}
-
-std::uint64_t unpack_portably(const std::uint8_t* in, std::size_t count, std::uint64_t previous,
-                              const Coding& coding, std::uint64_t* values) {
-  return portable::unpack(in, count, previous, coding, values);
-}
-
 #if defined(__x86_64__)
 
-constexpr std::array all_kernels{&portable_kernels, &avx2_kernels, &avx512_kernels};
+constexpr std::array all_kernels{&portable_kernels, &avx2_kernels};
 
 // Not __builtin_cpu_supports: that needs libgcc, which a host in another language may not link.
 std::size_t count_usable_kernels() {
@@ -39,19 +23,15 @@ std::size_t count_usable_kernels() {
   unsigned ebx = 0;
   unsigned ecx = 0;
   unsigned edx = 0;
-  if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) == 0 || !has(ecx, bit_OSXSAVE | bit_AVX) ||
+  if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) == 0 ||
+      !has(ecx, bit_OSXSAVE | bit_AVX | bit_POPCNT) ||
       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) {
     return 1;
   }
   constexpr unsigned ymm_state = 0x06;
-  constexpr unsigned zmm_state = 0xe0;
   unsigned saved_state = 0;  // The registers that the kernel preserves.
   asm volatile("xgetbv" : "=a"(saved_state), "=d"(edx) : "c"(0));
-  if (!has(saved_state, ymm_state) || !has(ebx, bit_AVX2 | bit_BMI2)) return 1;
-  // Asking for VBMI also leaves out the first AVX-512 processors, which slow their clock for it.
-  const bool avx512 = has(saved_state, zmm_state) && has(ebx, bit_AVX512F | bit_AVX512BW) &&
-                      has(ecx, bit_AVX512VBMI);
-  return avx512 ? 3 : 2;
+  return has(saved_state, ymm_state) && has(ebx, bit_AVX2 | bit_BMI2) ? 2 : 1;
 }
 
 #else
@@ -63,9 +43,6 @@ std::size_t count_usable_kernels() { return 1; }
 #endif
 
 }  // namespace
-
-constinit const Kernels portable_kernels{"portable", portable::gather, survey_portably,
-                                         pack_portably, unpack_portably};
 
 std::span<const Kernels* const> usable_kernels() {
   // Relaxed: threads that race here all store the same number, and it publishes nothing.

@@ -9,32 +9,54 @@ namespace {
 
 std::size_t stated_size(const std::uint8_t* row) { return load<std::uint16_t>(row + 2); }
 
-/// The size that the lengths in a row give it; 0 if one is not a whole number of elements.
-std::uint64_t size_with_data(const std::uint8_t* row, const SortedRun& run) {
-  const Layout& layout = *run.layout;
-  std::uint64_t size = run.fixed_size;
-  const std::uint8_t* field = row + run.fixed_size - layout.fields_size;
-  for (std::size_t i = 0; i < layout.field_count; ++i) {
-    const std::uint8_t type = layout.field_types[i];
-    if (is_variable(type)) {
-      const auto length = load<std::uint32_t>(field);
-      if ((length & (field_size(element_type(type)) - 1)) != 0) return 0;
+/// Where the rows of a run keep the lengths of their strings, bytes and arrays.
+class LengthFields {
+ public:
+  explicit LengthFields(const SortedRun& run) : fixed_size_(run.fixed_size()) {
+    std::size_t place = fixed_size_ - run.layout->fields_size;
+    for (const std::uint8_t type :
+         std::span(run.layout->field_types).first(run.layout->field_count)) {
+      if (is_variable(type)) {
+        fields_[count_++] = {static_cast<std::uint16_t>(place),
+                             static_cast<std::uint16_t>(field_size(element_type(type)) - 1)};
+      }
+      place += field_size(type);
+    }
+  }
+
+  /// The size that they give a row; 0 if one is not a whole number of elements.
+  [[nodiscard]] std::uint64_t size_of(const std::uint8_t* row) const {
+    std::uint64_t size = fixed_size_;
+    for (const Field& field : std::span(fields_).first(count_)) {
+      const auto length = load<std::uint32_t>(row + field.place);
+      if ((length & field.odd_bytes) != 0) return 0;
       size += length;
     }
-    field += field_size(type);
+    return size;
   }
-  return size;
-}
+
+ private:
+  struct Field {
+    std::uint16_t place;
+    std::uint16_t odd_bytes;
+  };
+
+  std::size_t fixed_size_;
+  std::size_t count_ = 0;
+  std::array<Field, TELLTALE_MAX_FIELDS> fields_;
+};
 
 }  // namespace
 
-RowSorter::RowSorter(Carver& memory, std::size_t row_bytes)
-    : run_of_tag_(memory.take<std::uint16_t>(UINT16_MAX + 1)),
+RowSorter::RowSorter(Carver& memory, std::size_t row_bytes, const Kernels& kernels)
+    : kernels_(kernels),
+      run_of_tag_(memory.take<std::uint16_t>(UINT16_MAX + 1)),
       runs_(memory.take<SortedRun>(max_events_in(row_bytes))),
-      order_(memory.take<std::uint64_t>(max_events_in(row_bytes))),
+      run_counts_(memory.take<std::uint16_t>(max_events_in(row_bytes))),
+      order_(memory.take<std::uint16_t>(max_events_in(row_bytes))),
       offsets_(memory.take<RowOffset>(max_events_in(row_bytes))),
-      sorted_(memory.take<RowOffset>(max_events_in(row_bytes))),
-      ticks_(memory.take<std::uint64_t>(max_events_in(row_bytes))) {}
+      ticks_(memory.take<std::uint64_t>(max_events_in(row_bytes))),
+      sorted_(memory.take<RowOffset>(max_events_in(row_bytes) + sorting_slack)) {}
 
 void RowSorter::sort(Bytes rows, const Layouts& layouts) {
   if (rows.size() < row_header_size) return;
@@ -49,86 +71,104 @@ void RowSorter::sort(Bytes rows, const Layouts& layouts) {
   if (sound_size != rows.size()) take_rows(rows.first(sound_size), layouts);
 }
 
-inline SortedRun* RowSorter::find_run(std::uint16_t tag, const Layouts& layouts) {
-  // The table is never cleared: an entry counts only if the run that it names agrees.
-  const std::size_t known = run_of_tag_[tag];
-  if (known < run_count_ && runs_[known].tag == tag) [[likely]] {
-    return runs_ + known;
-  }
-  return add_run(tag, layouts);
-}
-
-SortedRun* RowSorter::add_run(std::uint16_t tag, const Layouts& layouts) {
+/// False if the tag has a run already, or no row can have it.
+bool RowSorter::add_run(std::uint16_t tag, const Layouts& layouts) {
+  if (run_of_tag_[tag] < run_count_ && runs_[run_of_tag_[tag]].tag() == tag) return false;
   const Layout& layout = layouts[tag & row_type_mask];
-  if (!layout.defined || (tag & row_type_mask) == 0) return nullptr;
-  if ((tag & row_open) != 0 && !layout.is_span()) return nullptr;
+  if (!layout.defined || (tag & row_type_mask) == 0) return false;
+  if ((tag & row_open) != 0 && !layout.is_span()) return false;
   const auto fixed_size =
-      static_cast<std::uint16_t>(layout.fields_offset(tag) + layout.fields_size);
+      static_cast<std::uint32_t>(layout.fields_offset(tag) + layout.fields_size);
   run_of_tag_[tag] = static_cast<std::uint16_t>(run_count_);
-  runs_[run_count_] = {
-      .layout = &layout,
-      .tag = tag,
-      .fixed_size = fixed_size,
-      .data_limit = static_cast<std::uint16_t>(layout.variable_count != 0 ? UINT16_MAX : 0),
-      .has_ticks = layout.has_stamp(tag) && (tag & row_given) == 0};
-  return runs_ + run_count_++;
+  runs_[run_count_] = {.least_key = std::uint32_t{tag} << 16 | fixed_size,
+                       .data_limit = layout.variable_count != 0 ? UINT16_MAX - fixed_size : 0,
+                       .has_ticks = layout.has_stamp(tag) && (tag & row_given) == 0,
+                       .layout = &layout};
+  ++run_count_;
+  return true;
 }
 
 void RowSorter::take_large_row(Bytes rows, const Layouts& layouts) {
-  SortedRun* run = add_run(load<std::uint16_t>(rows.data()), layouts);
-  const bool fits = run != nullptr && run->fixed_size <= rows.size();
-  const std::uint64_t size = fits ? size_with_data(rows.data(), *run) : 0;
+  SortedRun& run = runs_[0];
+  const bool fits =
+      add_run(load<std::uint16_t>(rows.data()), layouts) && run.fixed_size() <= rows.size();
+  const std::uint64_t size = fits ? LengthFields(run).size_of(rows.data()) : 0;
   if (size == 0 || size > rows.size()) {
     run_count_ = 0;
     return;
   }
-  count_ = run->count = run->end = 1;
+  count_ = run.count = run.end = 1;
   sorted_[0] = 0;
-  if (run->has_ticks) ticks_[tick_count_++] = load<std::uint64_t>(rows.data() + row_header_size);
+  if (run.has_ticks) ticks_[tick_count_++] = load<std::uint64_t>(rows.data() + row_header_size);
 }
 
-// No branch here depends on which type comes next, so a random mix costs no mispredictions.
-void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
-  run_count_ = 0;
-  std::size_t count = 0;
-  std::uint64_t* tick = ticks_;
-  for (std::size_t position = 0; position + row_header_size <= rows.size(); ++count) {
-    const std::uint8_t* row = rows.data() + position;
-    prefetch_rows_beyond(row);
-    const std::size_t size = stated_size(row);
-    SortedRun* run = find_run(load<std::uint16_t>(row), layouts);
-    if (run == nullptr || size - run->fixed_size > run->data_limit ||
-        position + size > rows.size()) {
-      break;
-    }
-    ++run->count;
-    order_[count] = static_cast<std::uint64_t>(run - runs_);
-    offsets_[count] = static_cast<RowOffset>(position);
-    // Stored for every row, and kept if it is a stamp.
-    const bool readable = position + row_header_size + sizeof *tick <= rows.size();
-    *tick = readable ? load<std::uint64_t>(row + row_header_size) : 0;
-    tick += static_cast<std::size_t>(run->has_ticks);
-    position += size;
+// Neither a branch nor the address of a store depends here on which type comes next. Returns
+// whether it reached the end. Only `NearEnd`, for the last few bytes, has no room for a stamp.
+template <bool NearEnd>
+inline bool RowSorter::take_known_rows(Bytes rows, std::size_t& position) {
+  constexpr std::size_t read_size = row_header_size + (NearEnd ? 0 : sizeof *ticks_);
+  constexpr std::size_t prefetch_distance = 2048;
+  if (rows.size() < read_size) return true;
+  const std::size_t last = rows.size() - read_size;
+  // In registers: for all the compiler knows, each store below could change a member.
+  const std::size_t run_count = run_count_;
+  std::size_t count = count_;
+  std::size_t at = position;
+  for (; at <= last; ++count) {
+    const std::uint8_t* const row = rows.data() + at;
+    prefetch(reinterpret_cast<std::uintptr_t>(row) + prefetch_distance);
+    const std::uint32_t tag = load<std::uint16_t>(row);
+    const std::uint32_t size = load<std::uint16_t>(row + 2);
+    const std::uint16_t index = run_of_tag_[tag];
+    if (__builtin_expect(index >= run_count, 0)) break;
+    const SortedRun& run = runs_[index];
+    if (__builtin_expect((tag << 16 | size) - run.least_key > run.data_limit, 0)) break;
+    if (__builtin_expect(at + size > rows.size(), 0)) break;
+    order_[count] = index;
+    offsets_[count] = static_cast<RowOffset>(at);
+    ticks_[count] = NearEnd ? 0 : load<std::uint64_t>(row + row_header_size);
+    at += size;
   }
   count_ = count;
-  tick_count_ = static_cast<std::size_t>(tick - ticks_);
-  // The row that stopped the walk may have been the first of its run.
-  if (run_count_ != 0 && runs_[run_count_ - 1].count == 0) --run_count_;
+  position = at;
+  return at > last;
+}
+
+void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
+  run_count_ = count_ = 0;
+  std::size_t position = 0;
+  std::size_t last_run_began = SIZE_MAX;
+  while (!(take_known_rows<false>(rows, position) && take_known_rows<true>(rows, position))) {
+    // One try for each row, however a live ring's rows change meanwhile.
+    if (last_run_began == position || !add_run(load<std::uint16_t>(&rows[position]), layouts))
+      break;
+    last_run_began = position;
+  }
   sort_offsets();
+  keep_only_ticks();
 }
 
 void RowSorter::sort_offsets() {
-  if (run_count_ == 1) {
-    runs_[0].end = runs_[0].count;
-    std::copy_n(offsets_, count_, sorted_);
-    return;
+  kernels_.sort_by_run(order(), offsets_, sorted_, {run_counts_, run_count_});
+  std::uint16_t end = 0;
+  for (std::size_t i = 0; i < run_count_; ++i) {
+    runs_[i].count = run_counts_[i];
+    runs_[i].end = end += run_counts_[i];
   }
-  std::uint32_t start = 0;
-  for (SortedRun& run : std::span(runs_, run_count_)) {
-    run.end = start;
-    start += run.count;
+  // The row that stopped the walk may have been the first of its run.
+  if (run_count_ != 0 && runs_[run_count_ - 1].count == 0) --run_count_;
+}
+
+/// So far every row has what lies where its stamp would.
+void RowSorter::keep_only_ticks() {
+  tick_count_ = 0;
+  for (const SortedRun& run : runs()) tick_count_ += run.has_ticks ? run.count : 0;
+  if (tick_count_ == 0 || tick_count_ == count_) return;
+  std::uint64_t* kept = ticks_;
+  for (std::size_t i = 0, count = count_; i < count; ++i) {
+    *kept = ticks_[i];
+    kept += runs_[order_[i]].has_ticks ? 1 : 0;
   }
-  for (std::size_t i = 0; i < count_; ++i) sorted_[runs_[order_[i]].end++] = offsets_[i];
 }
 
 // Returns `rows.size()` if there is none.
@@ -136,9 +176,12 @@ std::size_t RowSorter::first_row_with_bad_lengths(Bytes rows) const {
   std::size_t first = rows.size();
   for (const SortedRun& run : runs()) {
     if (run.data_limit == 0) continue;
+    const LengthFields lengths(run);
     for (const std::size_t offset : offsets(run)) {
-      if (size_with_data(&rows[offset], run) != stated_size(&rows[offset]))
+      if (lengths.size_of(&rows[offset]) != stated_size(&rows[offset])) [[unlikely]] {
         first = std::min(first, offset);
+        break;
+      }
     }
   }
   return first;

@@ -36,7 +36,7 @@ class UniformEncoder {
       const Bytes rest = rows_.subspan(done * row_size_);
       const std::size_t count = std::min(uniform_slice, count_ - done);
       if (!headers_agree(rest.data(), count)) return std::nullopt;
-      add_slice(rest, count, stamped);
+      add_slice(rest.data(), count, stamped);
     }
     for (ColumnWriter& column : std::span(columns_, column_count_)) body = column.finish(body);
     return UniformBody{tag, count_, stamped ? columns_[0].range() : Range{}, earliest_start_, body};
@@ -54,50 +54,66 @@ class UniformEncoder {
     return room + packed_column_bound(count_, value_size);
   }
 
-  bool headers_agree(const std::uint8_t* row, std::size_t count) const {
-    std::uint32_t difference = 0;
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i, row += row_size_) {
-      if (i % 2 == 0) prefetch_rows_beyond(row);
-      difference |= load<std::uint32_t>(row) ^ header_;
+  /// Calls `visit(i, bytes)` for the same place in each row, with one addition for four rows.
+  [[gnu::always_inline]] void for_each_row(const std::uint8_t* place, std::size_t count,
+                                           auto&& visit) const {
+    const std::size_t stride = row_size_;
+    // Hidden from the compiler, which would else make a chain of additions of them.
+    std::size_t two = 2 * stride;
+    std::size_t three = 3 * stride;
+    std::size_t four = 4 * stride;
+    asm("" : "+r"(two), "+r"(three), "+r"(four));
+    std::size_t i = 0;
+#pragma GCC unroll 4
+    for (; i < count / 4 * 4; i += 4, place += four) {
+      asm("" : "+r"(place));
+      visit(i, place);
+      visit(i + 1, place + stride);
+      visit(i + 2, place + two);
+      visit(i + 3, place + three);
     }
+    for (; i < count; ++i, place += stride) visit(i, place);
+  }
+
+  bool headers_agree(const std::uint8_t* rows, std::size_t count) const {
+    std::uint32_t difference = 0;
+    for_each_row(rows, count, [&, header = header_](std::size_t, const std::uint8_t* row) {
+      difference |= load<std::uint32_t>(row) ^ header;
+    });
     return difference == 0;
   }
 
-  void add_slice(Bytes rows, std::size_t count, bool stamped) {
-    const std::span values(values_, count);
-    ColumnWriter* column = columns_;
-    std::size_t place = row_header_size;
-    const auto add = [&](std::uint8_t type) {
-      const std::size_t size = field_size(type);
-      kernels_.gather(rows.subspan(place), row_size_, size, values);
-      if (type >= TELLTALE_I8 && type <= TELLTALE_I32) {
-        const std::uint64_t sign = std::uint64_t{1} << (8 * size - 1);
-        for (std::uint64_t& value : values) value = (value ^ sign) - sign;
-      }
-      (column++)->add(values);
-      place += size;
-    };
-    if (stamped) add(TELLTALE_U64);
-    if (layout_.is_span()) {
-      const std::span durations(values_ + uniform_slice, count);
-      kernels_.gather(rows.subspan(place), row_size_, 8, durations);
-      (column++)->add(durations);
-      place += 8;
-      cover_starts(values, durations);
-    }
-    for (const std::uint8_t type : field_types()) add(type);
+  template <class Stored>
+  std::span<const std::uint64_t> gather(const std::uint8_t* first, std::size_t count,
+                                        std::uint64_t* values) const {
+    for_each_row(first, count, [values](std::size_t i, const std::uint8_t* field) {
+      values[i] = widen(load<Stored>(field));
+    });
+    return {values, count};
   }
 
-  void cover_starts(std::span<const std::uint64_t> ends, std::span<const std::uint64_t> durations) {
-    // Few spans begin before all that ended earlier, so the branch is cheaper than a minimum.
-    std::uint64_t earliest = earliest_start_;
-    for (std::size_t i = 0; i < ends.size(); ++i) {
-      const std::uint64_t start = ends[i] - std::min(ends[i], durations[i]);
-      if (start < earliest) [[unlikely]]
-        earliest = start;
+  void add_slice(const std::uint8_t* rows, std::size_t count, bool stamped) {
+    ColumnWriter* column = columns_;
+    const std::uint8_t* place = rows + row_header_size;
+    // A share of the next slice is fetched for each column, so the work hides the wait.
+    const std::size_t share = count * row_size_ / std::max<std::size_t>(column_count_, 1);
+    auto ahead = reinterpret_cast<std::uintptr_t>(rows) + count * row_size_;
+    const auto add = [&]<class Stored>(Stored, std::uint64_t* values) {
+#pragma GCC unroll 4
+      for (std::size_t at = 0; at < share; at += 64) prefetch(ahead + at);
+      ahead += share;
+      (column++)->add(gather<Stored>(place, count, values));
+      place += sizeof(Stored);
+    };
+    if (stamped) add(std::uint64_t{}, values_);
+    if (layout_.is_span()) {
+      add(std::uint64_t{}, values_ + uniform_slice);
+      earliest_start_ =
+          earliest_start({values_, count}, {values_ + uniform_slice, count}, earliest_start_);
     }
-    earliest_start_ = earliest;
+    for (const std::uint8_t type : field_types()) {
+      with_storage_type(type, [&](auto zero) { add(zero, values_); });
+    }
   }
 
   Bytes rows_;

@@ -12,7 +12,26 @@ namespace telltale::format {
 
 /// The stamps, the durations and each field.
 constexpr std::size_t max_uniform_columns = 2 + TELLTALE_MAX_FIELDS;
-constexpr std::size_t uniform_slice = 2 * group_size;
+constexpr std::size_t uniform_slice = 4 * group_size;
+
+/// The least of `earliest` and these spans' starts, with `flip` xor-ed into their ends. A start
+/// before 0 counts as 0.
+inline std::uint64_t earliest_start(std::span<const std::uint64_t> ends,
+                                    std::span<const std::uint64_t> durations,
+                                    std::uint64_t earliest, std::uint64_t flip = 0) {
+  // Few spans begin before all that ended earlier, so branches are cheaper than minimums.
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    std::uint64_t start = 0;
+    if (__builtin_sub_overflow(ends[i] ^ flip, durations[i], &start)) [[unlikely]]
+      return 0;
+    if (start < earliest) [[unlikely]] {
+      asm("");  // Or the compiler makes a minimum of it after all.
+      earliest = start;
+    }
+  }
+  return earliest;
+}
 
 struct UniformBody {
   std::uint16_t tag;

@@ -43,7 +43,7 @@ class Indexer {
           head ? indexed_ + format::load<Frame>(head->data()).block_size() : 0;
       if (!settled && (head ? next > end : end - indexed_ < buffer_size)) break;
       // A torn block's head may be whole, and its size then leads into the middle of another.
-      const bool plausible = next == end || (head && frame_at(file_.descriptor(), next));
+      const bool plausible = next == end || (head && format::peek_frame(glimpse(next)));
       if (!head || next > end || ((verify || !plausible) && !is_intact(next - indexed_))) {
         indexed_ = find_magic(indexed_ + format::block_alignment, end);
       } else if (builder_.add(indexed_, *head)) {
@@ -59,10 +59,19 @@ class Indexer {
   [[nodiscard]] std::uint64_t last_index() const { return last_index_; }
 
  private:
+  /// Enough for a usual head. Each is looked at twice, so the last is kept to spare a system call.
+  format::Bytes glimpse(std::uint64_t offset) {
+    if (std::exchange(glimpsed_at_, offset) != offset) {
+      glimpsed_ = read_at(file_.descriptor(), glimpse_room_, offset);
+    }
+    return glimpsed_;
+  }
+
   /// The frame and head at `offset`, if they are intact.
-  [[nodiscard]] std::optional<format::Bytes> read_head(std::uint64_t offset) const {
-    constexpr std::size_t usual_size = 256;
-    format::Bytes block = read_at(file_.descriptor(), heads_.first(usual_size), offset);
+  std::optional<format::Bytes> read_head(std::uint64_t offset) {
+    format::Bytes block = glimpse(offset);
+    std::copy(block.begin(), block.end(), heads_.begin());
+    block = heads_.first(block.size());
     const auto frame = format::peek_frame(block);
     if (!frame) return std::nullopt;
     const std::size_t size = sizeof(Frame) + frame->head_size;
@@ -115,6 +124,9 @@ class Indexer {
   TraceFile& file_;
   std::uint64_t recording_;
   format::Buffer heads_;
+  std::array<std::uint8_t, 256> glimpse_room_{};
+  format::Bytes glimpsed_;
+  std::uint64_t glimpsed_at_ = UINT64_MAX;
   format::IndexBuilder builder_;
   std::uint64_t last_index_ = 0;
   std::uint64_t segment_start_ = 0;

@@ -127,7 +127,23 @@ const Clock::Segment& Clock::segment_of(std::uint64_t ticks) const {
                                [&](const Segment& segment) { return segment.last < ticks; });
 }
 
+/// The usual block: its stamps rise, and lie close together in one segment. False for any other.
+bool Clock::convert_rising(std::span<const std::uint64_t> ticks, Time floor, Time* times) const {
+  const Segment& segment = segment_of(ticks.front());
+  const Time start = segment.at(ticks.front());
+  if (start < floor || !segment.holds(ticks.back()) ||
+      ticks.back() - ticks.front() > format::Line::reach) {
+    return false;
+  }
+  const std::uint64_t fraction =
+      (ticks.front() - segment.first) * segment.rate % (std::uint64_t{1} << fraction_bits);
+  return format::best_kernels().follow_line(
+      ticks, {ticks.front(), static_cast<std::uint64_t>(start), fraction, segment.rate},
+      reinterpret_cast<std::uint64_t*>(times));
+}
+
 void Clock::from_ticks(std::span<const std::uint64_t> ticks, Time floor, Time* times) const {
+  if (ticks.empty() || convert_rising(ticks, floor, times)) return;
   for (std::size_t i = 0; i < ticks.size();) {
     const Segment segment = segment_of(ticks[i]);
     floor = times[i] = std::max(floor, segment.at(ticks[i]));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "guest/format/entries.hpp"
+#include "guest/format/kernels.hpp"
 #include "telltale/model.hpp"
 
 namespace telltale::trace {
@@ -49,7 +50,7 @@ class Clock {
                  Time* durations) const;
 
  private:
-  static constexpr int fraction_bits = 54;
+  static constexpr int fraction_bits = format::Line::fraction_bits;
 
   struct Segment {
     std::uint64_t first = 0;  ///< Ticks, inclusive.
@@ -64,6 +65,7 @@ class Clock {
   };
 
   static std::uint64_t rate_between(const format::SyncEntry& from, const format::SyncEntry& to);
+  bool convert_rising(std::span<const std::uint64_t> ticks, Time floor, Time* times) const;
   void add_segment(std::uint64_t first, Time start, std::uint64_t rate);
   [[nodiscard]] const Segment& segment_of(std::uint64_t ticks) const;
 

@@ -1,6 +1,7 @@
 #include "trace/load/late_damage.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "trace/load/store.hpp"
@@ -65,6 +66,10 @@ const std::vector<Gap>& LateDamage::gaps(const Store& store) {
   if (std::exchange(losses_in_gaps_, losses_.size()) != losses_.size()) {
     std::vector<Gap>& gaps = gaps_.emplace_back(store.gaps);
     for (const Loss& loss : losses_) gaps.push_back(loss.gap);
+    // Which scan met the damage first must not show.
+    std::ranges::sort(std::span(gaps).last(losses_.size()), {}, [](const Gap& gap) {
+      return std::tuple(gap.stream, gap.from, gap.to, gap.events);
+    });
   }
   return gaps_.back();
 }

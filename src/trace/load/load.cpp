@@ -202,6 +202,7 @@ void FileLoader::visit(const FoundBlock& block) {
   if (!holds_data && kind != BlockKind::close) return;
   if (!store_.only.empty() && !store_.only.contains(block.frame.recording)) return;
   Recording& recording = store_.recording(block.frame.recording, source_);
+  recording.format_version = std::max(recording.format_version, block.frame.version);
   Part& part = parts_[recording.index];
   const std::uint64_t offset = block.place.offset;
   if (holds_data && !block.damaged) part.last_offset = std::max(part.last_offset, offset);

@@ -146,7 +146,7 @@ void describe(Store& store, Recording& recording) {
   process.command = entry.command;
   process.host = entry.host;
   process.library_version = entry.library_version;
-  process.format_version = format::format_version;
+  process.format_version = main->format_version;
   process.pid = entry.pid;
   process.rank = main->catalogue.number("rank");
   process.recording = main->id;

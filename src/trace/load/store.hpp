@@ -108,6 +108,7 @@ struct Recording {
   std::string file;          ///< The name of the first that holds it.
   std::vector<Input> files;  ///< All that do. A follower keeps no list.
   bool stands_in = false;    ///< For a foreign file, which its stored warnings name already.
+  std::uint16_t format_version = 0;  ///< The highest of its blocks.
   Catalogue catalogue;
   std::vector<Place> catalogue_blocks;
   std::map<std::uint64_t, Track> tracks;

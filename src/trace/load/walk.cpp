@@ -158,7 +158,7 @@ bool FileWalk::visit_intact(BlockVisitor& visitor, std::uint64_t offset, const F
   const bool same = bytes.size() >= sizeof(Frame) + frame.head_size &&
                     format::load<Frame>(bytes.data()).head_checksum == frame.head_checksum;
   if (!same) return false;  // The file is being written over.
-  const bool readable = frame.version == format::format_version;
+  const bool readable = format::is_known_version(frame.version);
   if (readable) {
     visitor.visit({place_of(source_, offset, frame), frame, format::head_of(frame, bytes),
                    block ? block->body() : Bytes{}, !block});
@@ -259,7 +259,7 @@ bool FileWalk::walk_segment(BlockVisitor& visitor, std::uint64_t offset, bool ve
   while (!in.rest().empty()) {
     const std::uint64_t at = in.number();
     const auto frame = format::peek_frame(in.rest());
-    if (!frame || frame->version != format::format_version || at > size_ ||
+    if (!frame || !format::is_known_version(frame->version) || at > size_ ||
         frame->block_size() > size_ - at || (listed_ += frame->block_size()) > 2 * size_) {
       return false;
     }

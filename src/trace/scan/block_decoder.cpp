@@ -49,8 +49,8 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
 
   workspace_.reset();
   format::EventsDecoder decoder(head_, stored->body(), workspace_);
-  const bool needs_order = runs_.size() > 1 && (needs.times || needs.sequences);
-  decoder.order(room_for(order_, needs_order ? block.count : 0));
+  const bool all_given = ticked_count_ == 0 && !has_untimed_;
+  places_ = decoder.places(needs.sequences || (needs.times && !all_given));
   const auto ticks = room_for(ticks_, needs.times ? ticked_count_ : 0);
   decoder.ticks(ticks);
   read_columns(decoder, needs, rows);
@@ -64,17 +64,18 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
   clock.from_ticks(
       ticks, block.floor_ticks != 0 ? block.lead : earliest_time,
       all_ticked && runs_.size() == 1 ? times_ : room_for(tick_times_, ticks.size()).data());
-  if (all_ticked || !needs.times) {
-    place_ticked(block, needs);
-  } else if (ticked_count_ == 0 && !has_untimed_) {
-    if (needs.sequences) place_ticked(block, {.times = false, .sequences = true});
+  if (needs.sequences) number_events(block);
+  if (!needs.times) return true;
+  if (all_ticked) {
+    place_ticked();
+  } else if (all_given) {
     place_given(clock);
   } else {
     place_mixed(block, clock);
   }
-  if (needs.times) finish_spans(block, clock, selection.stamps);
+  finish_spans(block, clock, selection.stamps);
   const Correction& correction = store_.processes[store_.streams[block.stream].process].correction;
-  if (needs.times && !correction.none()) correct_times(correction);
+  if (!correction.none()) correct_times(correction);
   return true;
 }
 
@@ -184,30 +185,36 @@ void BlockDecoder::read_columns(format::EventsDecoder& decoder, Needs needs, Row
   }
 }
 
-/// For a block in which every event has a stamp in ticks, or whose times are not needed.
-void BlockDecoder::place_ticked(const Block& block, Needs needs) {
+void BlockDecoder::number_events(const Block& block) {
   const std::uint64_t first = block.first_sequence;
-  const std::size_t count = block.count;
   std::uint64_t* const sequences = sequences_;
-  if (runs_.size() == 1) {
-    if (!needs.sequences) return;
+  if (places_.empty()) {
     // Two at a time, as one vector.
     using Pair = std::uint64_t __attribute__((vector_size(16)));
     Pair pair{first, first + 1};
-    for (std::size_t i = 0; i + 1 < count; i += 2, pair += 2) format::store(sequences + i, pair);
+    const std::size_t count = block.count;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count / 2; ++i, pair += 2) format::store(sequences + 2 * i, pair);
     sequences[count - 1] = first + count - 1;
     return;
   }
-  if (!needs.times && !needs.sequences) return;
-  std::uint32_t* const next = room_for(next_in_run_, runs_.size()).data();
-  for (std::size_t i = 0; i < runs_.size(); ++i) next[i] = runs_[i].first;
-  const std::uint64_t* const order = order_.data();
+  const std::uint16_t* const places = places_.data();
+  for (const Run& run : runs_) {
+    const std::size_t end = run.wanted ? run.first + run.count : 0;
+#pragma GCC unroll 4
+    for (std::size_t i = run.first; i < end; ++i) sequences[i] = first + places[i];
+  }
+}
+
+/// For a block in which every event has a stamp in ticks. With one run they are in place already.
+void BlockDecoder::place_ticked() {
+  const std::uint16_t* const places = places_.data();
   const Time* const in_order = tick_times_.data();
   Time* const times = times_;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::uint32_t at = next[order[i]]++;
-    sequences[at] = first + i;
-    if (needs.times) times[at] = in_order[i];
+  for (const Run& run : runs_) {
+    const std::size_t end = run.wanted && !places_.empty() ? run.first + run.count : 0;
+#pragma GCC unroll 4
+    for (std::size_t i = run.first; i < end; ++i) times[i] = in_order[places[i]];
   }
 }
 
@@ -224,31 +231,31 @@ void BlockDecoder::place_given(const Clock& clock) {
 }
 
 void BlockDecoder::place_mixed(const Block& block, const Clock& clock) {
-  std::uint32_t* const next = room_for(next_in_run_, runs_.size()).data();
-  for (std::size_t i = 0; i < runs_.size(); ++i) next[i] = runs_[i].first;
-  const auto run_at = [&, many = runs_.size() > 1](std::size_t i) { return many ? order_[i] : 0; };
+  const std::span<InOrder> in_order = room_for(in_order_, block.count);
+  for (const Run& run : runs_) {
+    for (std::uint32_t at = run.first; at < run.first + run.count; ++at) {
+      in_order[places_.empty() ? at : places_[at]] = {static_cast<std::uint16_t>(at), run.stamps};
+    }
+  }
   const auto given_at = [&](std::uint32_t at) {
     return clock.from_monotonic(static_cast<std::int64_t>(stamps_[at]));
   };
 
   Time last = block.lead;
   for (std::size_t i = 0; block.lead == Block::lead_from_next && i < block.count; ++i) {
-    const Run& run = runs_[run_at(i)];
-    if (run.stamps == Stamps::none) continue;
-    last = run.stamps == Stamps::ticks ? tick_times_[0] : given_at(run.first);
+    const auto [at, stamps] = in_order[i];
+    if (stamps == Stamps::none) continue;
+    last = stamps == Stamps::ticks ? tick_times_[0] : given_at(at);
     break;
   }
-  for (std::size_t i = 0, count = block.count, ticked = 0; i < count; ++i) {
-    const std::uint64_t run = run_at(i);
-    const std::uint32_t at = next[run]++;
-    if (runs_[run].stamps == Stamps::ticks) {
+  for (std::size_t ticked = 0; const auto [at, stamps] : in_order) {
+    if (stamps == Stamps::ticks) {
       stamps_[at] = ticks_[ticked];
       last = tick_times_[ticked++];
-    } else if (runs_[run].stamps == Stamps::given) {
+    } else if (stamps == Stamps::given) {
       last = given_at(at);
     }
     times_[at] = last;
-    sequences_[at] = block.first_sequence + i;
   }
 }
 
@@ -259,7 +266,7 @@ void BlockDecoder::finish_spans(const Block& block, const Clock& clock, bool all
     const std::size_t end = run.first + run.count;
     if ((is_span || all_stamps) && ticked_count_ == block.count) {
       for (std::size_t i = run.first; i < end; ++i) {
-        stamps_[i] = ticks_[runs_.size() == 1 ? i : sequences_[i] - block.first_sequence];
+        stamps_[i] = ticks_[places_.empty() ? i : places_[i]];
       }
     }
     if (!is_span) continue;
@@ -307,7 +314,7 @@ void BlockDecoder::decode_labels(const Place& place, Labels& labels) {
   const auto values = room_for(whole_.values, layout.field_count * count);
   workspace_.reset();
   format::EventsDecoder decoder(*head, stored->body(), workspace_);
-  decoder.order({});
+  decoder.places(false);
   decoder.ticks({});
   for (std::size_t i = 0; i < layout.field_count; ++i) {
     decoder.field(layout.field_types[i], values.subspan(i * count, count));

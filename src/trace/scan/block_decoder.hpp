@@ -55,7 +55,6 @@ struct Rows {
 
   /// Becomes a copy of some events of `from`, and makes `slots` point at the copies.
   void gather(const Rows& from, std::span<Slot> slots, const SharedNames& names);
-  [[nodiscard]] std::size_t memory() const;
 };
 
 /// For one thread.
@@ -96,11 +95,17 @@ class BlockDecoder {
     bool sequences;
   };
 
+  struct InOrder {
+    std::uint16_t at;  ///< By run.
+    Run::Stamps stamps;
+  };
+
   bool decode_whole(const Block& block, const Selection& selection, Needs needs, Rows& rows);
   bool read_runs(const Block& block, const Selection& selection);
   void lay_out(const Block& block, const Selection& selection, Needs needs, Rows& rows);
   void read_columns(format::EventsDecoder& decoder, Needs needs, Rows& rows);
-  void place_ticked(const Block& block, Needs needs);
+  void number_events(const Block& block);
+  void place_ticked();
   void place_given(const Clock& clock);
   void place_mixed(const Block& block, const Clock& clock);
   void finish_spans(const Block& block, const Clock& clock, bool all_stamps);
@@ -116,11 +121,11 @@ class BlockDecoder {
   bool has_untimed_ = false;
   bool has_spans_ = false;
   // In stream order.
-  std::vector<std::uint64_t> order_;
+  std::vector<InOrder> in_order_;
   std::vector<std::uint64_t> ticks_;
   std::vector<Time> tick_times_;
   // By run. The last three lie in the rows being made.
-  std::vector<std::uint32_t> next_in_run_;
+  std::span<const std::uint16_t> places_;  ///< Empty if there is one run.
   std::vector<std::uint64_t> stamps_;
   std::vector<std::uint64_t> lengths_;
   Time* times_ = nullptr;

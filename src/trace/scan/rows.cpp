@@ -134,9 +134,4 @@ void Rows::gather(const Rows& from, std::span<Slot> slots, const SharedNames& na
   }
 }
 
-std::size_t Rows::memory() const {
-  return batches.capacity() * sizeof(Batch) + columns.capacity() * sizeof(Column) +
-         values.capacity() * sizeof(std::uint64_t) + data.capacity();
-}
-
 }  // namespace telltale::trace

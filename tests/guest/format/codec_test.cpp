@@ -133,7 +133,6 @@ TEST(Kernels, EveryOneThatTheProcessorHasIsInUse) {
   std::string expected = "portable";
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) expected = "avx2";
-  if (__builtin_cpu_supports("avx512vbmi")) expected = "avx512";
 #endif
   EXPECT_EQ(format::best_kernels().name, expected);
 }
@@ -163,23 +162,92 @@ TEST(Kernels, AgreeOnRandomSeries) {
   }
 }
 
-TEST(Kernels, GatherEveryFieldSizeAtEveryStride) {
+TEST(Kernels, AgreeOnGroupsThatAreSplitAtEveryPairOfWidths) {
   std::mt19937_64 random(5);
-  for (std::size_t stride = 8; stride < 50; ++stride) {
-    for (const std::size_t size : {1U, 2U, 4U, 8U}) {
-      Numbers expected(1 + random() % 100);
-      const Fenced rows((expected.size() - 1) * stride + size);
-      std::ranges::generate(rows.bytes(), std::ref(random));
-      for (std::size_t i = 0; i < expected.size(); ++i) {
-        std::memcpy(&expected[i], &rows.bytes()[i * stride], size);
+  for (unsigned low = 0; low < 30; ++low) {
+    for (unsigned width = low + 3; width <= 34; ++width) {
+      const std::uint64_t one_in = 4 + random() % 40;
+      const bool rises = random() % 2 == 0;
+      Numbers values(300);
+      std::uint64_t sum = 0;
+      for (std::uint64_t& value : values) {
+        value = random() & format::low_bits(random() % one_in == 0 ? width : low);
+        if (rises) value = sum += value;
       }
-      for (const Kernels* kernels : format::usable_kernels()) {
-        Numbers values(expected.size());
-        kernels->gather(rows.bytes(), stride, size, values);
-        ASSERT_EQ(values, expected) << kernels->name << ", stride " << stride;
-      }
+      ASSERT_NO_FATAL_FAILURE(expect_kernels_agree(values)) << low << " and " << width << " bits";
     }
   }
+}
+
+TEST(Kernels, SortByRunAsAStableSortDoes) {
+  using Shorts = std::vector<std::uint16_t>;
+  std::mt19937_64 random(7);
+  for (std::size_t run_count = 1; run_count < 30; ++run_count) {
+    Shorts runs(random() % 700);
+    Shorts items(runs.size());
+    Shorts expected;
+    Shorts expected_counts(run_count);
+    std::ranges::generate(runs, [&] { return random() % (1 + random() % (run_count + 1)); });
+    std::ranges::generate(items, std::ref(random));
+    for (std::size_t run = 0; run < run_count; ++run) {
+      for (std::size_t i = 0; i < runs.size(); ++i) {
+        if (runs[i] != run) continue;
+        expected.push_back(items[i]);
+        ++expected_counts[run];
+      }
+    }
+    for (const Kernels* kernels : format::usable_kernels()) {
+      Shorts sorted(items.size() + format::sorting_slack);
+      Shorts counts(run_count, 9);
+      kernels->sort_by_run(runs, items.data(), sorted.data(), counts);
+      sorted.resize(expected.size());
+      ASSERT_EQ(sorted, expected) << kernels->name << ", " << run_count << " runs";
+      ASSERT_EQ(counts, expected_counts) << kernels->name;
+    }
+  }
+}
+
+TEST(Kernels, FollowALineExactlyOrDecline) {
+  std::mt19937_64 random(8);
+  for (int trial = 0; trial < 500; ++trial) {
+    const format::Line line{random(), random(), random() >> 10, random() >> (random() % 24)};
+    Numbers values(1 + random() % 40);
+    std::ranges::generate(values, [&] { return random() & format::Line::reach; });
+    std::ranges::sort(values);
+    if (trial % 5 == 1) std::swap(values[random() % values.size()], values.back());
+    if (trial % 5 == 2) values.back() += format::Line::reach + 1;
+    Numbers expected;
+    const bool is_followed = std::ranges::is_sorted(values) && trial % 5 != 2;
+    for (std::uint64_t& value : values) {
+      expected.push_back(line.start + static_cast<std::uint64_t>(
+                                          (__uint128_t{value} * line.slope + line.fraction) >> 54));
+      value += line.origin;
+    }
+    for (const Kernels* kernels : format::usable_kernels()) {
+      Numbers out(values.size());
+      ASSERT_EQ(kernels->follow_line(values, line, out.data()), is_followed) << kernels->name;
+      ASSERT_TRUE(!is_followed || out == expected) << kernels->name << ", trial " << trial;
+    }
+  }
+}
+
+TEST(PackedColumn, ASplitThatBreaksARuleIsRefused) {
+  const auto is_read = [](std::size_t count, std::uint8_t low, std::uint8_t high) {
+    ByteVector payload{0, static_cast<std::uint8_t>(format::group_split + low), high, 1};
+    payload.resize(2 + format::split_head_size + format::packed_size(count, low) +
+                   format::packed_size(1, high));
+    ByteVector column(format::max_column_header_size + payload.size());
+    std::uint8_t* const start =
+        put_column_header(column.data(), format::ColumnKind::packed, count, payload.size());
+    return unpack({column.data(), std::ranges::copy(payload, start).out}, count,
+                  format::best_kernels())
+        .has_value();
+  };
+  EXPECT_TRUE(is_read(64, 12, 20));
+  EXPECT_FALSE(is_read(63, 12, 20));
+  EXPECT_FALSE(is_read(64, 12, 21));
+  EXPECT_FALSE(is_read(64, 12, 0));
+  EXPECT_FALSE(is_read(64, 62, 1));
 }
 
 TEST(PackedColumn, TakesOnlyTheBitsThatVary) {
@@ -201,6 +269,12 @@ TEST(PackedColumn, TakesOnlyTheBitsThatVary) {
               return std::bit_cast<std::uint64_t>(static_cast<double>(256 + random() % 256));
             }),
             8.5);
+  // A few wide values do not widen the rest, and a step back does not spoil the groups after it.
+  EXPECT_LT(bits_a_value([&] { return random() % (random() % 10 == 0 ? 1 << 20 : 16); }), 7.3);
+  EXPECT_LT(bits_a_value([&, i = 0]() mutable {
+              return address += ++i % 1600 == 70 ? -(1ULL << 24) : random() % 16;
+            }),
+            5.2);
 }
 
 TEST(Codec, RandomChunksComeBackTheSameFromEveryKernel) {
@@ -303,7 +377,7 @@ TEST(Codec, SkippingColumnsLeavesTheWalkInPlace) {
     const Block block = encode(chunk.rows, *chunk.layouts);
     PlainWorkspace workspace;
     format::EventsDecoder decoder(block.parsed(), block.body(), workspace);
-    decoder.order({});
+    decoder.places(false);
     decoder.ticks({});
     for (const RunColumns& run : chunk.columns.runs) {
       decoder.skip_run(static_cast<std::uint16_t>(run.tag),
@@ -323,6 +397,27 @@ TEST(Codec, RepeatedTextIsStoredOnce) {
   const Block block = encode(rows, *layouts_with(TELLTALE_SHAPE_UNTIMED, {TELLTALE_STRING}));
   EXPECT_EQ(block.count, 1000);
   EXPECT_LT(block.body().size(), 500);
+}
+
+TEST(Codec, TextsThatDifferInOneByteOrInLengthAreToldApart) {
+  std::vector<std::string> texts;
+  for (std::size_t length = 0; length <= 40; ++length) {
+    texts.emplace_back(length, '\0');
+    for (std::size_t i = 0; i < length; ++i) texts.emplace_back(length, '\0')[i] = 'x';
+  }
+  ByteVector rows;
+  std::string all;
+  for (int round = 0; round < 2; ++round) {
+    for (const std::string& text : texts) {
+      add_row_with_data(rows, format::as_bytes(text));
+      all += text;
+    }
+    std::ranges::reverse(texts);
+  }
+  const auto layouts = layouts_with(TELLTALE_SHAPE_UNTIMED, {TELLTALE_STRING});
+  const Block block = encode(rows, *layouts);
+  EXPECT_TRUE(decode(block, *layouts).value_or(BlockColumns{}).runs.at(0).data[0] == all);
+  EXPECT_LT(block.body().size(), all.size() * 3 / 4);
 }
 
 TEST(Codec, ARowLargerThanAChunkComesBack) {

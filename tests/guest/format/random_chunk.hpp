@@ -222,7 +222,12 @@ inline std::optional<BlockColumns> decode_block(
                           std::vector<Numbers>(layout.field_count, Numbers(count))});
   }
   format::EventsDecoder decoder(*head, body, workspace, kernels);
-  decoder.order(block.order);
+  const std::span<const std::uint16_t> places = decoder.places(true);
+  for (std::size_t run = 0, at = 0; at < places.size(); ++run) {
+    for (const std::size_t end = at + block.runs[run].count; at < end; ++at) {
+      block.order[places[at]] = run;
+    }
+  }
   decoder.ticks(block.ticks);
   for (RunColumns& run : block.runs) {
     if (!run.given.empty()) decoder.integers(run.given);

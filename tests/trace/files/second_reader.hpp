@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -72,23 +73,41 @@ struct Prediction {
   }
 };
 
-inline Integers packed_integers(Input in, U64 count) {
+inline Integers packed_fields(Input& in, U64 count, U64 width) {
+  const std::string_view bits = in.bytes((count * width + 7) / 8);
+  Integers fields(count);
+  for (U64 at = 0; at < count * width; ++at) {
+    fields[at / width] |= (U64{static_cast<std::uint8_t>(bits[at / 8])} >> (at % 8) & 1)
+                          << (at % width);
+  }
+  return fields;
+}
+
+inline Integers split_fields(Input& in, U64 low_width) {
+  const U64 high_width = in.fixed(1);
+  const U64 marks = in.fixed(8);
+  Integers fields = packed_fields(in, 64, low_width);
+  const Integers highs = packed_fields(in, static_cast<U64>(std::popcount(marks)), high_width);
+  for (std::size_t i = 0, taken = 0; i < fields.size(); ++i) {
+    if ((marks >> i & 1) != 0) fields[i] += highs[taken++] << low_width;
+  }
+  return fields;
+}
+
+inline Integers packed_integers(Input in, U64 count, U64& split_groups) {
   Integers values;
   Prediction state{count == 0 ? 0 : in.signed_bits()};
   while (values.size() < count) {
     const U64 first = in.fixed(1);
-    const U64 width = first & 0x7f;
+    const U64 code = first & 0x7f;
     if (first >= 0x80) {
       state.mode = in.fixed(1);
       state.base = in.signed_bits() + (state.delta() ? 0 : state.previous);
     }
+    split_groups += code > 64 ? 1 : 0;
     const U64 size = std::min<U64>(64, count - values.size());
-    const std::string_view bits = in.bytes((size * width + 7) / 8);
-    for (U64 i = 0; i < size; ++i) {
-      U64 field = 0;
-      for (U64 bit = 0, at = i * width; bit < width; ++bit, ++at) {
-        field |= (U64{static_cast<std::uint8_t>(bits[at / 8])} >> (at % 8) & 1) << bit;
-      }
+    for (const U64 field :
+         code > 64 ? split_fields(in, code - 65) : packed_fields(in, size, code)) {
       values.push_back(state.value(field));
     }
   }
@@ -190,6 +209,7 @@ class Trace {
 
   std::map<U64, Recording> recordings;
   std::array<U64, 4> columns_of_kind{};
+  U64 split_groups = 0;
 
  private:
   struct Block {
@@ -209,8 +229,9 @@ class Trace {
       const U64 body_size = in.fixed(4);
       const U64 recording = in.fixed(8);
       const U64 body_checksum = in.fixed(8);
-      if ((seed & 0xffffffffffff) != 0x00014c455489 || head_size + body_size > in.rest.size())
-        continue;
+      const U64 version = seed >> 32 & 0xffff;
+      if ((seed & 0xffffffff) != 0x4c455489 || version < 1 || version > 2) continue;
+      if (head_size + body_size > in.rest.size()) continue;
       const Block block{seed >> 48, recording, in.bytes(head_size), in.bytes(body_size)};
       if (XXH3_64bits_withSeed(&file[at + 16], 24 + head_size, seed) == head_checksum &&
           XXH3_64bits(block.body.data(), body_size) == body_checksum) {
@@ -257,7 +278,8 @@ class Trace {
   Integers integers(Input& body) {
     const U64 header = body.number();
     ++columns_of_kind[header % 4];
-    return (header % 4 == 0 ? packed_integers : archived_integers)({body.text()}, header / 4);
+    return header % 4 == 0 ? packed_integers({body.text()}, header / 4, split_groups)
+                           : archived_integers({body.text()}, header / 4);
   }
 
   std::string data_column(Input& body, U64 field_type) {

@@ -100,7 +100,7 @@ TEST(Specification, ItsExampleIsWhatTheEncoderWrites) {
   std::vector<std::uint8_t> column(format::packed_column_bound(addresses.size()));
   const format::Bytes written(column.data(),
                               put_packed_column(column.data(), addresses, format::best_kernels()));
-  EXPECT_EQ(hex_of(format::as_text(written)), "140780408244007402");
+  EXPECT_EQ(hex_of(format::as_text(written)), "1407e03f8244202001");
 }
 
 TEST(Specification, IsEnoughToReadBothEncodings) {
@@ -130,8 +130,8 @@ TEST(Specification, IsEnoughToReadDamagedFiles) {
   }
 }
 
-/// What version1/make_sample.cpp emits.
-std::vector<std::string> version1_lines() {
+/// What samples/make_sample.cpp emits.
+std::vector<std::string> sample_lines() {
   const std::string extremes =
       "255 65535 4294967295 18446744073709551615 -128 -32768 -2147483648 -9223372036854775808";
   const std::string arrays =
@@ -158,24 +158,33 @@ std::vector<std::string> version1_lines() {
   return lines;
 }
 
-class Version1 : public testing::TestWithParam<std::string> {
+struct Sample {
+  const char* name;
+  std::uint32_t version;
+  bool is_archive;
+  trace::Time first_time;
+  trace::Time nap;  ///< A sleep of at least 20 ms.
+};
+
+class StoredSample : public testing::TestWithParam<Sample> {
  protected:
-  std::string path = source_path("tests/trace/files/version1/" + GetParam() + ".tell");
+  std::string path =
+      source_path(std::string("tests/trace/files/samples/") + GetParam().name + ".tell");
   trace::Reader reader{path};
 };
 
-TEST_P(Version1, HasTheEventsThatWereEmitted) {
+TEST_P(StoredSample, HasTheEventsThatWereEmitted) {
   const Transcript transcript = transcribe(reader);
-  ASSERT_EQ(transcript.lines, version1_lines());
-  EXPECT_EQ(transcript.times[0], 780263);
+  ASSERT_EQ(transcript.lines, sample_lines());
+  EXPECT_EQ(transcript.times[0], GetParam().first_time);
   EXPECT_EQ(transcript.times[8], transcript.times[3]);  // Untimed.
-  EXPECT_EQ(transcript.durations[9], 29201404);         // A sleep of at least 20 ms.
+  EXPECT_EQ(transcript.durations[9], GetParam().nap);
   EXPECT_EQ(transcript.durations[10], 1234);
   EXPECT_TRUE(reader.totals().complete);
   EXPECT_TRUE(trace::check(path).empty());
 }
 
-TEST_P(Version1, HasItsCatalogue) {
+TEST_P(StoredSample, HasItsCatalogue) {
   const auto type = [&](const char* name) {
     return reader.types().at(reader.find_types(name).at(0));
   };
@@ -190,16 +199,30 @@ TEST_P(Version1, HasItsCatalogue) {
   EXPECT_EQ(reader.symbol(0, reader.stack(0, 1)->frames.at(1)), "outer");
   EXPECT_EQ(reader.processes().at(0).command, "./make_sample");
   EXPECT_EQ(reader.processes().at(0).rank, 3);
+  EXPECT_EQ(reader.processes().at(0).format_version, GetParam().version);
 }
 
-TEST_P(Version1, IsAsSpecified) {
+TEST_P(StoredSample, IsAsSpecified) {
   expect_both_readers_agree(path);
-  const auto kinds = second_reader::Trace(read_file(path)).columns_of_kind;
-  EXPECT_EQ(kinds[2] != 0 && kinds[3] != 0, GetParam() == "archive");
+  const second_reader::Trace trace(read_file(path));
+  EXPECT_EQ(trace.columns_of_kind[2] != 0 && trace.columns_of_kind[3] != 0, GetParam().is_archive);
+  EXPECT_EQ(trace.split_groups != 0, GetParam().version >= 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(Samples, Version1, testing::Values("plain", "archive"),
-                         [](const auto& sample) { return sample.param; });
+TEST_P(StoredSample, CanBeCopiedAndCut) {
+  const TempFolder folder;
+  trace::copy(reader, folder / "copy.tell");
+  EXPECT_EQ(transcribe(trace::Reader(folder / "copy.tell")).lines, sample_lines());
+  trace::copy(reader, folder / "cut.tell", {.from = transcribe(reader).times[2]});
+  EXPECT_TRUE(trace::check(folder / "cut.tell").empty());
+  EXPECT_EQ(transcribe(trace::Reader(folder / "cut.tell")).lines.back(), sample_lines().back());
+}
+
+INSTANTIATE_TEST_SUITE_P(Versions, StoredSample,
+                         testing::Values(Sample{"version1", 1, false, 780263, 29201404},
+                                         Sample{"version1_archive", 1, true, 780263, 29201404},
+                                         Sample{"version2", 2, false, 1571893, 20101670}),
+                         [](const auto& sample) { return sample.param.name; });
 
 }  // namespace
 }  // namespace telltale::test

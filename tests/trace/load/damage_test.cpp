@@ -69,9 +69,9 @@ TEST_F(Damage, UnusableFilesAreRefusedByNameAndCause) {
 
 TEST_F(Damage, ANewerFormatIsRefused) {
   auto* start = reinterpret_cast<std::uint8_t*>(forge.bytes.data());
-  start[offsetof(format::Frame, version)] = 2;
+  start[offsetof(format::Frame, version)] = 3;
   format::store(start + 8, format::checksum({start + 16, 24}, format::load<std::uint64_t>(start)));
-  EXPECT_NE(refusal(folder.write("t", forge.bytes)).find("version 2, newer"), std::string::npos);
+  EXPECT_NE(refusal(folder.write("t", forge.bytes)).find("version 3, newer"), std::string::npos);
 }
 
 TEST_F(Damage, ABadFileDoesNotSpoilItsFolder) {

@@ -1,5 +1,5 @@
-// The program that recorded plain.tell; `telltale convert --archive` made archive.tell from that.
-// Both must stay readable for good, so never record them again.
+// The program that recorded the traces here, one for each format version. `telltale convert --zstd`
+// made the archive. They must stay readable for good, so never record them again.
 #include <chrono>
 #include <string>
 #include <thread>
@@ -72,7 +72,7 @@ void emit_levels() {
 }  // namespace
 
 int main() {
-  if (telltale::start({.file = "plain.tell"}) != 0) return 1;
+  if (telltale::start({.file = "sample.tell"}) != 0) return 1;
   telltale::name_stream("main");
   telltale::set_property("rank", "3");
   const auto never_ended = work.begin(0);
