@@ -88,6 +88,7 @@ class EventTable final : public Table {
  private:
   [[nodiscard]] trace::Filter filter_for(const std::vector<std::size_t>& wanted) const;
   void write_field(const EventColumn& column, const Slice& slice, Vector& out) const;
+  void write_symbols(const Slice& slice, const trace::Column& ids, Vector& out) const;
   void write_labels(const Slice& slice, const trace::Column& addresses, Vector& out) const;
   void write_stack(trace::ProcessId process, std::uint64_t id, std::size_t row, Vector& out) const;
 
@@ -222,9 +223,7 @@ void EventTable::write_field(const EventColumn& column, const Slice& slice, Vect
     case FieldType::bytes:
       return slice.each([&](auto row, auto to) { out.set_blob(to, values.bytes_at(row)); });
     case FieldType::symbol:
-      return slice.each([&](auto row, auto to) {
-        out.set_lasting_text(to, reader.symbol(batch.process, values.unsigned_at(row)));
-      });
+      return write_symbols(slice, values, out);
     case FieldType::enumeration:
       return slice.each([&](auto row, auto to) {
         const auto known = enum_names_[version][*index].find(values.signed_at(row));
@@ -237,6 +236,26 @@ void EventTable::write_field(const EventColumn& column, const Slice& slice, Vect
     default:
       return write_numbers(slice, values, field.type, column.column.type, out);
   }
+}
+
+void EventTable::write_symbols(const Slice& slice, const trace::Column& ids, Vector& out) const {
+  // A few symbols fill most rows, and each is looked up and checked for UTF-8 only once.
+  struct Known {
+    std::uint64_t id = 0;
+    duckdb_string_t text{};
+  };
+  std::array<Known, 32> recent{};
+  slice.each([&](std::size_t row, std::size_t to) {
+    const std::uint64_t id = ids.unsigned_at(row);
+    Known& known = recent[id % recent.size()];
+    if (id != 0 && known.id == id) {
+      out.data<duckdb_string_t>()[to] = known.text;
+      return;
+    }
+    const std::optional<std::string_view> text = source_.reader.symbol(slice.batch.process, id);
+    out.set_lasting_text(to, text);
+    if (text) known = {id, out.data<duckdb_string_t>()[to]};
+  });
 }
 
 void EventTable::write_labels(const Slice& slice, const trace::Column& addresses,

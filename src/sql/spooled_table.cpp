@@ -1,17 +1,12 @@
 // A standard table's rows, computed when a query first reads them and kept in a temporary file.
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
-#include <cstdio>
 #include <mutex>
-#include <system_error>
 
 #include "model/fields.hpp"
 #include "report/report.hpp"
+#include "sql/spool.hpp"
 #include "sql/table.hpp"
 #include "sql/vector.hpp"
 
@@ -21,74 +16,6 @@ namespace {
 using report::Cell;
 using report::ColumnType;
 using report::TableDefinition;
-
-/// Up to one chunk's rows of one column.
-struct Strip {
-  std::vector<std::uint64_t> values;  ///< For text: where each row ends in `text`.
-  std::string nulls;
-  std::string text;
-};
-
-/// Pages of strips, written once and then read by any thread.
-class Spool {
- public:
-  explicit Spool(const std::string& folder) : path_(folder + "/rows-XXXXXX") {
-    const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
-    if (descriptor >= 0) file_.reset(fdopen(descriptor, "w+"));
-    check(file_ != nullptr);
-    unlink(path_.c_str());
-  }
-
-  void append(const std::vector<Strip>& strips) {
-    std::vector<Extent>& page = pages_.emplace_back();
-    for (const Strip& strip : strips) {
-      page.push_back({size_, strip.values.size(), strip.text.size()});
-      put(strip.values);
-      put(strip.nulls);
-      put(strip.text);
-    }
-    check(std::fflush(file_.get()) == 0);
-  }
-
-  [[nodiscard]] std::size_t pages() const { return pages_.size(); }
-  [[nodiscard]] std::size_t rows(std::size_t page) const { return pages_[page].front().rows; }
-
-  void read(std::size_t page, std::size_t column, Strip& strip) const {
-    const Extent& extent = pages_[page][column];
-    std::size_t offset = extent.offset;
-    get(strip.values, extent.rows, offset);
-    get(strip.nulls, extent.rows, offset);
-    get(strip.text, extent.text_size, offset);
-  }
-
- private:
-  struct Extent {
-    std::size_t offset;
-    std::size_t rows;
-    std::size_t text_size;
-  };
-
-  void check(bool ok) const {
-    if (!ok) throw std::system_error(errno, std::generic_category(), path_);
-  }
-  void put(const auto& items) {
-    const std::size_t bytes = std::span(items).size_bytes();
-    check(std::fwrite(items.data(), 1, bytes, file_.get()) == bytes);
-    size_ += bytes;
-  }
-  void get(auto& items, std::size_t count, std::size_t& offset) const {
-    items.resize(count);
-    const std::size_t bytes = std::span(items).size_bytes();
-    const ssize_t got = pread(fileno(file_.get()), items.data(), bytes, static_cast<off_t>(offset));
-    check(got == static_cast<ssize_t>(bytes));
-    offset += bytes;
-  }
-
-  std::string path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
-  std::size_t size_ = 0;
-  std::vector<std::vector<Extent>> pages_;
-};
 
 class SpoolWriter final : public report::Rows {
  public:
@@ -107,10 +34,9 @@ class SpoolWriter final : public report::Rows {
     if (!in_range(cells)) return;
     for (std::size_t i = 0; const Cell& cell : cells) {
       Strip& strip = strips_[i];
-      const bool text = table_.columns[i++].type == ColumnType::text;
-      if (text) strip.text += cell.text;
-      strip.values.push_back(text ? strip.text.size() : cell.bits);
-      strip.nulls += static_cast<char>(cell.null);
+      const bool is_text = table_.columns[i++].type == ColumnType::text;
+      if (cell.null) strip.null_rows.push_back(strip.values.size());
+      strip.values.push_back(is_text ? number_of(cell.text, strip) : cell.bits);
     }
     if (strips_.front().values.size() == page_rows_) flush();
   }
@@ -119,12 +45,26 @@ class SpoolWriter final : public report::Rows {
     if (!strips_.front().values.empty()) spool_.append(strips_);
     for (Strip& strip : strips_) {
       strip.values.clear();
-      strip.nulls.clear();
+      strip.null_rows.clear();
+      strip.text_ends.clear();
       strip.text.clear();
     }
   }
 
  private:
+  /// Most texts are names that keep their address, so that says where to look for an equal one.
+  std::uint64_t number_of(std::string_view text, Strip& strip) {
+    const auto address = reinterpret_cast<std::uintptr_t>(text.data());
+    std::uint16_t& known = recent_texts_[address * 0x9e3779b97f4a7c15 >> 54];
+    if (known >= strip.text_ends.size() ||
+        trace::Column{strip.text_ends, strip.text}.bytes_at(known) != text) {
+      known = static_cast<std::uint16_t>(strip.text_ends.size());
+      strip.text_ends.push_back((strip.text += text).size());
+      return strip.text_ends.size() - 1;
+    }
+    return known;
+  }
+
   [[nodiscard]] std::size_t position_of(std::string_view name) const {
     const auto found = std::ranges::find(table_.columns, name, &TableDefinition::Column::name);
     return static_cast<std::size_t>(found - table_.columns.begin());
@@ -143,22 +83,32 @@ class SpoolWriter final : public report::Rows {
   std::vector<Strip> strips_;
   std::size_t time_;
   std::size_t duration_;
+  std::array<std::uint16_t, 1024> recent_texts_{};
   std::size_t page_rows_ = duck.vector_size();
 };
 
-void write_strip(const Strip& strip, SqlType type, Vector& out) {
-  const trace::Column column{strip.values, strip.text};
-  for (std::size_t row = 0; row < strip.values.size(); ++row) {
-    if (strip.nulls[row] != 0) {
-      out.set_null(row);
-    } else if (type == SqlType::text) {
-      out.set_text(row, column.bytes_at(row));
-    } else if (type == SqlType::boolean) {
-      out.data<bool>()[row] = strip.values[row] != 0;
-    } else {
-      out.data<std::uint64_t>()[row] = strip.values[row];
+void write_texts(const Strip& strip, Vector& out) {
+  const trace::Column texts{strip.text_ends, strip.text};
+  std::vector<duckdb_string_t> made;
+  for (std::size_t row = 0; const std::uint64_t number : strip.values) {
+    // Texts are numbered as they first come.
+    if (number == made.size()) {
+      out.set_text(row, texts.bytes_at(number));
+      made.push_back(out.data<duckdb_string_t>()[row]);
     }
+    out.data<duckdb_string_t>()[row++] = made[number];
   }
+}
+
+void write_strip(const Strip& strip, SqlType type, Vector& out) {
+  if (type == SqlType::text) {
+    write_texts(strip, out);
+  } else if (type == SqlType::boolean) {
+    std::copy(strip.values.begin(), strip.values.end(), out.data<bool>());
+  } else {
+    std::copy(strip.values.begin(), strip.values.end(), out.data<std::uint64_t>());
+  }
+  for (const std::uint64_t row : strip.null_rows) out.set_null(row);
 }
 
 struct SpoolScan final : Scan {
@@ -172,7 +122,7 @@ struct SpoolScan final : Scan {
       const std::size_t page = scan.next_page++;
       if (page >= scan.spool.pages()) return 0;
       for (std::size_t i = 0; i < scan.wanted.size(); ++i) {
-        scan.spool.read(page, scan.wanted[i], strip);
+        scan.spool.read(page, scan.wanted[i], strip, buffer);
         write_strip(strip, scan.table.columns[scan.wanted[i]].type, vectors[i]);
       }
       return scan.spool.rows(page);
@@ -180,6 +130,7 @@ struct SpoolScan final : Scan {
 
     SpoolScan& scan;
     Strip strip;
+    std::vector<std::uint8_t> buffer;
   };
 
   std::unique_ptr<ScanWorker> join() override { return std::make_unique<Worker>(*this); }
@@ -211,6 +162,7 @@ class SpooledTable final : public Table {
       SpoolWriter writer(source_, definition_, spool);
       definition_.fill({source_.reader, {source_.from, source_.to}}, writer);
       writer.flush();
+      spool.finish();
       spool_ = std::move(spool);
     }
     return std::make_unique<SpoolScan>(*this, *spool_, std::move(wanted));
