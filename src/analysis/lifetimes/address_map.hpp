@@ -8,22 +8,28 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/integer_map.hpp"
+#include "base/big_vector.hpp"
 
 namespace telltale::lifetimes {
 
 class AddressMap {
  public:
   /// 0 if `address` is absent.
-  [[nodiscard]] std::uint32_t find(std::uint64_t address) const { return *locate(address); }
+  [[nodiscard]] std::uint32_t find(std::uint64_t address) const {
+    return pages_[directory_.find(page_key(address))][place_in_page(address)];
+  }
 
   /// The two steps of `find`, for a caller that overlaps the cache misses of many.
   [[gnu::always_inline]] void prefetch(std::uint64_t address) const {
     directory_.prefetch(page_key(address));
   }
-  [[nodiscard]] const std::uint32_t* locate(std::uint64_t address) const {
-    return &pages_[directory_.find(page_key(address))][place_in_page(address)];
+  [[gnu::always_inline]] const std::uint32_t* locate_soon(std::uint64_t address) const {
+    const std::uint32_t page = directory_.find(page_key(address));
+    const std::uint32_t* const value = &pages_[page][place_in_page(address)];
+    __builtin_prefetch(value);
+    __builtin_prefetch(&used_[page]);
+    return value;
   }
 
   /// Returns the value that `address` had. `value` is not 0.

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/lifetime.hpp"
+#include "base/big_vector.hpp"
 
 namespace telltale::lifetimes {
 

@@ -115,7 +115,7 @@ class Statistics final : public Observer {
   }
   void caught_up(std::uint64_t bytes) override { live_.caught_up(bytes); }
 
-  void finished(const Lifetime& lifetime) override {
+  [[gnu::flatten]] void finished(const Lifetime& lifetime) override {
     const Birth& birth = lifetime.birth;
     const Amount object{1, birth.latest_size};
     if (birth.time < report_.survey.window.from) return;

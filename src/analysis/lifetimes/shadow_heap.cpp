@@ -43,7 +43,7 @@ ShadowHeap::ShadowHeap(const Survey& survey, Observer& observer, const Tuning& t
 }
 
 void ShadowHeap::apply(const HeapEvent& event) {
-  ++now_.position;
+  move_now(now_.position + 1, now_.bytes);
   // Streams are merged by ticket first, so times can step back a little.
   now_.time = now_.position == 1 ? event.time : std::max(now_.time, event.time);
   stream_ = event.stream;
@@ -63,6 +63,7 @@ void ShadowHeap::apply(std::span<const HeapEvent> events) {
 /// at once lets their misses overlap.
 void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
   assert(events.size() <= prefetched_events);
+  asm volatile("");  // Or GCC may drop the call as having no effect.
   std::array<std::uint64_t, prefetched_events> addresses;
   std::array<const Handle*, prefetched_events> located;
   // Only the subject: a store's target is nearly always new or just used.
@@ -70,7 +71,7 @@ void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
     addresses_.prefetch(addresses[i] = events[i].subject);
   }
   for (std::size_t i = 0; i < events.size(); ++i) {
-    __builtin_prefetch(located[i] = addresses_.locate(addresses[i]));
+    located[i] = addresses_.locate_soon(addresses[i]);
   }
   for (std::size_t i = 0; i < events.size(); ++i) {
     const Handle handle = *located[i];
@@ -350,7 +351,7 @@ void ShadowHeap::allocate(const Birth& birth) {
   object.birth.handle = handle;
   object.birth.latest_size = birth.size;
   object.birth.heap = current_heap();
-  if (birth.counts_as_allocated()) now_.bytes += birth.size;
+  if (birth.counts_as_allocated()) move_now(now_.position, now_.bytes + birth.size);
   object.references = 1;
   object.roots = 0;
   object.stamp = now_;

@@ -18,6 +18,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <functional>
 #include <map>
@@ -165,11 +166,18 @@ class ShadowHeap {
 
   [[gnu::always_inline]] void prefetch(Handle handle) const {
     const auto* bytes = reinterpret_cast<const char*>(&at(handle));
-    __builtin_prefetch(bytes);
-    __builtin_prefetch(bytes + sizeof(Object) / 2);
+    for (std::size_t line = 0; line < sizeof(Object); line += 64) __builtin_prefetch(bytes + line);
     __builtin_prefetch(bytes + sizeof(Object) - 1);
   }
   void prefetch(std::span<const HeapEvent> events);
+  /// In one store. `now_` is copied 16 bytes at a time, and a load that spans two stores must wait
+  /// until they, and every store before them, have reached the cache.
+  void move_now(std::uint64_t position, std::uint64_t bytes) {
+    using Pair [[gnu::vector_size(16)]] = std::uint64_t;
+    static_assert(offsetof(Moment, position) == 0 && offsetof(Moment, bytes) == 8);
+    const Pair both{position, bytes};
+    std::memcpy(static_cast<void*>(&now_), &both, sizeof both);
+  }
 
   // Events (shadow_heap.cpp). Those that may change a reference end with `references_changed`.
   void on(const op::Alloc& alloc);

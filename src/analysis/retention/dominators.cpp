@@ -8,7 +8,6 @@
 namespace telltale::analysis::retention {
 namespace {
 
-using lifetimes::BigVector;
 using Number = std::uint32_t;
 constexpr Number no_number = UINT32_MAX;
 

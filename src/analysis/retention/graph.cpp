@@ -12,7 +12,7 @@ void check_graph_size(std::size_t count) {
 }
 
 /// Keeps the order of each source's own.
-void group_by_source(const lifetimes::BigVector<Reference>& references, Graph& graph) {
+void group_by_source(const BigVector<Reference>& references, Graph& graph) {
   auto& first = graph.first_reference;
   first.assign(graph.objects.size() + 1, 0);
   for (const Reference& reference : references) ++first[reference.source];
@@ -44,7 +44,7 @@ void GraphBuilder::add_root(Node target, const std::string& name) {
 Graph GraphBuilder::finish(trace::Time time) {
   graph.time = time;
   group_by_source(references_, graph);
-  references_ = lifetimes::BigVector<Reference>();
+  references_ = BigVector<Reference>();
 
   // An ephemeron is listed under its holder and its key, and is followed from whichever comes
   // later.

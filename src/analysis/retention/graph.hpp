@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/lifetimes/big_vector.hpp"
 #include "analysis/lifetimes/lifetime.hpp"
+#include "base/big_vector.hpp"
 
 namespace telltale::analysis::retention {
 
@@ -35,13 +35,13 @@ struct Reference {
 };
 
 struct Graph {
-  lifetimes::BigVector<Object> objects{1};
+  BigVector<Object> objects{1};
   /// By source. An ephemeron is one from its holder, if its key is reachable. Unreachable objects
   /// have none.
-  lifetimes::BigVector<Reference> references;
-  lifetimes::BigVector<std::uint32_t> first_reference;  ///< By node, and then the end.
+  BigVector<Reference> references;
+  BigVector<std::uint32_t> first_reference;  ///< By node, and then the end.
   /// By node: the last step of a shortest path. Its target is 0 if the node is unreachable.
-  lifetimes::BigVector<Reference> reached_by;
+  BigVector<Reference> reached_by;
   std::vector<std::string> root_names;
   trace::Time time = 0;
   bool is_snapshot = false;
@@ -65,7 +65,7 @@ class GraphBuilder {
   Graph graph;
 
  private:
-  lifetimes::BigVector<Reference> references_;
+  BigVector<Reference> references_;
   std::vector<std::pair<Node, Reference>> ephemerons_;  ///< With their keys.
 };
 

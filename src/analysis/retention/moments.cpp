@@ -76,7 +76,7 @@ Graph graph_of(const trace::Reader& reader, const Survey& survey,
       addresses.exchange(object.address, builder.add(Object{object.address, object.size,
                                                             object.type, object.site}));
     });
-    lifetimes::BigVector<Object> in_order;
+    BigVector<Object> in_order;
     if (survey.has_interior) in_order = builder.graph.objects;
     std::ranges::sort(in_order, {}, &Object::id);
     const auto node_at = [&](std::uint64_t address) -> Node {
@@ -94,7 +94,7 @@ Graph graph_of(const trace::Reader& reader, const Survey& survey,
     // Targets lie anywhere, so they are looked up some at a time, and their cache misses overlap.
     std::vector<op::SnapshotReference> waiting;
     const auto add_waiting = [&] {
-      for (const auto& fields : waiting) __builtin_prefetch(addresses.locate(fields.target));
+      for (const auto& fields : waiting) addresses.locate_soon(fields.target);
       for (const auto& fields : waiting) {
         const Reference reference{node_at(fields.object), node_at(fields.target), fields.slot,
                                   fields.name};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -27,7 +28,8 @@ class Sorter {
   /// Calls `take` with every record held, oldest first.
   template <class Take>
   void release(Take take) {
-    sort();
+    close_batch(entries_.size());
+    sort(entries_);
     for (const Entry& entry : entries_) {
       const char* const bytes = bytes_.data() + entry.second;
       take(Record{&table_[Record{.bytes = bytes}.code()], bytes});
@@ -41,9 +43,14 @@ class Sorter {
   /// A timestamp, and where its record is in `bytes_`.
   using Entry = std::pair<std::uint64_t, std::size_t>;
 
-  /// `end` is a place in `entries_`.
+  static constexpr auto is_earlier = [](const Entry& a, const Entry& b) {
+    return a.first < b.first;
+  };
+
+  /// Turns it round up to `end`, a place in `entries_`, and sorts it while it is in the cache.
   void close_batch(std::size_t end);
-  void sort();
+  void sort(std::span<Entry> entries);
+  void merge(Entry* first, Entry* middle, Entry* last);
 
   const Table& table_;
   const Definition* sync_;
@@ -52,7 +59,8 @@ class Sorter {
   std::vector<char> bytes_;
   std::vector<Entry> entries_;
   std::size_t batch_start_ = 0;  ///< In `entries_`.
-  std::vector<Entry> merged_;
+  std::vector<Entry*> run_starts_;
+  std::vector<Entry> aside_;
 };
 
 }  // namespace telltale::import::mps

@@ -103,10 +103,13 @@ struct Record {
     const std::string_view room(bytes + parameter.offset, size() - parameter.offset);
     return room.substr(0, room.find('\0'));
   }
-  /// 0 if this version's event has no such parameter.
-  [[nodiscard]] std::uint64_t operator[](std::string_view name) const {
+  /// 0 if this version's event has no such parameter. Inline, a literal is compared as a number.
+  [[nodiscard, gnu::always_inline]] std::uint64_t operator[](std::string_view name) const {
     for (const Parameter& parameter : definition->parameters) {
-      if (parameter.name == name) return bits(parameter);
+      if (parameter.name.size() == name.size() &&
+          std::memcmp(parameter.name.data(), name.data(), name.size()) == 0) {
+        return bits(parameter);
+      }
     }
     return 0;
   }

@@ -1,14 +1,16 @@
-// A vector that asks for huge pages once it is large. A shadow heap is read all over, and with
-// small pages most of its time goes on translating addresses.
+// A vector that asks for huge pages once it is large. Small ones take longer to fault in,
+// and where it is read all over, most of the time goes on translating their addresses.
 #pragma once
 
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <vector>
 
-namespace telltale::lifetimes {
+namespace telltale {
+inline namespace base {
 
 inline constexpr std::size_t huge_page_size = std::size_t{2} << 20;
 
@@ -36,4 +38,16 @@ struct HugePageAllocator {
 template <class T>
 using BigVector = std::vector<T, HugePageAllocator<T>>;
 
-}  // namespace telltale::lifetimes
+/// For a vector that is filled by copying, which the standard allocator alone does in bulk.
+template <class T>
+void reserve_huge_pages(std::vector<T>& items, std::size_t count) {
+  items.reserve(count);
+  void* start = items.data();
+  std::size_t size = count * sizeof(T);
+  if (std::align(huge_page_size, huge_page_size, start, size) != nullptr) {
+    madvise(start, size / huge_page_size * huge_page_size, MADV_HUGEPAGE);
+  }
+}
+
+}  // namespace base
+}  // namespace telltale
