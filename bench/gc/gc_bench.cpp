@@ -1,4 +1,5 @@
 // gc_bench pauses [COUNT]: the time that `telltale gc` takes over many pauses.
+// gc_bench processes [COUNT]: how well it uses the cores, if they lie in many processes.
 // gc_bench streams [COUNT]: how that grows with the streams.
 // gc_bench gate [RUNS]: the false alarms and the power of `compare --fail-if`.
 #include <filesystem>
@@ -21,8 +22,7 @@ namespace compare = analysis::compare;
 constexpr const char* trace_path = "gc_bench.tell";
 
 /// Every pause has a safepoint with two arrivals, two phases, a collection and a heap size.
-void write_pauses(long count) {
-  trace::Writer writer(trace_path);
+void write_process(trace::Writer& writer, long count) {
   const auto process = writer.add_process();
   const std::array streams{writer.add_stream(process, "a"), writer.add_stream(process, "b")};
   const auto define = [&](const telltale_type& type) {
@@ -34,7 +34,7 @@ void write_pauses(long count) {
   const auto phase = define(telltale_gc_phase_type);
   const auto collection = define(telltale_gc_collection_type);
   const auto heap = define(telltale_gc_heap_type);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1 + static_cast<std::uint32_t>(process));
   std::lognormal_distribution<double> lengths(11, 1);
   trace::Time now = 0;
   for (long i = 0; i < count; ++i) {
@@ -50,11 +50,23 @@ void write_pauses(long count) {
     writer.emit(stream, heap, now + length, {0, live, 3 * live, 0});
     now += length + static_cast<trace::Time>(10 * lengths(random));
   }
+}
+
+void write_pauses(long count, long processes) {
+  trace::Writer writer(trace_path);
+  for (long i = 0; i < processes; ++i) write_process(writer, count / processes);
   writer.close();
 }
 
+void time_processes(long count) {
+  constexpr long processes = 64;
+  write_pauses(count, processes);
+  std::printf("gc over %ld pauses in %ld processes\n", count, processes);
+  show_cores({TOOL, "gc", trace_path});
+}
+
 void time_gc(long count) {
-  write_pauses(count);
+  write_pauses(count, 1);
   std::printf("gc over %ld pauses, each with 7 more events\n", count);
   for (const Command& command :
        {Command{TOOL, "gc", trace_path}, Command{TOOL, "gc", "--json", trace_path}}) {
@@ -164,6 +176,8 @@ int main(int count, char** arguments) {
   const auto size = [&](long usual) { return count > 2 ? std::stol(arguments[2]) : usual; };
   if (mode == "gate") {
     measure_gate(size(100));
+  } else if (mode == "processes") {
+    time_processes(size(1'000'000));
   } else if (mode == "streams") {
     time_streams(size(100'000));
   } else {

@@ -113,6 +113,7 @@ void measure_rate(const std::string& tool, const Command& generate) {
   });
   show("events in the converted trace", millions_of_events(converted), "M");
   show_rate("profile", millions_of_events(converted) / ours, 20);
+  show_cores({tool, "profile", "--json", converted});
   compare_with_bare_read("merged", anchor, read_merged, ours);
   compare_with_bare_read("location by location", anchor, read_each_location, ours);
   measure_parquet(tool, generate[1]);

@@ -152,27 +152,25 @@ void split_pause(ExplainedPause& pause, std::vector<PhasePart>& parts) {
   pause.other = pause.pause.duration - Periods(std::move(explained)).total();
 }
 
-}  // namespace
-
-void read_safepoints(const Source& source, std::span<ProcessReport> processes,
+/// Fills in each process's safepoints and each pause's waiting.
+void read_safepoints(const Source& source, const PauseIndex& index,
                      std::vector<ExplainedPause>& pauses) {
   const domains::Reader<domains::gc::Safepoint> requests(source.reader);
   const domains::Reader<domains::gc::Arrival> arrivals(source.reader);
-  const PauseIndex index(pauses);
-  std::vector<Safepoints> followed(processes.size());
+  std::vector<Safepoints> followed(source.processes.size());
 
   const auto arriver_of = [&](ArriverKey key) {
     return key.first == by_name ? Arriver{{}, std::string(key.second)}
                                 : Arriver{key.first, source.threads[key.first].label};
   };
   const auto finish = [&](ProcessReport& process) {
-    const std::optional<Safepoint>& point = followed[process.id].current;
+    const std::optional<Safepoint>& point = followed[source.place_of(process.id)].current;
     // A lost request would make the next one's arrivals look very late.
     if (!point || !point->last_to_arrive || !process.is_whole({point->requested, point->last}))
       return;
     process.safepoints.add(point->requested, point->last - point->requested);
     const Period late{point->before_last, point->last};
-    Lateness& lateness = followed[process.id].lateness[*point->last_to_arrive];
+    Lateness& lateness = followed[source.place_of(process.id)].lateness[*point->last_to_arrive];
     lateness.spans.add(point->requested, late.length());
     if (late.length() >= least_watched) lateness.periods.push_back(late);
     index.find(process.id, point->stream, {point->requested, point->last},
@@ -184,8 +182,8 @@ void read_safepoints(const Source& source, std::span<ProcessReport> processes,
 
   trace::EventCursor cursor = source.reader.events(source.only(types_of(requests, arrivals)));
   while (const trace::Event* event = cursor.next()) {
-    ProcessReport& process = processes[event->process()];
-    Safepoints& own = followed[process.id];
+    ProcessReport& process = source.process(event->process());
+    Safepoints& own = followed[source.place_of(process.id)];
     const Time now = bounded(event->time());
     if (requests.matches(event->type())) {
       finish(process);
@@ -202,21 +200,21 @@ void read_safepoints(const Source& source, std::span<ProcessReport> processes,
       own.current->before_last = std::exchange(own.current->last, now);
     }
   }
-  for (ProcessReport& process : processes) {
+  for (ProcessReport& process : source.processes) {
     finish(process);
-    for (auto& [key, lateness] : followed[process.id].lateness) {
-      lateness.has_namesakes = followed[process.id].shared_names.contains(key.second);
+    for (auto& [key, lateness] : followed[source.place_of(process.id)].lateness) {
+      lateness.has_namesakes =
+          followed[source.place_of(process.id)].shared_names.contains(key.second);
       process.lateness.emplace(arriver_of(key), std::move(lateness));
     }
   }
 }
 
-std::map<std::string_view, SpanTotal> read_phases(const Source& source,
-                                                  model::Symbolizer& symbolizer,
-                                                  std::vector<ExplainedPause>& pauses) {
-  const PauseIndex index(pauses);
-  std::map<std::string_view, SpanTotal> totals;
-  std::vector<std::vector<PhasePart>> parts(pauses.size());
+/// Lists each pause's `parts`, and fills in its workers.
+Totals read_phases(Source source, const PauseIndex& index, std::vector<ExplainedPause>& pauses,
+                   std::vector<std::vector<PhasePart>>& parts) {
+  source.window.sequences = true;
+  Totals totals;
   source.each<domains::gc::Phase>([&](const trace::Event& event, const auto& phase) {
     const Period whole = period_of(event);
     const std::string_view name = domains::symbol_text(source.reader, event.process(), phase.name);
@@ -225,23 +223,42 @@ std::map<std::string_view, SpanTotal> read_phases(const Source& source,
       parts[i].push_back({event.stream(), whole, event.sequence(), inside, name});
     });
   });
-  for (std::size_t i = 0; i < pauses.size(); ++i) split_pause(pauses[i], parts[i]);
-
   source.each<domains::gc::Worker>([&](const trace::Event& event, const auto& work) {
     index.find(
         event.process(), event.stream(), period_of(event),
         [&](std::size_t i, Period inside) { pauses[i].workers[work.worker] += inside.length(); });
   });
+  return totals;
+}
+
+}  // namespace
+
+Totals break_down(std::span<const Source> shares, std::vector<ExplainedPause>& pauses,
+                  Cores cores) {
+  const PauseIndex index(pauses);
+  std::vector<std::vector<PhasePart>> parts(pauses.size());
+  std::vector<Totals> totals(shares.size());
+  cores.for_each(2 * shares.size(), [&](std::size_t task) {
+    const std::size_t share = task / 2;
+    if (task % 2 == 0) return read_safepoints(shares[share], index, pauses);
+    totals[share] = read_phases(shares[share], index, pauses, parts);
+  });
+  for (std::size_t i = 0; i < pauses.size(); ++i) split_pause(pauses[i], parts[i]);
+  return joined(totals);
+}
+
+void find_callers(const trace::Reader& reader, model::Symbolizer& symbolizer,
+                  std::vector<ExplainedPause>& pauses) {
+  const PauseIndex index(pauses);
   // Not only in the window, for a pause may have begun before it.
-  domains::Reader<domains::gc::Caller>(source.reader)
-      .each([&](const trace::Event& event, const auto& caller) {
+  domains::Reader<domains::gc::Caller>(reader).each(
+      [&](const trace::Event& event, const auto& caller) {
         index.find(event.process(), event.stream(), period_of(event), [&](std::size_t i, Period) {
           if (pauses[i].pause.stream != event.stream()) return;
           if (const model::Frame* frame = symbolizer.caller(event.process(), caller.stack))
             pauses[i].caller = frame->text();
         });
       });
-  return totals;
 }
 
 }  // namespace telltale::analysis::gc

@@ -218,7 +218,8 @@ class MemoryFollower {
 
 }  // namespace
 
-void read_memory(const Source& source, std::span<ProcessReport> processes) {
+void read_memory(const Source& source) {
+  const std::span<ProcessReport> processes = source.processes;
   const trace::Reader& reader = source.reader;
   const domains::Reader<domains::gc::Heap> heap(reader);
   const domains::Reader<domains::gc::Allocated> allocated(reader);
@@ -227,23 +228,25 @@ void read_memory(const Source& source, std::span<ProcessReport> processes) {
 
   std::vector<Counters> counters(processes.size());
   heap.each(source.window, [&](const trace::Event& event, const domains::gc::Heap& size) {
-    bool& whole = counters[event.process()].whole_heap;
+    bool& whole = counters[source.place_of(event.process())].whole_heap;
     whole = whole || domains::symbol_text(reader, event.process(), size.space).empty();
   });
   resident.each(source.window, [&](const trace::Event& event, const auto& /*size*/) {
-    counters[event.process()].resident = counters[event.process()].own_resident = true;
+    counters[source.place_of(event.process())].resident =
+        counters[source.place_of(event.process())].own_resident = true;
   });
   watched.each(source.window, [&](const trace::Event& event, const auto& /*sizes*/) {
-    counters[event.process()].resident = true;
+    counters[source.place_of(event.process())].resident = true;
   });
 
   std::vector<MemoryFollower> followers;
   followers.reserve(processes.size());
-  for (ProcessReport& process : processes) followers.emplace_back(process, counters[process.id]);
+  for (ProcessReport& process : processes)
+    followers.emplace_back(process, counters[source.place_of(process.id)]);
   trace::EventCursor cursor =
       reader.events(source.only(types_of(heap, allocated, resident, watched)));
   while (const trace::Event* event = cursor.next()) {
-    MemoryFollower& follower = followers[event->process()];
+    MemoryFollower& follower = followers[source.place_of(event->process())];
     const Time now = bounded(event->time());
     if (heap.matches(event->type())) {
       const domains::gc::Heap size = heap(*event);
@@ -253,12 +256,13 @@ void read_memory(const Source& source, std::span<ProcessReport> processes) {
       follower.allocated(now, allocated(*event).total);
     } else if (resident.matches(event->type())) {
       follower.resident(now, resident(*event).size);
-    } else if (!counters[event->process()].own_resident) {
+    } else if (!counters[source.place_of(event->process())].own_resident) {
       follower.resident(now, watched(*event).anonymous);
     }
   }
   for (const ProcessReport& process : processes) {
-    followers[process.id].finish(process.bounds.from <= reader.processes()[process.id].began);
+    followers[source.place_of(process.id)].finish(process.bounds.from <=
+                                                  reader.processes()[process.id].began);
   }
 }
 

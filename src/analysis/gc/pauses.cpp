@@ -6,7 +6,6 @@
 
 #include "analysis/gc/steps.hpp"
 #include "domains/gc.hpp"
-#include "domains/reader.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
@@ -53,23 +52,22 @@ Time next_round_number(Time number) {
   return leading == 2 ? number / 2 * 5 : std::max<Time>(1, number * 2);
 }
 
-void read_pauses(const trace::Reader& reader, const trace::Filter& window,
-                 std::span<ProcessReport> processes) {
-  domains::Reader<domains::gc::Pause>(reader).each(
-      window, [&](const trace::Event& event, const domains::gc::Pause& pause) {
-        processes[event.process()].pauses.push_back({.time = period_of(event).from,
-                                                     .duration = period_of(event).length(),
-                                                     .process = event.process(),
-                                                     .stream = event.stream(),
-                                                     .cause = pause.cause,
-                                                     .world = pause.scope == TELLTALE_GC_WORLD,
-                                                     .estimated = pause.estimated,
-                                                     .open = event.open()});
-      });
+void read_pauses(const Source& source) {
+  source.each<domains::gc::Pause>([&](const trace::Event& event, const domains::gc::Pause& pause) {
+    source.process(event.process())
+        .pauses.push_back({.time = period_of(event).from,
+                           .duration = period_of(event).length(),
+                           .process = event.process(),
+                           .stream = event.stream(),
+                           .cause = pause.cause,
+                           .world = pause.scope == TELLTALE_GC_WORLD,
+                           .estimated = pause.estimated,
+                           .open = event.open()});
+  });
   const auto earlier = [](const Pause& a, const Pause& b) {
     return std::tie(a.time, a.stream, a.world) < std::tie(b.time, b.stream, b.world);
   };
-  for (ProcessReport& process : processes) {
+  for (ProcessReport& process : source.processes) {
     if (!std::ranges::is_sorted(process.pauses, earlier)) {
       std::ranges::stable_sort(process.pauses, earlier);
     }
@@ -79,7 +77,7 @@ void read_pauses(const trace::Reader& reader, const trace::Filter& window,
 
 std::vector<Pause> read_pauses(const trace::Reader& reader) {
   std::vector<ProcessReport> processes(reader.processes().size());
-  read_pauses(reader, {}, processes);
+  read_pauses({reader, {.sequences = false}, model::Threads(reader), processes});
   std::vector<Pause> pauses;
   for (const ProcessReport& process : processes) {
     pauses.insert(pauses.end(), process.pauses.begin(), process.pauses.end());

@@ -6,21 +6,24 @@
 #include "analysis/gc/steps.hpp"
 #include "domains/gc.hpp"
 #include "model/coverage.hpp"
+#include "model/shares.hpp"
 
 namespace telltale::analysis::gc {
 namespace {
 
-void read_collections(const Source& source, Report& report) {
+/// Returns the totals of their causes.
+Totals read_collections(const Source& source) {
+  Totals causes;
   source.each<domains::gc::Collection>([&](const trace::Event& event, const auto& collection) {
     const Period period = period_of(event);
-    report.processes[event.process()].collections.push_back(
-        {period, collection.cause, collection.generation, event.open() ? 0 : collection.condemned,
-         collection.surviving, collection.promoted});
-    report.causes[domains::symbol_text(source.reader, event.process(), collection.cause)].add(
+    source.process(event.process())
+        .collections.push_back({period, collection.cause, collection.generation,
+                                event.open() ? 0 : collection.condemned, collection.surviving,
+                                collection.promoted});
+    causes[domains::symbol_text(source.reader, event.process(), collection.cause)].add(
         period.from, period.length());
-    ++report.collections;
   });
-  for (ProcessReport& process : report.processes) {
+  for (ProcessReport& process : source.processes) {
     const auto earlier = [](const Collection& a, const Collection& b) {
       return a.period.to < b.period.to;
     };
@@ -31,17 +34,18 @@ void read_collections(const Source& source, Report& report) {
   }
 
   source.each<domains::gc::Generation>([&](const trace::Event& event, const auto& part) {
-    Yield& yield = report.processes[event.process()].generations[part.generation];
+    Yield& yield = source.process(event.process()).generations[part.generation];
     ++yield.collections;
     yield.condemned += part.condemned;
     yield.surviving += part.surviving;
   });
+  return causes;
 }
 
-void read_other_delays(const Source& source, Report& report) {
+void read_other_delays(const Source& source) {
   source.each<domains::gc::Finalizers>([&](const trace::Event& event, const auto& finalizers) {
     const Period period = period_of(event);
-    ProcessReport& process = report.processes[event.process()];
+    ProcessReport& process = source.process(event.process());
     process.finalizers.add(period.from, period.length());
     process.finalized += finalizers.count;
     if (period.length() >= least_watched) process.finalizing[event.stream()].push_back(period);
@@ -51,9 +55,34 @@ void read_other_delays(const Source& source, Report& report) {
   while (const trace::Batch* batch = stalls.next()) {
     for (std::size_t row = 0; row < batch->size; ++row) {
       const Period period = period_of({batch, row});
-      report.processes[batch->process].recorder_stalls.add(period.from, period.length());
+      source.process(batch->process).recorder_stalls.add(period.from, period.length());
     }
   }
+}
+
+std::vector<Source> share_out(const Source& whole) {
+  std::vector<Source> shares;
+  for (model::ProcessShare& share : model::share_by_process(whole.reader)) {
+    Source& source = shares.emplace_back(whole);
+    source.window.streams = std::move(share.streams);
+    source.processes = whole.processes.subspan(share.first, share.end - share.first);
+  }
+  return shares;
+}
+
+void read_spans(std::span<const Source> shares, Cores cores, Report& report) {
+  std::vector<Totals> causes(shares.size());
+  cores.for_each(2 * shares.size(), [&](std::size_t task) {
+    const std::size_t share = task / 2;
+    if (task % 2 == 0) {
+      causes[share] = read_collections(shares[share]);
+    } else {
+      read_pauses(shares[share]);
+      read_other_delays(shares[share]);
+    }
+  });
+  report.causes = joined(causes);
+  for (const auto& [cause, total] : report.causes) report.collections += total.count;
 }
 
 bool bears_on_all_pauses(const model::Limit& limit) {
@@ -119,35 +148,44 @@ void judge(const Source& source, Evidence& evidence, Report& report) {
 }  // namespace
 
 Report analyse(const trace::Reader& reader, const Request& request) {
-  const Source source{
-      reader, {.from = request.window.from, .to = request.window.to}, model::Threads(reader)};
   Report report;
   report.processes.resize(reader.processes().size());
   for (trace::ProcessId id = 0; id < report.processes.size(); ++id) report.processes[id].id = id;
-  read_pauses(reader, source.window, report.processes);
-  read_collections(source, report);
-  read_other_delays(source, report);
+  const model::Threads threads(reader);
+  const Source source{reader,
+                      {.from = request.window.from, .to = request.window.to, .sequences = false},
+                      threads,
+                      report.processes};
+  const std::vector<Source> shares = share_out(source);
+  const Cores cores = request.cores;
+  read_spans(shares, cores, report);
   // Only now, so that it knows of any damage that those scans met.
   const model::Coverage coverage =
       model::Coverage(reader).about({"gc.pause", "gc.collection"}).during(request.window);
-  for (ProcessReport& process : report.processes) measure_time(coverage.of(process.id), process);
+  cores.for_each(1 + shares.size(), [&](std::size_t task) {
+    if (task == 0) {
+      report.pauses = summarise_pauses(report.processes);
+      return;
+    }
+    const Source& share = shares[task - 1];
+    for (ProcessReport& process : share.processes) measure_time(coverage.of(process.id), process);
+    read_memory(share);
+  });
 
-  report.pauses = summarise_pauses(report.processes);
   const bool declared_unseen =
       std::ranges::any_of(coverage.limits(), [](const model::Limit* limit) {
         return limit->sort == model::Lack::unseen && bears_on_all_pauses(*limit);
       });
   report.pauses_unseen = report.pauses.count == 0 && declared_unseen;
   report.longest = choose_longest(report.processes, request.longest);
-  read_memory(source, report.processes);
-  read_safepoints(source, report.processes, report.longest);
+  report.phases = break_down(shares, report.longest, cores);
   Evidence evidence(source);
-  report.phases = read_phases(source, evidence.symbolizer, report.longest);
+  find_callers(reader, evidence.symbolizer, report.longest);
   judge(source, evidence, report);
 
   if (report.longest.size() > request.longest) report.longest.resize(request.longest);
   std::erase_if(report.processes, says_nothing);
-  report.mmu = utilization_curve(report.processes, request.windows);
+  report.mmu = utilization_curve(report.processes, request.windows, cores);
   add_rates(reader, report);
   return report;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analysis/heap/growth.hpp"
+#include "base/cores.hpp"
 #include "base/periods.hpp"
 #include "model/finding.hpp"
 #include "model/threads.hpp"
@@ -63,6 +64,11 @@ struct SpanTotal {
   void add(Time time, Time duration) {
     if (count++ == 0 || duration > longest) longest = duration, longest_at = time;
     total += duration;
+  }
+  void add(const SpanTotal& more) {
+    if (count == 0 || more.longest > longest) longest = more.longest, longest_at = more.longest_at;
+    count += more.count;
+    total += more.total;
   }
 };
 
@@ -231,6 +237,7 @@ struct Request {
   std::vector<Time> windows = {};  ///< Each above 0. None asks for a default curve.
   std::size_t longest = 5;
   Period window = all_time;  ///< A span that reaches into it counts whole, except in shares.
+  Cores cores = {};
 };
 
 /// Memory follows the number of pauses and collections; all other events stream by.

@@ -1,4 +1,4 @@
-// The steps of `analyse`, in order. `processes` has every process of the reader, by id.
+// The steps of `analyse`, in order.
 #pragma once
 
 #include <algorithm>
@@ -44,12 +44,20 @@ double share_of(Number part, Number whole) {
   return part >= whole ? 1 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// What every step reads.
+/// What a step reads, and the reports that it fills in: those of all processes, or of a share.
+/// Steps that run at the same time fill in different members.
 struct Source {
   const trace::Reader& reader;
   trace::Filter window;
-  model::Threads threads;
+  const model::Threads& threads;
+  std::span<ProcessReport> processes;
 
+  [[nodiscard]] std::size_t place_of(trace::ProcessId id) const {
+    return id - processes.front().id;
+  }
+  [[nodiscard]] ProcessReport& process(trace::ProcessId id) const {
+    return processes[place_of(id)];
+  }
   [[nodiscard]] trace::Filter only(std::vector<trace::TypeId> types) const {
     trace::Filter filter = window;
     filter.types = std::move(types);
@@ -60,6 +68,17 @@ struct Source {
     domains::Reader<Fields>(reader).each(window, visit);
   }
 };
+
+using Totals = std::map<std::string_view, SpanTotal>;
+
+/// As if their spans had all been added to one, in turn.
+inline Totals joined(std::span<const Totals> parts) {
+  Totals all;
+  for (const Totals& part : parts) {
+    for (const auto& [name, total] : part) all[name].add(total);
+  }
+  return all;
+}
 
 /// What only a finding needs. Each part is read when it is first asked for.
 class Evidence {
@@ -89,22 +108,19 @@ class Evidence {
 Time next_round_number(Time number);
 
 /// Fills in each process's `pauses` and `inner_stops`.
-void read_pauses(const trace::Reader& reader, const trace::Filter& window,
-                 std::span<ProcessReport> processes);
+void read_pauses(const Source& source);
+/// `processes` has every process of the reader, by id.
 PauseStatistics summarise_pauses(std::span<const ProcessReport> processes);
 /// The `count` longest, longest first, and then each process's longest if it may be a finding.
 std::vector<ExplainedPause> choose_longest(std::span<const ProcessReport> processes,
                                            std::size_t count);
 
 /// Fills in what follows from heap sizes, resident sizes and allocation totals.
-void read_memory(const Source& source, std::span<ProcessReport> processes);
-/// Fills in each process's safepoints and each pause's waiting.
-void read_safepoints(const Source& source, std::span<ProcessReport> processes,
-                     std::vector<ExplainedPause>& pauses);
-/// Splits the pauses and finds their callers. Returns the totals of all phases.
-std::map<std::string_view, SpanTotal> read_phases(const Source& source,
-                                                  model::Symbolizer& symbolizer,
-                                                  std::vector<ExplainedPause>& pauses);
+void read_memory(const Source& source);
+/// Fills in each process's safepoints, and splits the pauses. Returns the totals of all phases.
+Totals break_down(std::span<const Source> shares, std::vector<ExplainedPause>& pauses, Cores cores);
+void find_callers(const trace::Reader& reader, model::Symbolizer& symbolizer,
+                  std::vector<ExplainedPause>& pauses);
 
 /// These two add to the report's `findings` and `unseen`. `longest` is the process's, if chosen.
 void judge_time(const Source& source, const ProcessReport& process, const ExplainedPause* longest,
@@ -116,6 +132,6 @@ void judge_memory(const Source& source, const ProcessReport& process, Evidence& 
 void add_rates(const trace::Reader& reader, Report& report);
 
 std::vector<Utilization> utilization_curve(std::span<const ProcessReport> processes,
-                                           std::vector<Time> windows);
+                                           std::vector<Time> windows, Cores cores);
 
 }  // namespace telltale::analysis::gc

@@ -169,7 +169,7 @@ std::vector<Time> default_windows(Time longest_run) {
 }  // namespace
 
 std::vector<Utilization> utilization_curve(std::span<const ProcessReport> processes,
-                                           std::vector<Time> windows) {
+                                           std::vector<Time> windows, Cores cores) {
   Time longest_run = 0;
   for (const ProcessReport& process : processes) {
     longest_run = std::max(longest_run, process.bounds.length());
@@ -178,11 +178,20 @@ std::vector<Utilization> utilization_curve(std::span<const ProcessReport> proces
 
   std::vector<Utilization> curve(windows.size());
   for (std::size_t i = 0; i < windows.size(); ++i) curve[i].window = windows[i];
-  for (const ProcessReport& process : processes) {
-    if (process.bounds.length() == 0) continue;
+  const auto lengths_in = [&](const ProcessReport& process) {
     std::vector<Time> lengths = windows;
     for (Time& length : lengths) length = std::min(length, process.bounds.length());
-    const std::vector<Periods::Window> worst = worst_windows(process, lengths);
+    return lengths;
+  };
+  std::vector<std::vector<Periods::Window>> by_process(processes.size());
+  cores.for_each(processes.size(), [&](std::size_t i) {
+    if (processes[i].bounds.length() == 0) return;
+    by_process[i] = worst_windows(processes[i], lengths_in(processes[i]));
+  });
+  for (const ProcessReport& process : processes) {
+    if (process.bounds.length() == 0) continue;
+    const std::vector<Time> lengths = lengths_in(process);
+    const std::vector<Periods::Window>& worst = by_process[&process - processes.data()];
     for (std::size_t i = 0; i < windows.size(); ++i) {
       if (lengths[i] < std::min(windows[i], longest_run)) continue;
       const double utilization =

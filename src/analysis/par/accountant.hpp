@@ -10,20 +10,34 @@
 
 namespace telltale::analysis::par {
 
+/// What one thread books. All of it is sums, so it does not matter which streams that thread took.
+struct Accounts {
+  std::vector<SpanTotals> spans;  ///< By the number of their name.
+  std::vector<RankTotals> ranks;  ///< By process.
+  std::vector<Activities> timeline;
+  Activities on_path;
+  Time on_path_after_last_span = 0;
+};
+
 class Accountant {
  public:
-  /// `profile` has its bins, its path, and one of `ranks` for each process.
-  Accountant(const trace::Reader& reader, const Waits& waits, Profile& profile)
-      : streams_(reader.streams()), all_waits_(waits), profile_(profile), paths_(streams_.size()) {
-    for (const Segment& segment : profile.path.segments) paths_[segment.stream].push_back(segment);
+  /// `profile` has its bins.
+  Accountant(const trace::Reader& reader, const Profile& profile, Accounts& accounts)
+      : streams_(reader.streams()),
+        start_(profile.start),
+        bin_length_(profile.bin),
+        accounts_(accounts) {
+    accounts.ranks.resize(reader.processes().size());
+    accounts.timeline.resize(profile.timeline.size());
   }
 
-  void begin_stream(StreamId stream) {
-    rank_ = &profile_.ranks[streams_[stream].process];
-    waits_ = all_waits_[stream];
-    path_ = paths_[stream];
-    bin_ = profile_.timeline.size() - 1;
-    bin_start_ = profile_.start + static_cast<Time>(bin_) * profile_.bin;
+  /// With its waits, and its part of the critical path.
+  void begin_stream(StreamId stream, std::span<const Wait> waits, std::span<const Segment> path) {
+    rank_ = &accounts_.ranks[streams_[stream].process];
+    waits_ = waits;
+    path_ = path;
+    bin_ = accounts_.timeline.size() - 1;
+    bin_start_ = start_ + static_cast<Time>(bin_) * bin_length_;
     next_span_.reset();
   }
 
@@ -31,16 +45,16 @@ class Accountant {
     add_time(rank_->activities[activity], to - from);
     if (!path_.empty() && path_.back().to > from) book_path(from, to, innermost, activity);
     if (!waits_.empty() && waits_.back().until > from) book_waits(from, to, innermost, activity);
-    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= profile_.bin) {
+    for (; from < bin_start_ && bin_ > 0; --bin_, bin_start_ -= bin_length_) {
       if (to <= bin_start_) continue;
-      add_time(profile_.timeline[bin_][activity], to - bin_start_);
+      add_time(accounts_.timeline[bin_][activity], to - bin_start_);
       to = bin_start_;
     }
-    add_time(profile_.timeline[bin_][activity], to - from);
+    add_time(accounts_.timeline[bin_][activity], to - from);
   }
 
   void span(const Span& span, Time exclusive, std::uint32_t /*depth*/) {
-    SpanTotals& totals = profile_.spans[span.name];
+    SpanTotals& totals = accounts_.spans[span.name];
     ++totals.count;
     totals.open += span.open ? 1 : 0;
     add_time(totals.inclusive, span.end - span.start);
@@ -50,7 +64,7 @@ class Accountant {
   }
 
   void blocked_in(const Span& span, Time time) {
-    add_time(profile_.spans[span.name].blocked, time);
+    add_time(accounts_.spans[span.name].blocked, time);
   }
   void without_processor(Time time) { add_time(rank_->run_queue, time); }
 
@@ -70,13 +84,13 @@ class Accountant {
   void book_path(Time from, Time to, const Span* innermost, Activity activity) {
     overlap(path_, &Segment::to, from, to, [&](const Segment&, Time time) {
       rank_->on_path += time;
-      profile_.path.activities[activity] += time;
+      accounts_.on_path[activity] += time;
       if (innermost != nullptr) {
-        profile_.spans[innermost->name].on_path += time;
+        accounts_.spans[innermost->name].on_path += time;
       } else if (next_span_) {
-        profile_.spans[*next_span_].on_path_before += time;
+        accounts_.spans[*next_span_].on_path_before += time;
       } else {
-        profile_.path.after_last_span += time;
+        accounts_.on_path_after_last_span += time;
       }
     });
   }
@@ -86,15 +100,15 @@ class Accountant {
     overlap(waits_, &Wait::until, from, to, [&](const Wait& wait, Time time) {
       if (activity != Activity::idle && activity != Activity::communicating) return;
       add_time(rank_->waited[wait.delay], time);
-      add_time(profile_.ranks[streams_[wait.cause].process].caused, time);
-      add_time(profile_.spans[innermost->name].waiting, time);
+      add_time(accounts_.ranks[streams_[wait.cause].process].caused, time);
+      add_time(accounts_.spans[innermost->name].waiting, time);
     });
   }
 
   const std::vector<trace::Stream>& streams_;
-  const Waits& all_waits_;
-  Profile& profile_;
-  std::vector<std::vector<Segment>> paths_;  ///< By stream.
+  Time start_;
+  Time bin_length_;
+  Accounts& accounts_;
 
   // Of the current stream, as far as the sweep has not passed them.
   RankTotals* rank_ = nullptr;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/par/circumstances.hpp"
+#include "analysis/par/division.hpp"
 #include "model/clocks/alignment.hpp"
 #include "model/coverage.hpp"
 
@@ -64,7 +64,7 @@ class Profiler {
 
   Profile run() {
     lay_out();
-    const Waits waits = find_waits(traffic_);
+    const Waits waits = find_waits(traffic_, options_.cores);
     if (const auto [stream, end] = last_to_finish(); stream != no_stream) {
       profile_.path.segments = find_critical_path(waits, stream, profile_.start, end);
       cut_path_to_window();
@@ -130,54 +130,15 @@ class Profiler {
   }
 
   void sweep_all(const Waits& waits) {
-    Accountant accountant(reader_, waits, profile_);
-    Circumstances circumstances(accountant);
-    model::Sweep plain_sweep(accountant);
-    model::Sweep careful_sweep(circumstances);
-    model::SpanSource source(reader_, from_, to_);
-    std::optional<std::span<const Span>> spans = source.next();
-    for (StreamId id = 0; id < traffic_.streams.size(); ++id) {
-      const auto has_spans = [&] { return spans && source.stream() == id; };
-      while (has_spans() && spans->empty()) spans = source.next();
-      const StreamTraffic& stream = traffic_.streams[id];
-      const bool takes_part = stream.takes_part() && stream.first < to_ && stream.last >= from_;
-      if (!takes_part && !has_spans()) continue;
-
-      const Time end = std::max(takes_part ? within(stream.last) : from_,
-                                has_spans() ? spans->back().end : from_);
-      const Activity inside = stream.has_tasks ? Activity::other : Activity::busy;
-      const auto sweep_with = [&](auto& sweep) {
-        sweep.begin(end, stream.takes_part() ? inside : Activity::other, inside);
-        for (; has_spans(); spans = source.next()) {
-          profile_.spans.resize(source.names().size());
-          sweep.add(*spans);
-          if (options_.progress) options_.progress((1 + source.progress()) / 2);
-        }
-        return sweep.finish(takes_part ? within(stream.first) : end);
-      };
-      const Periods holes = holes_in(id);
-      const std::vector<threads::Slice>& slices = timelines_.of(threads_.of(id)).slices;
-      accountant.begin_stream(id);
-      circumstances.begin_stream(holes.parts(), slices);
-      const bool is_plain = holes.parts().empty() && slices.empty();
-      note_extent(id, is_plain ? sweep_with(plain_sweep) : sweep_with(careful_sweep), end);
+    const auto extents = divide_time(
+        {reader_, {from_, to_}, traffic_, waits, coverage_, threads_, timelines_}, profile_,
+        [&](double done) {
+          if (options_.progress) options_.progress((1 + done) / 2);
+        },
+        options_.cores);
+    for (StreamId id = 0; id < extents.size(); ++id) {
+      if (const auto& extent = extents[id]) note_extent(id, extent->from, extent->to);
     }
-    for (std::size_t i = 0; i < profile_.spans.size(); ++i)
-      profile_.spans[i].name = source.names()[i];
-  }
-
-  /// A limit with no period says that something is missing, and not that everything is.
-  [[nodiscard]] Periods holes_in(StreamId stream) const {
-    if (coverage_.exact()) return {};
-    std::vector<Period> holes;
-    const model::Coverage own = coverage_.of_stream(stream);
-    for (const model::Limit* limit : own.limits()) {
-      const bool is_hole = limit->sort == model::Lack::skipped && limit->period != all_time;
-      if (is_hole || (limit->sort == model::Lack::unseen && limit->subject.starts_with("par"))) {
-        holes.push_back({within(limit->period.from), within(limit->period.to)});
-      }
-    }
-    return Periods(std::move(holes));
   }
 
   void sum_up_threads() {
@@ -246,7 +207,8 @@ std::pair<Traffic, MessageCounts> read_and_count(const trace::Reader& reader,
       reader, [&](std::span<const Message> messages) { tally.add(messages); },
       [&](double fraction) {
         if (options.progress) options.progress(fraction / 2);
-      });
+      },
+      options.cores);
   return {std::move(traffic), tally.finish()};
 }
 

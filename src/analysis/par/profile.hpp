@@ -114,6 +114,7 @@ struct ProfileOptions {
   Time to = time_limit;
   std::size_t routes = Tally::default_max_routes;  ///< In the matrix, at most.
   model::Progress progress = {};
+  Cores cores = {};
 };
 
 /// The types by which time is divided among the activities, as subjects of a Coverage.

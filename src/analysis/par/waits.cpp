@@ -50,31 +50,43 @@ bool is_from_elsewhere(const Arrival& arrival, StreamId stream) {
   return arrival.sender != no_stream && arrival.sender != stream && arrival.sent <= arrival.time;
 }
 
-/// By the stream that waited. A receiver lets a send go on when it posts the receive or, if that is
-/// not enough, when it begins to wait for it.
-std::vector<std::vector<Wait>> find_late_receivers(const Traffic& traffic) {
-  std::vector<std::vector<Wait>> waits(traffic.streams.size());
-  const auto blame = [&](const Hold& hold) {
-    const StreamTraffic& receiver = traffic.streams[hold.receiver];
-    const Arrival& arrival = receiver.arrivals[hold.arrival];
-    const bool ended_sooner = !receiver.postings.empty() && arrival.since > hold.until;
-    const Time came = ended_sooner ? receiver.postings[hold.arrival] : arrival.since;
-    // One comparison, which is seldom true, where two would each be hard to predict.
-    const auto late_by = static_cast<std::uint64_t>(came - hold.from - 1);
-    if (late_by >= static_cast<std::uint64_t>(std::max<Time>(hold.until - hold.from, 0))) return;
-    if (!is_from_elsewhere(arrival, hold.receiver) || hold.stream == hold.receiver) return;
-    waits[hold.stream].push_back({hold.from, came, hold.receiver, Delay::late_receiver});
-  };
-  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
-    const std::vector<Arrival>& arrivals = traffic.streams[stream].arrivals;
-    for (std::uint32_t i = 0; i < arrivals.size(); ++i) {
-      const Time sent = arrivals[i].sent;
-      blame({sent, sent + arrivals[i].blocked * Arrival::blocked_unit, arrivals[i].sender, stream,
-             i});
+/// A wait, and the stream that waited.
+using HeldUp = std::pair<StreamId, Wait>;
+
+/// A receiver lets a send go on when it posts the receive or, if that is not enough, when it begins
+/// to wait for it.
+[[gnu::always_inline]] inline void blame_receiver(const Traffic& traffic, const Hold& hold,
+                                                  std::vector<HeldUp>& found) {
+  const StreamTraffic& receiver = traffic.streams[hold.receiver];
+  const Arrival& arrival = receiver.arrivals[hold.arrival];
+  const bool ended_sooner = !receiver.postings.empty() && arrival.since > hold.until;
+  const Time came = ended_sooner ? receiver.postings[hold.arrival] : arrival.since;
+  // One comparison, which is seldom true, where two would each be hard to predict.
+  const auto late_by = static_cast<std::uint64_t>(came - hold.from - 1);
+  if (late_by >= static_cast<std::uint64_t>(std::max<Time>(hold.until - hold.from, 0))) return;
+  if (!is_from_elsewhere(arrival, hold.receiver) || hold.stream == hold.receiver) return;
+  found.emplace_back(hold.stream, Wait{hold.from, came, hold.receiver, Delay::late_receiver});
+}
+
+Waits find_late_receivers(const Traffic& traffic, Cores cores) {
+  // A task for each stream's arrivals, and one for the holds that are too long for those.
+  std::vector<std::vector<HeldUp>> found(traffic.streams.size() + 1);
+  cores.for_each(found.size(), [&](std::size_t task) {
+    if (task == traffic.streams.size()) {
+      for (const Hold& hold : traffic.holds) {
+        if (hold.receiver != no_stream) blame_receiver(traffic, hold, found[task]);
+      }
+      return;
     }
-  }
-  for (const Hold& hold : traffic.holds) {
-    if (hold.receiver != no_stream) blame(hold);
+    const auto stream = static_cast<StreamId>(task);
+    for (std::uint32_t i = 0; const Arrival& arrival : traffic.streams[stream].arrivals) {
+      const Time until = arrival.sent + arrival.blocked * Arrival::blocked_unit;
+      blame_receiver(traffic, {arrival.sent, until, arrival.sender, stream, i++}, found[task]);
+    }
+  });
+  Waits waits(traffic.streams.size());
+  for (std::vector<HeldUp>& some : found) {
+    for (const auto& [stream, wait] : std::exchange(some, {})) waits[stream].push_back(wait);
   }
   return waits;
 }
@@ -93,32 +105,39 @@ void separate(std::vector<Wait>& waits) {
   std::erase_if(waits, [](const Wait& wait) { return wait.from >= wait.until; });
 }
 
+/// Uses up the stream's arrivals and attendances.
+void list_waits(StreamId id, StreamTraffic& stream, const std::vector<LastComers>& lasts,
+                const std::vector<Wait>& for_receivers, std::vector<Wait>& all) {
+  all.clear();
+  all.reserve(stream.arrivals.size());
+  for (const Arrival& arrival : std::exchange(stream.arrivals, {})) {
+    if (!is_from_elsewhere(arrival, id) || arrival.since >= arrival.sent) continue;
+    all.emplace_back() = {arrival.since, arrival.sent, arrival.sender, Delay::late_sender};
+  }
+  merge_in(all, 0);
+  const std::size_t for_senders = all.size();
+  for (const Attendance& attendance : std::exchange(stream.attendances, {})) {
+    add_collective_waits(attendance, lasts[attendance.collective], all);
+  }
+  merge_in(all, for_senders);
+  all.insert(all.end(), for_receivers.begin(), for_receivers.end());
+  merge_in(all, all.size() - for_receivers.size());
+  separate(all);
+}
+
 }  // namespace
 
-Waits find_waits(Traffic& traffic) {
+Waits find_waits(Traffic& traffic, Cores cores) {
   const std::vector<LastComers> lasts = find_last_comers(traffic);
-  std::vector<std::vector<Wait>> as_sender = find_late_receivers(traffic);
-  Waits waits;
-  std::vector<Wait> own;
-  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
-    own.clear();
-    own.reserve(traffic.streams[stream].arrivals.size());
-    for (const Arrival& arrival : std::exchange(traffic.streams[stream].arrivals, {})) {
-      if (!is_from_elsewhere(arrival, stream) || arrival.since >= arrival.sent) continue;
-      own.emplace_back() = {arrival.since, arrival.sent, arrival.sender, Delay::late_sender};
+  Waits waits = find_late_receivers(traffic, cores);
+  cores.share_out(waits.size(), [&](Tasks& tasks) {
+    std::vector<Wait> all;
+    while (const auto stream = tasks.take()) {
+      list_waits(static_cast<StreamId>(*stream), traffic.streams[*stream], lasts, waits[*stream],
+                 all);
+      waits[*stream] = std::vector(all);  // It takes no more room than it needs.
     }
-    merge_in(own, 0);
-    const std::size_t for_senders = own.size();
-    for (const Attendance& attendance : std::exchange(traffic.streams[stream].attendances, {})) {
-      add_collective_waits(attendance, lasts[attendance.collective], own);
-    }
-    merge_in(own, for_senders);
-    const std::vector<Wait> for_receivers = std::move(as_sender[stream]);
-    own.insert(own.end(), for_receivers.begin(), for_receivers.end());
-    merge_in(own, own.size() - for_receivers.size());
-    separate(own);
-    waits.push_back(own);
-  }
+  });
   return waits;
 }
 

@@ -21,7 +21,7 @@ struct Wait {
 using Waits = std::vector<std::vector<Wait>>;
 
 /// Uses up the arrivals and attendances.
-Waits find_waits(Traffic& traffic);
+Waits find_waits(Traffic& traffic, Cores cores);
 
 struct Segment {
   Time from = 0;

@@ -57,6 +57,12 @@ struct TaskEnd {
   std::uint32_t arrival = 0;  ///< Among the stream's.
 };
 
+/// After these times some of a process's ends may be missing.
+struct SoundUntil {
+  Time sends = time_limit;
+  Time receives = time_limit;
+};
+
 struct Ends {
   std::vector<SendEnd> sends;
   std::vector<ReceiveEnd> receives;

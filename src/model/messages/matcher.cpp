@@ -53,9 +53,7 @@ Matcher::Matcher(const trace::Reader& reader, const Ranks& ranks, Traffic& traff
       receives_from_(reader.processes().size()),
       tasks_from_(reader.processes().size()),
       spawns_(reader.processes().size()),
-      messages_(messages_at_once) {
-  latest_communicator_.number = communicators_[{latest_communicator_.id, 0}];
-}
+      messages_(messages_at_once) {}
 
 void Matcher::add(ProcessId process, Ends& ends, SoundUntil sound_until) {
   assert(process >= first_not_given_);

@@ -13,6 +13,7 @@
 #include <set>
 #include <vector>
 
+#include "model/key_index.hpp"
 #include "model/messages/ends.hpp"
 #include "model/messages/ranks.hpp"
 #include "model/messages/traffic.hpp"
@@ -26,17 +27,7 @@ class Matcher {
           const MessageVisitor& visit);
 
   /// A small number for it.
-  std::uint32_t communicator(std::uint64_t id) {
-    if (id != latest_communicator_.id) [[unlikely]] {
-      latest_communicator_ = {id, communicators_[{id, 0}]};
-    }
-    return latest_communicator_.number;
-  }
-  /// After these times some of a process's ends may be missing.
-  struct SoundUntil {
-    Time sends = time_limit;
-    Time receives = time_limit;
-  };
+  std::uint32_t communicator(std::uint64_t id) { return communicators_[{id, 0}]; }
   /// Sends are in order of time and receives of turn. Leaves `ends` empty.
   void add(ProcessId process, Ends& ends, SoundUntil sound_until);
   /// Reports the ends whose peers never came.
@@ -100,10 +91,6 @@ class Matcher {
   std::set<ProcessId> interrupted_;
 
   KeyIndex communicators_;
-  struct {
-    std::uint64_t id = 0;
-    std::uint32_t number = 0;
-  } latest_communicator_;
 
   Mail<SendEnd> sends_to_;
   Mail<ReceiveEnd> receives_from_;

@@ -7,7 +7,8 @@
 
 namespace telltale::model {
 
-void Requests::settle_sends(std::vector<SendEnd>& sends, Traffic& traffic) {
+void Requests::settle_sends(ProcessTraffic& process) {
+  std::vector<SendEnd>& sends = process.ends.sends;
   constexpr Time too_short_to_have_waited = 1000;
   sort_nearly_sorted(std::span(begun),
                      [](const Begun& request) { return std::pair(request.id, request.time); });
@@ -19,10 +20,10 @@ void Requests::settle_sends(std::vector<SendEnd>& sends, Traffic& traffic) {
     SendEnd& send = sends[request->send];
     if (end.cancelled) {
       any_cancelled = send.cancelled = true;
-      traffic.cancelled_sends.emplace_back(send.stream, send.time);
+      process.cancelled_sends.emplace_back(send.stream, send.time);
     } else {
-      send.hold = static_cast<std::uint32_t>(traffic.holds.size());
-      traffic.holds.push_back({std::max(end.from, send.time), end.until, end.stream});
+      send.hold = static_cast<std::uint32_t>(process.holds.size());
+      process.holds.push_back({std::max(end.from, send.time), end.until, end.stream});
     }
   }
   if (any_cancelled) std::erase_if(sends, [](const SendEnd& send) { return send.cancelled; });
@@ -30,7 +31,8 @@ void Requests::settle_sends(std::vector<SendEnd>& sends, Traffic& traffic) {
   over.clear();
 }
 
-void Requests::settle_receives(const std::vector<ReceiveEnd>& receives, Traffic& traffic) {
+void Requests::settle_receives(const std::vector<ReceiveEnd>& receives,
+                               std::span<StreamTraffic> streams) {
   assert(std::ranges::is_sorted(receives, {}, &ReceiveEnd::turn));
   sort_nearly_sorted(std::span(posted), &Posted::turn);
   auto post = posted.begin();
@@ -38,7 +40,7 @@ void Requests::settle_receives(const std::vector<ReceiveEnd>& receives, Traffic&
     while (post != posted.end() && post->turn < receive.turn) ++post;
     if (post == posted.end()) break;
     if (post->turn != receive.turn) continue;
-    StreamTraffic& stream = traffic.streams[receive.stream];
+    StreamTraffic& stream = streams[receive.stream];
     stream.postings.resize(stream.arrivals.size(), -time_limit);
     stream.postings[receive.arrival] = post->time;
   }

@@ -7,8 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "model/messages/ends.hpp"
-#include "model/messages/traffic.hpp"
+#include "model/messages/process_reader.hpp"
 
 namespace telltale::model {
 
@@ -35,9 +34,9 @@ struct Requests {
 
   /// Gives sends their holds, and removes those that were cancelled. They are still as they were
   /// read.
-  void settle_sends(std::vector<SendEnd>& sends, Traffic& traffic);
+  void settle_sends(ProcessTraffic& process);
   /// Fills in the streams' `postings`. The receives are in order of turn.
-  void settle_receives(const std::vector<ReceiveEnd>& receives, Traffic& traffic);
+  void settle_receives(const std::vector<ReceiveEnd>& receives, std::span<StreamTraffic> streams);
 
   std::vector<Begun> begun;
   std::vector<Over> over;

@@ -1,419 +1,93 @@
 #include "model/messages/traffic.hpp"
 
-#include <cassert>
-#include <tuple>
-#include <utility>
-
-#include "domains/par.hpp"
-#include "domains/reader.hpp"
-#include "model/coverage.hpp"
-#include "model/messages/calls.hpp"
 #include "model/messages/matcher.hpp"
-#include "model/messages/requests.hpp"
-#include "model/nearly_sorted.hpp"
+#include "model/messages/process_reader.hpp"
+#include "model/shares.hpp"
 
 namespace telltale::model {
 namespace {
 
-/// Who waits for whom, by the operation alone.
-Attendance duties_in(std::int64_t operation, bool is_root) {
-  const bool from_root = operation == TELLTALE_PAR_BROADCAST || operation == TELLTALE_PAR_SCATTER ||
-                         operation == TELLTALE_PAR_SIGNAL;
-  const bool to_root = operation == TELLTALE_PAR_GATHER || operation == TELLTALE_PAR_REDUCE;
-  return {.waits = from_root ? !is_root : !to_root || is_root,
-          .awaited = from_root ? is_root : !to_root || !is_root};
-}
-
-bool holds_all_until_all_have_come(const domains::par::Collective& part) {
-  return part.operation == TELLTALE_PAR_BARRIER ||
-         (part.sent != 0 &&
-          (part.operation == TELLTALE_PAR_ALLREDUCE || part.operation == TELLTALE_PAR_ALLGATHER));
-}
-
-/// Whether sends or receives may be missing from among those that are there.
-bool breaks_counting(const Limit& limit) {
-  // A warning says neither what is missing nor when. If it is messages, sizes will mostly disagree.
-  if (limit.cause == Limit::Cause::warning) return false;
-  if (limit.cause == Limit::Cause::after_end || limit.cause == Limit::Cause::tail_missing)
-    return false;
-  return limit.sort == Lack::skipped || limit.sort == Lack::sampled || limit.sort == Lack::unseen;
-}
-
-/// Reads block after block, stream after stream and process after process. The end of each settles
-/// what could not be known before it.
-class TrafficReader {
-  using Batch = trace::Batch;
-  using Call = Calls::Call;
-
+/// Takes one process after another, and gives what they name by their own numbers the job's.
+class Gatherer {
  public:
-  TrafficReader(const trace::Reader& reader, const MessageVisitor& visit)
-      : reader_(reader),
-        roles_(reader),
-        ranks_(reader, roles_),
-        coverage_(Coverage(reader).about({"par.send", "par.receive"})),
-        matcher_(reader, ranks_, traffic_, visit),
-        has_calls_(!roles_.types({Role::call, Role::idle, Role::request}).empty()) {
-    traffic_.streams.resize(reader.streams().size());
-    traffic_.contested_ranks = ranks_.contested();
-    ends_.sends.reserve(most_in_a_stream({Role::send}));
-    ends_.receives.reserve(most_in_a_stream({Role::receive}));
-    arrivals_.reserve(most_in_a_stream({Role::receive, Role::task}));
+  Gatherer(const TrafficSource& source, Traffic& traffic, const MessageVisitor& visit)
+      : traffic_(traffic), matcher_(source.reader, source.ranks, traffic, visit) {}
+
+  void add(ProcessTraffic& process) {
+    number_collectives(process);
+    number_communicators(process);
+    take_holds(process);
+    traffic_.cancelled_sends.insert(traffic_.cancelled_sends.end(), process.cancelled_sends.begin(),
+                                    process.cancelled_sends.end());
+    matcher_.add(process.process, process.ends, process.sound_until);
   }
 
-  Traffic read(const Progress& progress) {
-    trace::BatchCursor cursor = reader_.batches({.types = roles_.par_types()});
-    std::size_t block = 0;
-    while (const Batch* batch = cursor.next()) {
-      if (cursor.position() != block) {
-        block = cursor.position();
-        end_block();
-        if (progress) progress(cursor.progress());
-      }
-      if (batch->stream != stream_) begin_stream(*batch);
-      if (batch->size != 0) add(*batch);
-    }
-    end_block();
-    end_stream();
-    end_process();
+  void finish() {
     matcher_.finish();
     traffic_.collectives = static_cast<std::uint32_t>(collectives_.size());
-    return std::move(traffic_);
   }
 
  private:
-  /// A guess for reserving room, kept low enough that a false count in a file cannot make it fail.
-  [[nodiscard]] std::size_t most_in_a_stream(std::initializer_list<Role> roles) const {
-    std::uint64_t in_all = 0;
-    std::uint64_t longest = 0;
-    for (const trace::TypeId type : roles_.types(roles)) {
-      in_all += reader_.totals().events_by_type[type];
-    }
-    for (const trace::Stream& stream : reader_.streams()) {
-      longest = std::max(longest, stream.events);
-    }
-    return std::min({in_all, longest, reader_.totals().bytes});
-  }
-
-  void begin_stream(const Batch& batch) {
-    assert(stream_ == no_stream || (batch.stream > stream_ && batch.process >= process_));
-    end_stream();
-    if (batch.process != process_) end_process();
-    stream_ = batch.stream;
-    process_ = batch.process;
-    last_task_end_ = -time_limit;
-  }
-
-  void add(const Batch& batch) {
-    const Role role = roles_[batch.type];
-    extend(batch, role);
-    if (role == Role::send) add_sends(batch);
-    if (role == Role::receive) add_receives(batch);
-    if (role == Role::call) add_calls(batch);
-    if (role == Role::idle) calls_.add(batch, [](Call*) {});
-    if (role == Role::request) add_requests(batch);
-    if (role == Role::sent) add_sents(batch);
-    if (role == Role::post) add_posts(batch);
-    if (role == Role::spawn) add_spawns(batch);
-    if (role == Role::task) add_tasks(batch);
-    if (!ranks_.addressable(process_)) return;
-    if (role == Role::collective) add_collectives(batch);
-    if (role == Role::join) add_joins(batch);
-    if (role == Role::await) add_awaits(batch);
-  }
-
-  void extend(const Batch& batch, Role role) {
-    if (is_untimed(batch)) return;
-    Time first = time_limit;
-    Time last = -time_limit;
-    if (batch.durations.empty()) {
-      for (const Time time : batch.times) {
-        std::tie(first, last) = std::pair(std::min(first, time), std::max(last, time));
+  void number_collectives(const ProcessTraffic& process) {
+    auto key = process.collectives.begin();
+    for (const StreamId stream : process.attending) {
+      for (Attendance& attendance : traffic_.streams[stream].attendances) {
+        const std::uint32_t group = groups_[{key->communicator, key->job_and_signaller}];
+        attendance.collective = collectives_[{group, (key++)->number}];
       }
     }
-    for (std::size_t i = 0; i < batch.durations.size(); ++i) {
-      first = std::min(first, batch.times[i]);
-      last = std::max(last, batch.times[i] + batch.durations[i]);
+  }
+
+  void number_communicators(ProcessTraffic& process) {
+    std::vector<std::uint32_t> numbers(process.communicators.size());
+    bool are_the_same = true;
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      numbers[i] = matcher_.communicator(process.communicators.key(i).first);
+      are_the_same = are_the_same && numbers[i] == i;
     }
-    last = bounded(last);
-    StreamTraffic& stream = traffic_.streams[stream_];
-    stream.first = std::min(stream.first, bounded(first));
-    stream.last = std::max(stream.last, last);
-    if (role != Role::idle) stream.last_work = std::max(stream.last_work, last);
-    stream.has_tasks = stream.has_tasks || role == Role::task;
+    if (are_the_same) return;
+    const auto renumber = [&](Channel& on) { on.communicator = numbers[on.communicator]; };
+    for (SendEnd& send : process.ends.sends) renumber(send.channel);
+    for (ReceiveEnd& receive : process.ends.receives) renumber(receive.channel);
   }
 
-  /// Such an event has the time of an earlier one, which may be from before its call.
-  [[nodiscard]] bool is_untimed(const Batch& batch) const {
-    return reader_.types()[batch.type].shape == trace::Shape::untimed;
+  void take_holds(ProcessTraffic& process) {
+    if (process.holds.empty()) return;
+    const auto first = static_cast<std::uint32_t>(traffic_.holds.size());
+    for (SendEnd& send : process.ends.sends) send.hold += send.hold != SendEnd::no_hold ? first : 0;
+    traffic_.holds.insert(traffic_.holds.end(), process.holds.begin(), process.holds.end());
   }
 
-  /// Lists the batch's events, which their owner keeps from `first_item` on, to have their calls
-  /// found.
-  void seek_calls(const Batch& batch, std::size_t first_item, std::vector<Inner>& events) const {
-    if (!has_calls_) return;
-    const bool untimed = is_untimed(batch);
-    Inner* const added = grow(events, batch.size);
-    for (std::size_t i = 0, count = batch.size; i < count; ++i) {
-      added[i] = {batch.sequences[i], untimed ? time_limit : batch.times[i], first_item + i};
-    }
-    merge_by_sequence(events, batch.size);
-  }
-
-  void add_calls(const Batch& batch) {
-    calls_.add(batch, [&](Call* added) {
-      call_.each_row(
-          batch, [&](std::size_t i, const domains::par::Call& call) { added[i].name = call.name; });
-    });
-  }
-
-  void add_sends(const Batch& batch) {
-    seek_calls(batch, ends_.sends.size(), inner_.sends);
-    const Rank own = ranks_.of(process_);
-    SendEnd* const added = grow(ends_.sends, batch.size);
-    send_.each_row(batch, [&](std::size_t i, const domains::par::Send& send) {
-      added[i].time = bounded(batch.times[i]);
-      added[i].bytes = send.size;
-      added[i].channel = {own, std::max(send.receiver, nobody),
-                          matcher_.communicator(send.communicator), send.tag};
-      added[i].stream = stream_;
-    });
-    transfers_ = true;
-  }
-
-  void add_receives(const Batch& batch) {
-    const std::size_t first = arrivals_.size();
-    seek_calls(batch, first, inner_.receives);
-    const Rank own = ranks_.of(process_);
-    ReceiveEnd* const added = grow(ends_.receives, batch.size);
-    Arrival* const arrivals = grow(arrivals_, batch.size);
-    receive_.each_row(batch, [&](std::size_t i, const domains::par::Receive& receive) {
-      added[i] = {static_cast<std::int64_t>(receive.posted),
-                  receive.size,
-                  {std::max(receive.sender, nobody), own,
-                   matcher_.communicator(receive.communicator), receive.tag},
-                  stream_,
-                  static_cast<std::uint32_t>(first + i)};
-      arrivals[i].time = arrivals[i].since = bounded(batch.times[i]);
-    });
-    transfers_ = true;
-  }
-
-  void add_requests(const Batch& batch) {
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      block_requests_.emplace_back(event.sequence(), request_(event).request);
-    }
-  }
-
-  void add_sents(const Batch& batch) {
-    seek_calls(batch, requests_.over.size(), inner_.sents);
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      const domains::par::Sent sent = sent_(event);
-      const Time time = bounded(event.time());
-      requests_.over.push_back({sent.request, time, time, stream_, sent.cancelled});
-    }
-  }
-
-  void add_posts(const Batch& batch) {
-    seek_calls(batch, requests_.posted.size(), inner_.posts);
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      requests_.posted.push_back({static_cast<std::int64_t>(post_(event).posted)});
-    }
-  }
-
-  /// `part` is a collective, a join or an await. Each root's signal is a collective of its own.
-  Attendance& attend(const trace::Event& event, const auto& part) {
-    const Rank signaller = part.operation == TELLTALE_PAR_SIGNAL ? part.root : nobody;
-    const std::uint32_t group =
-        groups_[{part.communicator, pair_of(ranks_.job(process_), signaller)}];
-    Attendance& attendance =
-        attendances_.emplace_back(duties_in(part.operation, part.root == ranks_.of(process_)));
-    attendance.begin = bounded(event.time());
-    attendance.end = end_of(event.time(), event.duration());
-    attendance.collective = collectives_[{group, part.number}];
-    return attendance;
-  }
-
-  void add_collectives(const Batch& batch) {
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      const domains::par::Collective part = collective_(event);
-      attend(event, part).strict = !batch.open && holds_all_until_all_have_come(part);
-    }
-  }
-
-  void add_joins(const Batch& batch) {
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      attend(event, join_(event)).waits = false;
-    }
-  }
-
-  void add_awaits(const Batch& batch) {
-    seek_calls(batch, attendances_.size(), inner_.awaits);
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      attend(event, await_(event)).returning = true;
-    }
-  }
-
-  void add_spawns(const Batch& batch) {
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      const domains::par::Spawn spawn = spawn_(event);
-      ends_.spawns.push_back({spawn.message, spawn.size, bounded(event.time()), stream_, spawn.tag,
-                              as_rank(spawn.receiver)});
-    }
-  }
-
-  void add_tasks(const Batch& batch) {
-    for (trace::Event event{&batch, 0}; event.row < batch.size; ++event.row) {
-      const domains::par::Task task = task_(event);
-      const Time time = bounded(event.time());
-      const Time free_since = std::exchange(last_task_end_, end_of(time, event.duration()));
-      if (task.sender < 0) continue;
-      ends_.tasks.push_back({task.message, task.size, time, stream_, task.tag, task.sender,
-                             static_cast<std::uint32_t>(arrivals_.size())});
-      arrivals_.push_back({.time = time, .since = std::min(free_since, time)});
-    }
-  }
-
-  void end_block() {
-    find_requested_sends();
-    if (calls_.empty()) return;
-    calls_.settle(inner_.sends, [&](std::size_t i, Call& call) {
-      call.fruitful = true;
-      note_blocking(ends_.sends[i], call.end);
-    });
-    calls_.mark_fruitful(inner_.sents);
-    calls_.mark_fruitful(inner_.awaits);
-    calls_.settle(inner_.receives, [&](std::size_t i, Call& call) {
-      call.fruitful = true;
-      calls_.date_up_to(call);
-      arrivals_[i].since = call.waiting_since;
-    });
-    calls_.date_all();
-    calls_.settle(inner_.posts,
-                  [&](std::size_t i, const Call& call) { requests_.posted[i].time = call.start; });
-    calls_.settle(inner_.sents, [&](std::size_t i, const Call& call) {
-      requests_.over[i].from = call.waiting_since;
-      requests_.over[i].until = call.end;
-    });
-    calls_.settle(inner_.awaits, [&](std::size_t i, const Call& call) {
-      attendances_[i].begin = call.waiting_since;
-      attendances_[i].end = call.end;
-    });
-    calls_.end_block();
-  }
-
-  /// A request comes before the end of its send's call, so the send is still listed.
-  void find_requested_sends() {
-    for (const auto& [sequence, id] : block_requests_) {
-      const auto after = std::ranges::upper_bound(inner_.sends, sequence, {}, &Inner::sequence);
-      if (after == inner_.sends.begin()) continue;
-      requests_.begun.push_back({id, ends_.sends[after[-1].item].time, after[-1].item});
-    }
-    block_requests_.clear();
-  }
-
-  void note_blocking(SendEnd& send, Time until) {
-    const Time units = std::max<Time>(until - send.time, 0) / Arrival::blocked_unit;
-    if (units <= Arrival::max_blocked) [[likely]] {
-      send.blocked = static_cast<std::uint32_t>(units);
-      return;
-    }
-    send.hold = static_cast<std::uint32_t>(traffic_.holds.size());
-    traffic_.holds.push_back({send.time, until, send.stream});
-  }
-
-  void end_stream() {
-    if (stream_ == no_stream) return;
-    // Copied, so that each takes no more room than it needs.
-    traffic_.streams[stream_].arrivals = arrivals_;
-    traffic_.streams[stream_].attendances = attendances_;
-    arrivals_.clear();
-    attendances_.clear();
-    inner_ = {};
-    calls_.end_stream();
-    if (std::exchange(transfers_, false)) transferring_.push_back(stream_);
-  }
-
-  /// The time up to which the process's events of that type are all there.
-  [[nodiscard]] Time sound_until(const char* type) const {
-    const Coverage own = coverage_.of(process_).about({type});
-    Time until = time_limit;
-    for (const Limit* limit : own.limits()) {
-      if (!breaks_counting(*limit)) continue;
-      if (limit->stream && !std::ranges::binary_search(transferring_, *limit->stream)) continue;
-      const bool from_start = limit->period.from <= reader_.processes()[process_].start;
-      until = std::min(until, from_start ? -time_limit : limit->period.from);
-    }
-    return until;
-  }
-
-  void end_process() {
-    if (stream_ == no_stream) return;
-    requests_.settle_sends(ends_.sends, traffic_);
-    const auto unnumbered = [](const ReceiveEnd& receive) { return receive.turn == 0; };
-    if (std::ranges::all_of(ends_.receives, unnumbered)) {
-      requests_.posted.clear();
-      for (ReceiveEnd& receive : ends_.receives) {
-        receive.turn = traffic_.streams[receive.stream].arrivals[receive.arrival].time;
-      }
-    }
-    sort_nearly_sorted(std::span(ends_.sends), &SendEnd::time);
-    sort_nearly_sorted(std::span(ends_.receives), &ReceiveEnd::turn);
-    requests_.settle_receives(ends_.receives, traffic_);
-    matcher_.add(process_, ends_, {sound_until("par.send"), sound_until("par.receive")});
-    transferring_.clear();
-  }
-
-  const trace::Reader& reader_;
-  const domains::Reader<domains::par::Call> call_{reader_};
-  const domains::Reader<domains::par::Send> send_{reader_};
-  const domains::Reader<domains::par::Request> request_{reader_};
-  const domains::Reader<domains::par::Sent> sent_{reader_};
-  const domains::Reader<domains::par::Post> post_{reader_};
-  const domains::Reader<domains::par::Receive> receive_{reader_};
-  const domains::Reader<domains::par::Collective> collective_{reader_};
-  const domains::Reader<domains::par::Join> join_{reader_};
-  const domains::Reader<domains::par::Await> await_{reader_};
-  const domains::Reader<domains::par::Spawn> spawn_{reader_};
-  const domains::Reader<domains::par::Task> task_{reader_};
-  const Roles roles_;
-  const Ranks ranks_;
-  const Coverage coverage_;
-  Traffic traffic_;
+  Traffic& traffic_;
   Matcher matcher_;
-  const bool has_calls_;  ///< If not, nothing would ever empty `inner_`.
   KeyIndex groups_;       ///< By communicator, job and a signal's root.
   KeyIndex collectives_;  ///< By group and number.
-
-  // Of the current process.
-  ProcessId process_ = 0;
-  Ends ends_;
-  Requests requests_;
-  std::vector<StreamId> transferring_;  ///< Its streams that have sends or receives.
-
-  // Of the current stream.
-  StreamId stream_ = no_stream;
-  std::vector<Arrival> arrivals_;
-  std::vector<Attendance> attendances_;
-  bool transfers_ = false;
-  Time last_task_end_ = 0;
-  struct {
-    std::vector<Inner> sends;     ///< Their items are in `ends_.sends`,
-    std::vector<Inner> receives;  ///< `arrivals_`,
-    std::vector<Inner> posts;     ///< `requests_.posted`,
-    std::vector<Inner> sents;     ///< `requests_.over`
-    std::vector<Inner> awaits;    ///< and `attendances_`.
-  } inner_;
-
-  // Of the current block.
-  Calls calls_;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> block_requests_;  ///< Sequence and id.
 };
 
 }  // namespace
 
 Traffic read_traffic(const trace::Reader& reader, const MessageVisitor& visit,
-                     const Progress& progress) {
-  return TrafficReader(reader, visit).read(progress);
+                     const Progress& progress, Cores cores) {
+  const TrafficSource source(reader);
+  Traffic traffic;
+  traffic.streams.resize(reader.streams().size());
+  traffic.contested_ranks = source.ranks.contested();
+  Gatherer gatherer(source, traffic, visit);
+  const std::vector<ProcessShare> shares = share_by_process(reader);
+  cores.share_out(shares.size(), [&](Tasks& tasks) {
+    ProcessReader own(source, traffic.streams);
+    while (const auto share = tasks.take()) {
+      const auto processes = own.read(shares[*share].streams, [&](double done) {
+        if (!progress || !tasks.is_first_thread()) return;
+        progress((static_cast<double>(*share) + done) / static_cast<double>(shares.size()));
+      });
+      tasks.in_turn(*share, [&] {
+        for (ProcessTraffic& process : processes) gatherer.add(process);
+      });
+    }
+  });
+  gatherer.finish();
+  return traffic;
 }
 
 std::uint64_t count_early(const Traffic& traffic) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/cores.hpp"
 #include "model/messages/messages.hpp"
 
 namespace telltale::model {
@@ -73,9 +74,10 @@ struct Traffic {
 /// Told how far a scan has come, from 0 to 1.
 using Progress = std::function<void(double)>;
 
-/// One scan of the `par` events.
+/// One scan of the `par` events. Processes are read side by side and matched in order, so `visit`
+/// is called on several threads, one at a time. `progress` is called on this one.
 Traffic read_traffic(const trace::Reader& reader, const MessageVisitor& visit = {},
-                     const Progress& progress = {});
+                     const Progress& progress = {}, Cores cores = {});
 
 /// Matched messages that were received before they were sent.
 std::uint64_t count_early(const Traffic& traffic);

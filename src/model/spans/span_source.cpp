@@ -33,17 +33,24 @@ SpanSource::SpanSource(const trace::Reader& reader, Time from, Time to,
       roles_(reader),
       from_(from),
       to_(to),
-      cursor_(reader.batches(span_filter(reader, types.value_or(roles_.span_types()), from, to))),
-      batch_(cursor_.next()) {}
+      filter_(span_filter(reader, types.value_or(roles_.span_types()), from, to)) {}
+
+void SpanSource::restart(std::vector<StreamId> streams) {
+  filter_.streams = std::move(streams);
+  cursor_.reset();
+  held_.clear();
+}
 
 std::optional<std::span<const Span>> SpanSource::next() {
+  if (!cursor_) batch_ = cursor_.emplace(reader_.batches(filter_)).next();
+  trace::BatchCursor& cursor = *cursor_;
   if (batch_ == nullptr) return std::nullopt;
   stream_ = batch_->stream;
-  const std::size_t block = cursor_.position();
-  const Time horizon = cursor_.horizon();
+  const std::size_t block = cursor.position();
+  const Time horizon = cursor.horizon();
   taken_.clear();
   sequences_.clear();
-  for (; batch_ != nullptr && cursor_.position() == block; batch_ = cursor_.next()) take(*batch_);
+  for (; batch_ != nullptr && cursor.position() == block; batch_ = cursor.next()) take(*batch_);
   put_in_order();
 
   const bool is_last = batch_ == nullptr || batch_->stream != stream_;
@@ -119,6 +126,7 @@ std::uint32_t SpanSource::name_of(trace::TypeId type, std::string_view text) {
   const auto [entry, is_new] = name_ids_.try_emplace(
       {type_name, text.empty() ? type_name : std::string(text), type}, names_.size());
   if (is_new) names_.push_back(entry->first);
+  names_[entry->second].type_id = std::min(names_[entry->second].type_id, type);
   return entry->second;
 }
 

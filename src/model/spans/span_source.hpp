@@ -18,7 +18,7 @@ namespace telltale::model {
 struct SpanName {
   std::string type;
   std::string name;
-  trace::TypeId type_id = 0;  ///< One of the trace's types that are called `type`.
+  trace::TypeId type_id = 0;  ///< The lowest that gave this name.
 
   bool operator<(const SpanName& other) const {
     return std::tie(type, name) < std::tie(other.type, other.name);
@@ -52,10 +52,13 @@ class SpanSource {
   explicit SpanSource(const trace::Reader& reader, Time from = -time_limit, Time to = time_limit,
                       const std::optional<std::vector<trace::TypeId>>& types = {});
 
+  /// Goes on with these streams alone, and keeps the names.
+  void restart(std::vector<StreamId> streams);
+
   /// Some spans of `stream()`, by rising end; the stream's next ones end no later. May be empty.
   std::optional<std::span<const Span>> next();
   [[nodiscard]] StreamId stream() const { return stream_; }
-  [[nodiscard]] double progress() const { return cursor_.progress(); }
+  [[nodiscard]] double progress() const { return cursor_ ? cursor_->progress() : 0; }
   /// Grows as spans are read.
   [[nodiscard]] const std::vector<SpanName>& names() const { return names_; }
 
@@ -69,8 +72,9 @@ class SpanSource {
   Roles roles_;
   Time from_;
   Time to_;
-  trace::BatchCursor cursor_;
-  const trace::Batch* batch_;  ///< The first not yet taken.
+  trace::Filter filter_;
+  std::optional<trace::BatchCursor> cursor_;  ///< Made when it is first needed.
+  const trace::Batch* batch_ = nullptr;       ///< The first not yet taken.
   StreamId stream_ = no_stream;
 
   std::vector<SpanName> names_;

@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "base/cores.hpp"
 #include "viewer/timeline/blocks.hpp"
 #include "viewer/timeline/search.hpp"
-#include "viewer/timeline/workers.hpp"
 
 namespace telltale::view {
 namespace {
@@ -145,9 +145,9 @@ std::vector<Tally> tally(const trace::Reader& reader, Names& names,
     by_stream[block->stream].push_back(block);
   std::mutex mutex;
   std::map<std::uint32_t, Tally> sums;
-  share_out(by_stream.size(), [&](const auto& take) {
+  Cores().share_out(by_stream.size(), [&](Tasks& tasks) {
     Tallier tallier(reader, names, window);
-    while (const auto stream = take()) tallier.count_stream(by_stream[*stream], stop);
+    while (const auto stream = tasks.take()) tallier.count_stream(by_stream[*stream], stop);
     const std::lock_guard lock(mutex);
     tallier.add_to(sums);
   });

@@ -1,9 +1,12 @@
 #include "viewer/timeline/timeline.hpp"
 
-#include "viewer/timeline/workers.hpp"
+#include "base/cores.hpp"
 
 namespace telltale::view {
 namespace {
+
+/// Each has buffers of its own, and more would draw no screen sooner.
+constexpr std::size_t most_painters = 8;
 
 /// A picture decodes up to three leaves of each row on the screen. With few rows the leaves can be
 /// larger, which makes the summaries smaller.
@@ -75,9 +78,9 @@ void Timeline::summarise_rows(std::deque<Row>& rows, const std::stop_token& stop
     for (std::size_t i = 0; i < row.leaves(); ++i) jobs.push_back({row.leaf(i), &row, i});
   }
   std::ranges::sort(jobs, {}, [](const Job& job) { return job.leaf.window.from; });
-  share_out(jobs.size(), [&](const auto& take) {
+  Cores().at_most(most_painters).share_out(jobs.size(), [&](Tasks& tasks) {
     Painter painter(reader_, names_);
-    for (auto number = take(); number && !stop.stop_requested(); number = take()) {
+    for (auto number = tasks.take(); number && !stop.stop_requested(); number = tasks.take()) {
       const Job& job = jobs[*number];
       job.row->summarise(job.index, painter, store_, known);
       work_done_ += job.leaf.events;
@@ -93,9 +96,9 @@ double Timeline::progress() const {
 std::vector<Picture> Timeline::draw(std::span<const RowId> rows, Window window,
                                     unsigned shift) const {
   std::vector<Picture> pictures(rows.size());
-  share_out(rows.size(), [&](const auto& take) {
+  Cores().at_most(most_painters).share_out(rows.size(), [&](Tasks& tasks) {
     Painter painter(reader_, names_);
-    while (const auto number = take()) {
+    while (const auto number = tasks.take()) {
       pictures[*number] = row(rows[*number]).draw(window, shift, painter);
     }
   });

@@ -1,0 +1,1 @@
+telltale_add_tests(base_tests telltale_base)
