@@ -1,8 +1,9 @@
 // Merges blocks into one order of events.
 //
-// A block waits until its earliest bound is reached. If it then overlaps no other, its events are
-// given where they lie, and otherwise they go through a pool. When the pool outgrows its memory a
-// horizon is set: what lies beyond it is dropped, and those blocks wait to be decoded again.
+// A block waits until its earliest bound is reached. Its events are then given where they lie, for
+// as long as they come in long stretches, and otherwise they go through a pool. When the pool
+// outgrows its memory a horizon is set: what lies beyond it is dropped, and those blocks wait to be
+// decoded again.
 #include <algorithm>
 #include <queue>
 
@@ -27,6 +28,18 @@ struct BlockState {
   bool was_decoded = false;
 };
 
+/// Events of the latest block to be decoded, still where they lie.
+struct Held {
+  std::span<const Slot> slots;
+  std::uint32_t block = 0;
+  bool gave_a_stretch = false;
+
+  [[nodiscard]] std::size_t count_up_to(Rank last) const {
+    const auto is_in = [&](const Slot& slot) { return Rank{slot.key, block} <= last; };
+    return static_cast<std::size_t>(std::ranges::partition_point(slots, is_in) - slots.begin());
+  }
+};
+
 Filter with_places(Filter filter, Order order) {
   filter.times = filter.times || order != Order::stream;
   filter.sequences = true;
@@ -40,9 +53,9 @@ struct EventCursor::State {
 
   const Event* next() {
     do {
-      if (!lone_.empty()) {
-        event_ = {&block_.rows().batches[lone_.front().batch], lone_.front().row};
-        lone_ = lone_.subspan(1);
+      if (!stretch_.empty()) {
+        event_ = {&block_.rows().batches[stretch_.front().batch], stretch_.front().row};
+        stretch_ = stretch_.subspan(1);
         return &event_;
       }
       if (const Batch* const batch = pool_.next()) {
@@ -60,7 +73,8 @@ struct EventCursor::State {
  private:
   [[gnu::noinline]] bool refill();
   std::size_t load_next();
-  void add_to_pool(std::uint32_t number, std::uint32_t index);
+  bool serve_held();
+  void pool_held();
   void move_horizon();
   void wait(Rank rank, std::uint32_t index);
   Rank next_waiting();
@@ -73,7 +87,8 @@ struct EventCursor::State {
   std::vector<BlockState> states_;
   std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting_;
   OrderedBlock block_;
-  std::span<const Slot> lone_;  ///< The rest of `block_`, if that is given where it lies.
+  std::span<const Slot> stretch_;  ///< Of `block_`: the events that are being given.
+  Held held_;                      ///< Those after them.
   MergePool pool_;
   std::size_t memory_limit_;
   Event event_;
@@ -123,15 +138,16 @@ Rank EventCursor::State::next_waiting() {
 
 /// False at the end.
 bool EventCursor::State::refill() {
-  pool_.tidy();
-  std::size_t loaded = 0;
-  for (Rank next = next_waiting(); !waiting_.empty(); next = next_waiting()) {
+  pool_.end_round();
+  for (std::size_t loaded = 0;; loaded += load_next()) {
+    if (!held_.slots.empty() && serve_held()) return true;
+    const Rank next = next_waiting();
+    if (waiting_.empty()) break;
     if (pool_.empty() && next > horizon_) move_horizon();
-    const bool is_needed = pool_.empty() || next < pool_.least();
-    const bool is_wanted = next.key <= pool_.reach() && loaded < pool_.round_size();
+    // A round ends where the next block begins, so a pool of many needs many at a time.
+    const bool is_needed = next < pool_.least();
+    const bool is_wanted = loaded != 0 && loaded < pool_.visit_cost() && next.key <= pool_.reach();
     if (next > horizon_ || !(is_needed || is_wanted)) break;
-    loaded += load_next();
-    if (!lone_.empty()) return true;
   }
   if (pool_.empty()) return false;
   pool_.begin_round(next_waiting());
@@ -147,38 +163,50 @@ std::size_t EventCursor::State::load_next() {
   const Block& block = *blocks_[rank.block];
   block_.load(block, selection_, rank.key);
   const std::span<const Slot> slots = block_.slots();
-  const Time last_key = slots.empty() ? rank.key : slots.back().key;
   if (!std::exchange(state.was_decoded, true) && follows(rank.block + 1)) {
-    wait({last_key, rank.block + 1}, 0);
+    wait({slots.empty() ? rank.key : slots.back().key, rank.block + 1}, 0);
   }
   passed_ += block.count - index;
-  if (index >= slots.size()) return block.count;
-  if (pool_.empty() && Rank{last_key, rank.block} < next_waiting()) {
-    lone_ = slots.subspan(index);
-  } else {
-    add_to_pool(rank.block, index);
-  }
+  held_ = {slots.subspan(std::min<std::size_t>(index, slots.size())), rank.block};
   return block.count;
 }
 
-void EventCursor::State::add_to_pool(std::uint32_t number, std::uint32_t index) {
+/// Readies the held block's next stretch, or the round that lies before that. If neither is worth
+/// while, its events go to the pool, and this gives false.
+bool EventCursor::State::serve_held() {
+  constexpr std::size_t least_stretch = 32;
+  const Rank own{held_.slots.front().key, held_.block};
+  const Rank next = next_waiting();
+  if (held_.gave_a_stretch && pool_.least() < std::min(own, next)) {
+    pool_.begin_round(std::min(own, next));
+    return true;
+  }
+  const std::size_t count = held_.count_up_to(std::min(next, pool_.least()));
+  const bool is_long = count >= least_stretch || count == held_.slots.size();
+  if (!is_long || count < pool_.visit_cost()) {
+    pool_held();
+    return false;
+  }
+  stretch_ = held_.slots.first(count);
+  held_ = {held_.slots.subspan(count), held_.block, true};
+  return true;
+}
+
+void EventCursor::State::pool_held() {
   const auto drop = [this](Rank rank, std::uint32_t from) {
     const std::uint16_t waited_at = states_[rank.block].waits_at;
     passed_ -= std::min<std::uint32_t>(waited_at, blocks_[rank.block]->count) - from;
     wait(rank, from);
   };
-  const std::span<const Slot> rest = block_.slots().subspan(index);
-  const auto beyond = std::ranges::partition_point(rest, [&](const Slot& slot) {
-    return Rank{slot.key, number} <= horizon_;
-  });
-  const std::span kept(rest.begin(), beyond);
-  if (beyond != rest.end())
-    drop({beyond->key, number}, index + static_cast<std::uint32_t>(kept.size()));
-  if (kept.empty()) return;
+  const Held held = std::exchange(held_, {});
+  const auto index = static_cast<std::uint32_t>(held.slots.data() - block_.slots().data());
+  const auto kept = static_cast<std::uint32_t>(held.count_up_to(horizon_));
+  if (kept < held.slots.size()) drop({held.slots[kept].key, held.block}, index + kept);
+  if (kept == 0) return;
 
-  const Block& block = *blocks_[number];
-  pool_.add(number, {store_.streams[block.stream].process, block.stream, block.first_sequence},
-            block_.rows(), kept, index);
+  const Block& block = *blocks_[held.block];
+  pool_.add(held.block, {store_.streams[block.stream].process, block.stream, block.first_sequence},
+            block_.rows(), held.slots.first(kept), index);
   if (pool_.memory() > memory_limit_ && pool_.live_memory() > memory_limit_ / 8 * 7) {
     horizon_ = pool_.halve(drop);
     peak_memory_ = 0;

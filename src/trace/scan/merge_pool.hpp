@@ -46,8 +46,10 @@ class MergePool {
 
   // The rest are for between rounds.
 
-  /// Forgets the events of the round that is over.
-  void tidy();
+  /// Forgets the events of the round that is over, if there was one.
+  void end_round() {
+    if (!after_round_.empty()) tidy();
+  }
   /// Takes some events of a block that has none here. The first is the block's `index`-th.
   void add(std::uint32_t block, const Unpacker::Origin& origin, const Rows& rows,
            std::span<const Slot> slots, std::uint32_t index);
@@ -68,14 +70,12 @@ class MergePool {
   [[nodiscard]] std::size_t live_memory() const {
     return memory() - (top_ - live_words_) * sizeof(std::uint64_t);
   }
-  /// Of the earliest event.
+  /// Of the earliest event; after all others if there is none.
   [[nodiscard]] Rank least() const { return least_; }
-  /// How far the next round would like to reach, to have `round_size` events.
+  /// How far the next round would like to reach, to have enough events.
   [[nodiscard]] Time reach() const { return plus(least_.key, period_); }
-  /// Enough to pay for a visit to every lane.
-  [[nodiscard]] std::size_t round_size() const {
-    return std::max(least_round_size, events_for_a_visit * lanes_.size());
-  }
+  /// How many events pay for a round's visit to every block.
+  [[nodiscard]] std::size_t visit_cost() const { return events_for_a_visit * lanes_.size(); }
 
  private:
   static constexpr std::size_t least_round_size = 2048;
@@ -109,6 +109,8 @@ class MergePool {
   static constexpr std::size_t lane_overhead =
       2 * (sizeof(Lane) + sizeof(Place)) + 4 * events_for_a_visit * sizeof(Entry);
 
+  [[nodiscard]] std::size_t round_size() const { return std::max(least_round_size, visit_cost()); }
+  void tidy();
   void advance(const Lane& lane, Place& place) const;
   [[nodiscard]] Rank middle() const;
   bool take_up_to(Rank bound);

@@ -122,11 +122,18 @@ Time bursts(Time last, std::mt19937_64& random) {
   constexpr Time hour = 3'600'000'000'000;
   return random() % 200 == 0 ? (last / hour + 1) * hour : last + static_cast<Time>(random() % 2);
 }
+/// Long stretches of one stream, with others' odd events among them.
+Time sprints(Time last, std::mt19937_64& random) {
+  const bool is_sprinting = last % 2 != 0;
+  if (is_sprinting) return last + (random() % 400 == 0 ? 1 : 2);
+  return last + 2 * static_cast<Time>(random() % 5000) + (random() % 100 == 0 ? 1 : 0);
+}
 Time anywhere(Time /*last*/, std::mt19937_64& random) {
   return static_cast<Time>(random()) / 4 * 3;
 }
 
-INSTANTIATE_TEST_SUITE_P(Paces, Merging, testing::Values(steady, all_at_once, bursts, anywhere));
+INSTANTIATE_TEST_SUITE_P(Paces, Merging,
+                         testing::Values(steady, all_at_once, bursts, sprints, anywhere));
 
 }  // namespace
 }  // namespace telltale::test
