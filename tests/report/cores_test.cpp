@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "analysis/heap/profile.hpp"
 #include "report/gc/gc.hpp"
 #include "report/profile/profile_json.hpp"
 #include "support/text_trace.hpp"
@@ -53,6 +54,8 @@ class ManyRanks : public testing::Test {
     script.add("{}us [main] gc.phase 50us name=phase{}", start + 20, (rank + round) % 4);
     script.add("{}us [main] gc.collection 80us cause=cause{}", start + 20, rank % 2);
     script.add("{}us [main] gc.pause {}us scope=world", start, 100 + random() % 4000);
+    script.add("{}us [main] heap.alloc address={} size={}", start + 4500, 4096 * (round + 1),
+               1 + rank);
     script.add("{}us [main] gc.heap used={}", start + 5000, 1000 * rank + round);
   }
 
@@ -97,6 +100,19 @@ TEST_F(ManyRanks, AReportOnPausesIsTheSameOnAnyNumberOfCores) {
     json.object([&] { report::add_gc(json, reader, found, true); });
     if (first.empty()) first = text;
     EXPECT_EQ(text, first) << cores << " cores";
+  }
+}
+
+TEST_F(ManyRanks, EachHeapIsReplayedApartOnAnyNumberOfCores) {
+  const trace::Reader reader = script.read();
+  for (const std::size_t cores : {1, 7}) {
+    const auto heaps = analysis::heap::profile(reader, {.cores = Cores(cores)});
+    ASSERT_EQ(heaps.size(), ranks);
+    for (std::size_t i = 0; i < heaps.size(); ++i) {
+      const std::size_t rank = ranks - 1 - i;  // The highest peak is first.
+      EXPECT_EQ(heaps[i].process, rank);
+      EXPECT_EQ(heaps[i].total.at_peak.bytes, rounds * (1 + rank));
+    }
   }
 }
 

@@ -173,27 +173,32 @@ std::vector<Profile> profile(const trace::Reader& reader, const Request& request
   const std::vector<std::uint64_t> resident = resident_peaks(reader, request.window);
   std::vector<Profile> profiles;
   for (const auto& [id, streams] : streams_by_process) {
-    const auto done = static_cast<double>(profiles.size());
     Profile& one = profiles.emplace_back();
     one.process = id;
     one.peak_resident = resident[id];
     one.stack_interval = stack_interval_of(reader.processes()[id]);
-    Ledger ledger(reader.processes()[id], request.window,
-                  collections.contains(id) ? std::optional(collections.at(id)) : std::nullopt, one);
-    ObjectReplay replay(ledger, one);
-    lifetimes::HeapEvents source(reader, streams, request.window.to);
-    for (auto events = source.next(); !events.empty(); events = source.next()) {
-      for (const lifetimes::HeapEvent& event : events) {
-        ledger.advance(event.time);
-        event.pass_to(replay);
-      }
-      if (request.progress) {
-        request.progress((done + source.progress()) /
-                         static_cast<double>(streams_by_process.size()));
-      }
-    }
-    ledger.finish();
   }
+  request.cores.share_out(profiles.size(), [&](Tasks& tasks) {
+    while (const auto number = tasks.take()) {
+      Profile& one = profiles[*number];
+      const trace::ProcessId id = one.process;
+      Ledger ledger(reader.processes()[id], request.window,
+                    collections.contains(id) ? std::optional(collections.at(id)) : std::nullopt,
+                    one);
+      ObjectReplay replay(ledger, one);
+      lifetimes::HeapEvents source(reader, streams_by_process.at(id), request.window.to);
+      for (auto events = source.next(); !events.empty(); events = source.next()) {
+        for (const lifetimes::HeapEvent& event : events) {
+          ledger.advance(event.time);
+          event.pass_to(replay);
+        }
+        if (!request.progress || !tasks.is_first_thread()) continue;
+        request.progress((static_cast<double>(*number) + source.progress()) /
+                         static_cast<double>(profiles.size()));
+      }
+      ledger.finish();
+    }
+  });
   std::erase_if(profiles,
                 [](const Profile& one) { return one.origins.empty() && one.unknown_frees == 0; });
 

@@ -15,6 +15,7 @@
 
 #include "analysis/heap/growth.hpp"
 #include "analysis/heap/stack_sampling.hpp"
+#include "base/cores.hpp"
 #include "model/coverage.hpp"
 #include "model/symbols/symbolizer.hpp"
 #include "telltale/reader.hpp"
@@ -84,6 +85,7 @@ struct Request {
   Period window = all_time;
   std::optional<std::uint64_t> process = {};  ///< All, if not given.
   std::function<void(double fraction)> progress = {};
+  Cores cores = {};  ///< Each replays one process at a time.
 };
 
 /// Of each process with objects, the highest peak first. Memory follows the live objects and the
