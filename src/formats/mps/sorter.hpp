@@ -30,8 +30,11 @@ class Sorter {
   void release(Take take) {
     close_batch(entries_.size());
     sort(entries_);
-    for (const Entry& entry : entries_) {
-      const char* const bytes = bytes_.data() + entry.second;
+    constexpr std::size_t lookahead = 64;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      if (i + lookahead < entries_.size())
+        __builtin_prefetch(&bytes_[entries_[i + lookahead].second]);
+      const char* const bytes = bytes_.data() + entries_[i].second;
       take(Record{&table_[Record{.bytes = bytes}.code()], bytes});
     }
     entries_.clear();

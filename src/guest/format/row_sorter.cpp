@@ -112,6 +112,10 @@ inline bool RowSorter::take_known_rows(Bytes rows, std::size_t& position) {
   const std::size_t last = rows.size() - read_size;
   // In registers: for all the compiler knows, each store below could change a member.
   const std::size_t run_count = run_count_;
+  const SortedRun* const runs = runs_;
+  std::uint16_t* const order = order_;
+  RowOffset* const offsets = offsets_;
+  std::uint64_t* const ticks = ticks_;
   std::size_t count = count_;
   std::size_t at = position;
   for (; at <= last; ++count) {
@@ -121,12 +125,12 @@ inline bool RowSorter::take_known_rows(Bytes rows, std::size_t& position) {
     const std::uint32_t size = load<std::uint16_t>(row + 2);
     const std::uint16_t index = run_of_tag_[tag];
     if (__builtin_expect(index >= run_count, 0)) break;
-    const SortedRun& run = runs_[index];
+    const SortedRun& run = runs[index];
     if (__builtin_expect((tag << 16 | size) - run.least_key > run.data_limit, 0)) break;
     if (__builtin_expect(at + size > rows.size(), 0)) break;
-    order_[count] = index;
-    offsets_[count] = static_cast<RowOffset>(at);
-    ticks_[count] = NearEnd ? 0 : load<std::uint64_t>(row + row_header_size);
+    order[count] = index;
+    offsets[count] = static_cast<RowOffset>(at);
+    ticks[count] = NearEnd ? 0 : load<std::uint64_t>(row + row_header_size);
     at += size;
   }
   count_ = count;
