@@ -62,7 +62,7 @@ void time_processes(long count) {
   constexpr long processes = 64;
   write_pauses(count, processes);
   std::printf("gc over %ld pauses in %ld processes\n", count, processes);
-  show_cores({TOOL, "gc", trace_path});
+  show_cores("gc", {TOOL, "gc", trace_path});
 }
 
 void time_gc(long count) {

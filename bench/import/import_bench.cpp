@@ -61,7 +61,7 @@ void compare_with_peer(const char* what, const char* make, const char* peer) {
 }
 
 void run_all(std::uint64_t bytes, std::uint64_t large_bytes, const std::string& mps_log) {
-  constexpr int runs = 3;
+  constexpr int runs = 5;
   const auto mps = [&](std::uint64_t size, bool as_text) {
     return [=](const auto& folder) { return repeat_mps_log(folder, mps_log, size, as_text); };
   };

@@ -53,9 +53,9 @@ void measure_rate(double scale) {
   std::puts("`telltale lifetimes` on 10 million objects");
   for (const double live : {1e4, 1e6}) {
     HeapWorkload(heap_trace).write_churn(scaled(1e7, scale), scaled(live, scale), true);
-    const Usage usage = run_lifetimes();
+    Usage usage;
     const std::string what = std::to_string(scaled(live, scale)) + " live";
-    show_analysis(what, usage.cpu_seconds);
+    show_analysis(what, median_of(5, [&] { return (usage = run_lifetimes()).cpu_seconds; }));
     show(what + ": peak memory", usage.peak_mb, "MiB");
   }
 }

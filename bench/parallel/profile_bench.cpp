@@ -61,7 +61,7 @@ std::uint64_t read_merged(OTF2_Reader* reader, const otf2::Definitions& definiti
 }
 
 void compare_with_bare_read(const std::string& how, const std::string& anchor, auto read,
-                            double ours) {
+                            const Usage& ours) {
   std::uint64_t records = 0;
   const auto read_all = [&] {
     OTF2_Reader* reader = OTF2_Reader_Open(anchor.c_str());
@@ -74,10 +74,12 @@ void compare_with_bare_read(const std::string& how, const std::string& anchor, a
     OTF2_Reader_Close(reader);
   };
   const double theirs =
-      median_of(3, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all); });
+      median_of(5, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all); });
   show("libotf2's bare read, " + how, static_cast<double>(records) / 1e6 / theirs,
        "M records/CPU-s (a span is two)");
-  show("  its time over profile's", theirs / ours, "times", Bound::at_least, 1.2);
+  show("  its time over profile's CPU time", theirs / ours.cpu_seconds, "times", Bound::at_least,
+       1.2);
+  show("  and over profile's wall time", theirs / ours.wall_seconds, "times", Bound::at_least, 1.2);
 }
 
 double millions_of_events(const std::string& path) {
@@ -94,9 +96,14 @@ double megabytes_under(const std::string& folder) {
 
 void measure_parquet(const std::string& tool, const std::string& job) {
   const std::string data_set = scratch + "/parquet";
-  const Usage usage = run_quietly({tool, "export", "--to", "parquet", "-o", data_set, job});
+  Usage usage;
+  const double seconds = median_of(5, [&] {
+    std::filesystem::remove_all(data_set);
+    usage = run_quietly({tool, "export", "--to", "parquet", "-o", data_set, job});
+    return usage.cpu_seconds;
+  });
   const double events = millions_of_events(job);
-  show_rate("export to Parquet", events / usage.cpu_seconds, 2);
+  show_rate("export to Parquet", events / seconds, 2);
   show("  peak memory", usage.peak_mb, "MB");
   show("  size of the traces", megabytes_under(job) / events, "bytes/event");
   show("  size of the data set", megabytes_under(data_set) / events, "bytes/event");
@@ -108,12 +115,9 @@ void measure_rate(const std::string& tool, const Command& generate) {
   run_quietly(generate);
   run_quietly({tool, "export", "--to", "otf2", "-o", anchor, generate[1]});
   run_quietly({tool, "convert", "-o", converted, anchor});
-  const double ours = median_of(3, [&] {
-    return run_quietly({tool, "profile", "--json", converted}).cpu_seconds;
-  });
   show("events in the converted trace", millions_of_events(converted), "M");
-  show_rate("profile", millions_of_events(converted) / ours, 20);
-  show_cores({tool, "profile", "--json", converted});
+  const Usage ours = show_cores("profile", {tool, "profile", "--json", converted});
+  show_rate("profile", millions_of_events(converted) / ours.cpu_seconds, 20);
   compare_with_bare_read("merged", anchor, read_merged, ours);
   compare_with_bare_read("location by location", anchor, read_each_location, ours);
   measure_parquet(tool, generate[1]);

@@ -62,9 +62,10 @@ void measure(const Shape& shape, std::uint64_t events, const std::string& path) 
   const double opening = seconds_in(CLOCK_PROCESS_CPUTIME_ID, [&] { reader.emplace(path); });
   const double millions = static_cast<double>(reader.value().totals().events) / 1e6;
   const auto rate_of = [&](auto&& read) {
-    return millions / seconds_in(CLOCK_PROCESS_CPUTIME_ID, [&] {
-             if (read(reader.value()) != sum) throw trace::Error("wrong values");
-           });
+    const auto check = [&] {
+      if (read(reader.value()) != sum) throw trace::Error("wrong values");
+    };
+    return millions / median_of(5, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, check); });
   };
   const auto show_for_workload = [&](const char* what, double value, const char* unit, Bound bound,
                                      double target) {

@@ -60,14 +60,15 @@ Usage run(Command command, auto&& take) {
           static_cast<double>(used.ru_maxrss) / 1024};
 }
 
-/// How well a command uses the cores. The target is for two.
-inline void show_cores(const Command& command) {
+/// How well a command uses the cores; the target is for two. Returns its median run.
+inline Usage show_cores(const std::string& what, const Command& command) {
   std::vector<Usage> usages(5);
   for (Usage& usage : usages) usage = run(command, [](std::string_view) {});
   std::ranges::sort(usages, {}, &Usage::wall_seconds);
   const Usage& usage = usages[usages.size() / 2];
-  show("wall time", usage.wall_seconds, "s");
+  show(what + ", wall time", usage.wall_seconds, "s");
   show("  over CPU time", usage.wall_seconds / usage.cpu_seconds, "times", Bound::at_most, 0.6);
+  return usage;
 }
 
 }  // namespace telltale::bench
