@@ -89,7 +89,7 @@ class Merging : public testing::TestWithParam<Pace> {
         const std::string text(number % 4000 == 0 ? 600'000 : random_() % 20, 'x');
         event.duration = static_cast<Time>(random_() % 50);
         writer.emit_span(stream, types_[2], event.time, event.duration, {text, number, ""});
-        event.fields = text + ' ' + word + ' ';
+        event.fields.assign(text).append(" ").append(word).append(" ");
       } else {
         const std::vector<trace::Value> values(number % 4 == 1 ? wide_fields : 1, number);
         writer.emit(stream, types_[number % 4 == 1 ? 1 : 0], event.time, values);
