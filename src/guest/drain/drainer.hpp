@@ -14,8 +14,10 @@ class TraceAccess : public ring::FileListener {
  public:
   /// The descriptor that it last had, which may be stale or negative.
   [[nodiscard]] virtual int descriptor() const { return -1; }
-  /// Opens the file afresh, and keeps a copy for `descriptor`. Sets errno on failure.
+  /// Opens the file afresh, and keeps it. Sets errno on failure.
   virtual ring::Descriptor reopen(ring::FileIdentity /*wanted*/) { return ring::Descriptor(); }
+  /// Keeps a copy for `descriptor`. Whoever makes a file calls this, as its name may be moved.
+  virtual void keep(int /*file*/) {}
 
  protected:
   ~TraceAccess() = default;

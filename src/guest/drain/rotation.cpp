@@ -85,6 +85,7 @@ int rotate(Output& old_part) {
   make_current(new_part, now);
   check_clock(drainer, true);
   finish_part(old_part, was);
+  drainer.access.keep(file.get());  // Only now, for it replaces the old part's descriptor.
   drainer.access.on_rotated(finished.c_str(), drainer.ring);
 
   const std::uint64_t keep = drainer.ring.constants().rotation.keep;
@@ -123,6 +124,8 @@ void replace_deleted_file(const Output& deleted) {
   const std::int64_t covers_from = drainer.header().trace.covers_from.get();
   fresh.write_opening(covers_from);
   make_current(fresh, covers_from);
+  made.locked = ring::Descriptor();  // A host takes the lock anew as it keeps the file.
+  drainer.access.keep(made.file.get());
 }
 
 }  // namespace telltale::drain

@@ -79,7 +79,7 @@ drain::Drainer Ward::drainer() {
 ring::Descriptor Ward::reopen(ring::FileIdentity wanted) {
   ring::Descriptor file = ring::open_known(trace_path_.c_str(), wanted, ring::trace_flags);
   if (file.ok() && ring::recording_of(file.get()) == recording()) {
-    trace_ = ring::duplicate(file.get(), 0);
+    keep(file.get());
     return file;
   }
   // The ring names a file that is not this recording's. The one in hand is, unless it is finished.
@@ -98,7 +98,6 @@ void Ward::on_snapshot(const char* draft, const ring::Ring& ring) {
 }
 
 void Ward::on_rotated(const char* finished, const ring::Ring& ring) {
-  current_trace();  // Now, while the name surely leads to it.
   if (means_.listener != nullptr) means_.listener->on_rotated(finished, ring);
 }
 

@@ -66,6 +66,7 @@ class Ward final : public drain::TraceAccess {
 
   [[nodiscard]] int descriptor() const override { return trace_.get(); }
   ring::Descriptor reopen(ring::FileIdentity wanted) override;
+  void keep(int file) override { trace_ = ring::duplicate(file, 0); }
   void on_snapshot(const char* draft, const ring::Ring& ring) override;
   void on_rotated(const char* finished, const ring::Ring& ring) override;
 

@@ -91,14 +91,19 @@ ring::Descriptor HostOutput::reopen(ring::FileIdentity wanted) {
                          .place = recording_.header().watcher_place.get()},
                         reply, given, ring::second);
     file = std::move(given[0]);
-  } else if (wanted != trace_.identity()) {
-    const ring::Descriptor locked = ring::open_known(path.c_str(), wanted, O_RDWR);
+  }
+  if (file.ok()) keep(file.get());
+  errno = error;
+  return file;
+}
+
+void HostOutput::keep(int file) {
+  if (const auto identity = ring::identity_of(file); identity && *identity != trace_.identity()) {
+    const ring::Descriptor locked = ring::open_known(path.c_str(), *identity, O_RDWR);
     if (ring::take_lock(locked.get(), ring::trace_lock) == ring::Lock::free)
       hold_lock(locked.get());
   }
-  if (file.ok()) trace_.keep(file.get());
-  errno = error;
-  return file;
+  trace_.keep(file);
 }
 
 DrainTurn::DrainTurn(Recording& recording, Purpose purpose)

@@ -30,6 +30,7 @@ class HostOutput final : public drain::TraceAccess {
   [[nodiscard]] int checked_descriptor() const { return trace_.get(); }
   [[nodiscard]] int descriptor() const override { return trace_.unchecked(); }
   ring::Descriptor reopen(ring::FileIdentity wanted) override;
+  void keep(int file) override;
 
   /// The wanted name until it is open. With callbacks, only snapshots are named after it.
   ring::Path path;

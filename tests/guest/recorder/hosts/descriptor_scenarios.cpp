@@ -1,6 +1,7 @@
 // Hosts that treat every descriptor as theirs.
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,13 +72,6 @@ SCENARIO(start_with_open_files) {
   REQUIRE(is_locked_against_a_child(locked));
 }
 
-void await_file(const char* path) {
-  for (int waited = 0; access(path, F_OK) != 0; waited += 5) {
-    REQUIRE(waited < 20000);
-    sleep_ms(5);
-  }
-}
-
 bool holds_deleted_trace() {
   for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
     for (const auto& entry : std::filesystem::directory_iterator(thread.path() / "fd")) {
@@ -107,12 +101,12 @@ SCENARIO(outlive_old_parts) {
   emit_until([] { return !holds_deleted_trace(); });
 }
 
-/// Emits nothing between the last rotation and the move.
+/// Moves the folder the moment that the new file has its name, before the rotation is over.
 SCENARIO(move_rotated_trace) {
   emit_ticks(0, 10);
   REQUIRE(telltale::flush() == 0);
-  await_file("before/t.part-000001.tell");
-  while (access("before/t.tell.next", F_OK) == 0) sleep_ms(1);
+  while (access("before/t.part-000001.tell", F_OK) != 0) sched_yield();
+  while (access("before/t.tell.next", F_OK) == 0) sched_yield();
   REQUIRE(rename("before", "after") == 0);
   emit_ticks(0, 10, 10);
 }
