@@ -1,6 +1,9 @@
 #include "base/cores.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <array>
 #include <future>
 #include <vector>
 
@@ -30,7 +33,12 @@ void Tasks::give_up() {
   turned_.notify_all();
 }
 
-Cores::Cores() : count_(std::thread::hardware_concurrency()) {}
+// Not hardware_concurrency, which also counts those that an affinity mask forbids.
+Cores::Cores() {
+  std::array<cpu_set_t, 8> allowed{};  // Linux has at most 8,192 processors.
+  sched_getaffinity(0, sizeof allowed, allowed.data());
+  count_ = static_cast<std::size_t>(CPU_COUNT_S(sizeof allowed, allowed.data()));
+}
 
 Cores Cores::at_most(std::size_t count) const { return Cores(std::min(count_, count)); }
 

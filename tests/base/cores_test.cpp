@@ -1,6 +1,7 @@
 #include "base/cores.hpp"
 
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include <latch>
 #include <numeric>
@@ -21,6 +22,23 @@ TEST(Cores, RunAsManyThreadsAsTheyHaveAndEachTaskOnce) {
   });
   EXPECT_EQ(first_threads, 1);
   EXPECT_EQ(std::count(runs.begin(), runs.end(), 1), runs.size());
+}
+
+TEST(Cores, AreByDefaultThoseThatTheAffinityMaskAllows) {
+  const auto threads_used = [] {
+    std::atomic<int> threads = 0;
+    Cores().share_out(10'000, [&](Tasks&) { ++threads; });
+    return threads.load();
+  };
+  std::thread([&] {
+    cpu_set_t allowed;
+    ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    EXPECT_EQ(threads_used(), CPU_COUNT(&allowed));
+    CPU_ZERO(&allowed);
+    CPU_SET(sched_getcpu(), &allowed);
+    ASSERT_EQ(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+    EXPECT_EQ(threads_used(), 1);
+  }).join();
 }
 
 TEST(Cores, StepsInTurnComeInOrder) {
