@@ -60,7 +60,7 @@ void read_other_delays(const Source& source) {
   }
 }
 
-std::vector<Source> share_out(const Source& whole) {
+std::vector<Source> shares_of(const Source& whole) {
   std::vector<Source> shares;
   for (model::ProcessShare& share : model::share_by_process(whole.reader)) {
     Source& source = shares.emplace_back(whole);
@@ -156,7 +156,7 @@ Report analyse(const trace::Reader& reader, const Request& request) {
                       {.from = request.window.from, .to = request.window.to, .sequences = false},
                       threads,
                       report.processes};
-  const std::vector<Source> shares = share_out(source);
+  const std::vector<Source> shares = shares_of(source);
   const Cores cores = request.cores;
   read_spans(shares, cores, report);
   // Only now, so that it knows of any damage that those scans met.
