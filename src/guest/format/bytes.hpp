@@ -47,6 +47,13 @@ constexpr std::size_t max_number_size = 10;
 constexpr std::uint64_t zigzag(std::uint64_t bits) { return (bits << 1) ^ (0 - (bits >> 63)); }
 constexpr std::uint64_t unzigzag(std::uint64_t code) { return (code >> 1) ^ (0 - (code & 1)); }
 
+/// LEB128, where there is known to be room. Returns its end.
+inline std::uint8_t* put_unchecked_number(std::uint8_t* out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<std::uint8_t>(value | 0x80);
+  *out++ = static_cast<std::uint8_t>(value);
+  return out;
+}
+
 class ByteWriter {
  public:
   explicit ByteWriter(Buffer buffer) : buffer_(buffer) {}

@@ -45,22 +45,18 @@ class ColumnReader {
   /// Every call but the last asks for a multiple of `group_size` values.
   void take(Values out);
   /// The column was sound, and exactly its values have been taken.
-  [[nodiscard]] bool finished() const { return in_.ok() && in_.rest().empty() && taken_ == count_; }
+  [[nodiscard]] bool finished() const {
+    return state_.in.ok() && state_.in.rest().empty() && taken_ == count_;
+  }
 
  private:
   void inflate_planes(Workspace& workspace);
   void take_from_planes(Values out);
-  void read_coding();
-  void take_wide(const std::uint8_t* packed, unsigned width, Values out);
-  void take_group(Values out);
 
   const Kernels& kernels_;
-  ByteReader in_;
-  std::size_t slack_;
+  Unpacking state_;
   std::size_t count_;
   std::size_t taken_ = 0;
-  std::uint64_t previous_ = 0;
-  Coding coding_;
   bool archived_;
   bool zigzag_ = false;
   Bytes planes_;

@@ -27,8 +27,7 @@ class ColumnWriter {
   ColumnWriter(std::uint8_t* room, const Kernels& kernels, Bounds bounds)
       : kernels_(kernels),
         payload_(room + max_column_header_size),
-        out_(payload_),
-        bounds_(bounds) {}
+        packing_{.out = payload_, .needs_bounds = bounds == Bounds::needed} {}
 
   /// Every call but the last gives a multiple of `group_size` values.
   void add(std::span<const std::uint64_t> values);
@@ -36,24 +35,13 @@ class ColumnWriter {
   std::uint8_t* finish(std::uint8_t* start);
 
   /// Of the values so far, taken as signed; if bounds are needed.
-  [[nodiscard]] const Range& range() const { return range_; }
+  [[nodiscard]] const Range& range() const { return packing_.range; }
 
  private:
-  bool put_as_before(const std::uint64_t* group, std::size_t count);
-  void put_surveyed(const std::uint64_t* group, std::size_t count);
-  void put_wide(const std::uint64_t* group, std::size_t count, unsigned width);
-  void put_narrow(std::uint8_t& code, const Fields& fields, std::size_t count, unsigned width);
-
   const Kernels& kernels_;
   std::uint8_t* payload_;
-  std::uint8_t* out_;
   std::size_t count_ = 0;
-  std::uint64_t previous_ = 0;
-  Coding coding_;
-  Range range_;
-  unsigned low_width_ = 0;       ///< Where a whole group is split, if that pays.
-  unsigned trusted_groups_ = 0;  ///< How many more may try the coding without a survey.
-  Bounds bounds_;
+  Packing packing_;
 };
 
 /// A whole packed column. Returns its end.

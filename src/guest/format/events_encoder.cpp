@@ -162,21 +162,24 @@ class BlockEncoder {
 
   /// For each row, which of `repeats_` its value is.
   [[gnu::noinline]] Values choose_values(Offsets offsets, std::size_t place) {
-    repeats_.start(rows_);
+    // For all the compiler knows, each store below could change a member.
     const Bytes rows = rows_;
+    std::uint32_t* const data_offsets = data_offsets_;
+    std::uint64_t* const values = values_;
     std::size_t room = data_room_;
     for (std::size_t i = 0; i < offsets.size(); ++i) {
-      const std::uint32_t offset = data_offsets_[i];
+      const std::size_t offset = data_offsets[i];
       std::size_t length = load<std::uint32_t>(&rows[offsets[i] + place]);
       // Limited again, as the rows of a live ring can change after they were checked.
-      if (length > rows.size() - offset || length > room) [[unlikely]]
+      if (__builtin_expect(offset + length > rows.size(), 0) || __builtin_expect(length > room, 0))
         length = 0;
-      data_offsets_[i] = offset + static_cast<std::uint32_t>(length);
+      data_offsets[i] = static_cast<std::uint32_t>(offset + length);
       room -= length;
-      values_[i] = repeats_.find(offset, length);
+      values[i] = offset << 32 | length;
     }
     data_room_ = room;
-    return {values_, offsets.size()};
+    repeats_.choose(rows, {values, offsets.size()});
+    return {values, offsets.size()};
   }
 
   void put_variable_field(Offsets offsets, std::size_t place, std::uint8_t type) {

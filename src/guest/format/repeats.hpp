@@ -16,21 +16,15 @@ class Repeats {
         offsets_(memory.take<std::uint32_t>(max_events_in(row_bytes))),
         lengths_(memory.take<std::uint64_t>(max_events_in(row_bytes))) {}
 
-  void start(Bytes rows) {
+  /// Each of `values` is an offset in `rows`, above a length of 32 bits. It becomes which distinct
+  /// value that is, from 1; or 0 if it is the next.
+  void choose(Bytes rows, std::span<std::uint64_t> values) {
     rows_ = rows;
     count_ = size_ = 0;
-  }
-
-  /// Which distinct value this is, from 1; or 0, having noted that it is the next.
-  [[gnu::always_inline]] std::size_t find(std::uint32_t offset, std::size_t length) {
-    if (__builtin_expect(length > sizeof(Key) || offset + end_size > rows_.size(), 0)) {
-      return find_awkward(offset, length);
+    while (!(values = values.subspan(choose_known(values))).empty()) {
+      values[0] = find_or_add(static_cast<std::uint32_t>(values[0] >> 32), values[0] & UINT32_MAX);
+      values = values.subspan(1);
     }
-    const Key key = key_of(rows_.data() + offset, length);
-    std::uint16_t& entry = entry_for(key.hash());
-    const std::size_t known = entry;
-    return __builtin_expect(holds(known, key, length), 1) ? known + 1
-                                                          : add(entry, key, offset, length);
   }
 
   // Of the distinct values.
@@ -93,8 +87,24 @@ class Repeats {
     return 0;
   }
 
-  /// For a value that is longer than its key, or too near the end of the rows.
-  [[gnu::noinline]] std::size_t find_awkward(std::uint32_t offset, std::size_t length) {
+  /// Returns how many it took: it stops at a value that is new, longer than its key, or too near
+  /// the end of the rows.
+  [[gnu::always_inline]] std::size_t choose_known(std::span<std::uint64_t> values) const {
+    const Repeats known = *this;  // In registers, as no store can change a copy.
+    std::size_t i = 0;
+    for (; i < values.size(); ++i) {
+      const std::size_t offset = values[i] >> 32;
+      const std::size_t length = values[i] & UINT32_MAX;
+      if (length > sizeof(Key) || offset + end_size > known.rows_.size()) break;
+      const Key key = key_of(known.rows_.data() + offset, length);
+      const std::size_t entry = known.entry_for(key.hash());
+      if (!known.holds(entry, key, length)) break;
+      values[i] = entry + 1;
+    }
+    return i;
+  }
+
+  std::size_t find_or_add(std::uint32_t offset, std::size_t length) {
     const Bytes value = rows_.subspan(offset, length);
     std::array<std::uint8_t, end_size> padded{};
     if (length < end_size) std::copy_n(value.data(), length, padded.begin());

@@ -26,13 +26,20 @@ class LengthFields {
 
   /// The size that they give a row; 0 if one is not a whole number of elements.
   [[nodiscard]] std::uint64_t size_of(const std::uint8_t* row) const {
-    std::uint64_t size = fixed_size_;
-    for (const Field& field : std::span(fields_).first(count_)) {
-      const auto length = load<std::uint32_t>(row + field.place);
-      if ((length & field.odd_bytes) != 0) return 0;
-      size += length;
-    }
-    return size;
+    return size_from(std::span(fields_).first(count_), row);
+  }
+
+  /// Where the first of these rows is whose stated size is another, or else `rows.size()`.
+  [[nodiscard]] std::size_t first_misfit(Bytes rows, std::span<const RowOffset> offsets) const {
+    const auto search = [&](const auto fields) {
+      for (const std::size_t offset : offsets) {
+        if (size_from(fields, &rows[offset]) != stated_size(&rows[offset])) [[unlikely]]
+          return offset;
+      }
+      return rows.size();
+    };
+    // One such field is usual, and needs no inner loop.
+    return count_ == 1 ? search(std::array{fields_[0]}) : search(std::span(fields_).first(count_));
   }
 
  private:
@@ -40,6 +47,16 @@ class LengthFields {
     std::uint16_t place;
     std::uint16_t odd_bytes;
   };
+
+  [[nodiscard]] std::uint64_t size_from(const auto& fields, const std::uint8_t* row) const {
+    std::uint64_t size = fixed_size_;
+    for (const Field& field : fields) {
+      const auto length = load<std::uint32_t>(row + field.place);
+      if ((length & field.odd_bytes) != 0) return 0;
+      size += length;
+    }
+    return size;
+  }
 
   std::size_t fixed_size_;
   std::size_t count_ = 0;
@@ -102,39 +119,43 @@ void RowSorter::take_large_row(Bytes rows, const Layouts& layouts) {
   if (run.has_ticks) ticks_[tick_count_++] = load<std::uint64_t>(rows.data() + row_header_size);
 }
 
-// Neither a branch nor the address of a store depends here on which type comes next. Returns
-// whether it reached the end. Only `NearEnd`, for the last few bytes, has no room for a stamp.
+// Neither a branch nor the address of a store depends here on which type comes next, and all that
+// the loop needs fits in registers. Only `NearEnd`, for the last few bytes, has no room for a
+// stamp. Returns whether it reached the end, which the last row may overrun.
 template <bool NearEnd>
-inline bool RowSorter::take_known_rows(Bytes rows, std::size_t& position) {
+[[gnu::noinline]] bool RowSorter::take_known_rows(Bytes rows, std::size_t& position) {
   constexpr std::size_t read_size = row_header_size + (NearEnd ? 0 : sizeof *ticks_);
   constexpr std::size_t prefetch_distance = 2048;
-  if (rows.size() < read_size) return true;
-  const std::size_t last = rows.size() - read_size;
-  // In registers: for all the compiler knows, each store below could change a member.
+  if (position + read_size > rows.size()) return true;
+  const auto first = reinterpret_cast<std::uintptr_t>(rows.data());
+  const std::uintptr_t last = first + rows.size() - read_size;
+  // For all the compiler knows, each store below could change a member.
+  const std::uint16_t* const run_of_tag = run_of_tag_;
   const std::size_t run_count = run_count_;
   const SortedRun* const runs = runs_;
   std::uint16_t* const order = order_;
   RowOffset* const offsets = offsets_;
   std::uint64_t* const ticks = ticks_;
   std::size_t count = count_;
-  std::size_t at = position;
-  for (; at <= last; ++count) {
-    const std::uint8_t* const row = rows.data() + at;
-    prefetch(reinterpret_cast<std::uintptr_t>(row) + prefetch_distance);
-    const std::uint32_t tag = load<std::uint16_t>(row);
+  std::uintptr_t at = first + position;
+  do {
+    const auto* const row = reinterpret_cast<const std::uint8_t*>(at);
     const std::uint32_t size = load<std::uint16_t>(row + 2);
-    const std::uint16_t index = run_of_tag_[tag];
-    if (__builtin_expect(index >= run_count, 0)) break;
-    const SortedRun& run = runs[index];
-    if (__builtin_expect((tag << 16 | size) - run.least_key > run.data_limit, 0)) break;
-    if (__builtin_expect(at + size > rows.size(), 0)) break;
-    order[count] = index;
-    offsets[count] = static_cast<RowOffset>(at);
+    // Each row waits for this load, so it goes first, from an address that needs no addition.
+    asm volatile("" : : "r"(size) : "memory");
+    prefetch(at + prefetch_distance);
+    offsets[count] = static_cast<RowOffset>(at - first);
     ticks[count] = NearEnd ? 0 : load<std::uint64_t>(row + row_header_size);
+    const std::uint32_t tag = load<std::uint16_t>(row);
+    const std::size_t index = order[count] = run_of_tag[tag];
+    if (__builtin_expect(index >= run_count, 0)) break;
+    if (__builtin_expect((tag << 16 | size) - runs[index].least_key > runs[index].data_limit, 0))
+      break;
     at += size;
-  }
+    ++count;
+  } while (at <= last);
   count_ = count;
-  position = at;
+  position = at - first;
   return at > last;
 }
 
@@ -148,6 +169,7 @@ void RowSorter::take_rows(Bytes rows, const Layouts& layouts) {
       break;
     last_run_began = position;
   }
+  if (position > rows.size()) --count_;
   sort_offsets();
   keep_only_ticks();
 }
@@ -179,14 +201,8 @@ void RowSorter::keep_only_ticks() {
 std::size_t RowSorter::first_row_with_bad_lengths(Bytes rows) const {
   std::size_t first = rows.size();
   for (const SortedRun& run : runs()) {
-    if (run.data_limit == 0) continue;
-    const LengthFields lengths(run);
-    for (const std::size_t offset : offsets(run)) {
-      if (lengths.size_of(&rows[offset]) != stated_size(&rows[offset])) [[unlikely]] {
-        first = std::min(first, offset);
-        break;
-      }
-    }
+    if (run.data_limit != 0)
+      first = std::min(first, LengthFields(run).first_misfit(rows, offsets(run)));
   }
   return first;
 }

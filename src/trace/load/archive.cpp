@@ -8,6 +8,7 @@
 #include <new>
 
 #include "guest/format/column_writer.hpp"
+#include "guest/format/portable_steps.hpp"
 
 namespace telltale::trace {
 namespace {
@@ -56,7 +57,8 @@ class Planes {
   void split(std::span<const std::uint64_t> values, std::uint8_t mode) {
     const bool delta = (mode & format::mode_delta) != 0;
     const bool zigzag = (mode & format::mode_zigzag) != 0;
-    const format::Survey survey = survey_column(values);
+    const format::Survey survey =
+        format::PortableSteps::survey(values.data(), values.size(), values[0]);
     const auto shift = static_cast<unsigned>(std::countr_zero(survey.delta_bits)) % 64;
     const std::int64_t least = delta ? survey.deltas.min : survey.values.min;
     head_ = {mode | shift, 0, static_cast<std::int64_t>(values[0]), zigzag ? 0 : least};
@@ -102,18 +104,6 @@ class Planes {
   [[nodiscard]] format::Bytes bytes() const { return bytes_; }
 
  private:
-  static format::Survey survey_column(std::span<const std::uint64_t> values) {
-    format::Survey all;
-    for (std::size_t i = 0; i < values.size(); i += format::group_size) {
-      const format::Survey group = format::best_kernels().survey(
-          &values[i], std::min(format::group_size, values.size() - i), values[i == 0 ? 0 : i - 1]);
-      all.values.cover(group.values);
-      all.deltas.cover(group.deltas);
-      all.delta_bits |= group.delta_bits;
-    }
-    return all;
-  }
-
   format::PlanesHead head_;
   std::vector<std::uint64_t> fields_;
   ByteVector bytes_;
