@@ -196,6 +196,20 @@ constexpr auto number_rules = [] {
   return rules;
 }();
 
+[[gnu::always_inline]] inline bool store_numbers(unsigned char* out, const std::uint8_t* field,
+                                                 std::span<const telltale_value> values) {
+  for (const telltale_value& value : values) {
+    const NumberRule& rule = number_rules[*field++];
+    const auto bits =
+        format::load<std::uint64_t>(reinterpret_cast<const char*>(&value) + rule.place);
+    if (value.type != rule.value_type || ((bits + rule.bias) & rule.forbidden) != 0) [[unlikely]]
+      return false;
+    format::store(out, bits);
+    out += rule.size;
+  }
+  return true;
+}
+
 /// The commonest call: an instant whose values are all numbers of just its fields' types. It checks
 /// them as it stores them, and calls nothing. If it declines, nothing has changed.
 [[gnu::always_inline]] inline bool emit_numbers(const telltale_type* type,
@@ -215,17 +229,13 @@ constexpr auto number_rules = [] {
       telltale_row_open(&row, gate, layout.fields_size, 1) == 0) {
     return false;
   }
-  bool fits = telltale_has_room(row.cursor, row.next_position, DirectValues::overreach) != 0;
-  for (const std::uint8_t* field = layout.field_types.data(); fits && count != 0; --count) {
-    const NumberRule& rule = number_rules[*field++];
-    const auto bits =
-        format::load<std::uint64_t>(reinterpret_cast<const char*>(values) + rule.place);
-    fits = (values++)->type == rule.value_type && ((bits + rule.bias) & rule.forbidden) == 0;
-    format::store(row.fields, bits);
-    row.fields += rule.size;
+  if (telltale_has_room(row.cursor, row.next_position, DirectValues::overreach) == 0 ||
+      !store_numbers(row.fields, layout.field_types.data(), {values, count})) {
+    telltale_cursor_release(row.cursor);
+    return false;
   }
-  fits ? telltale_row_commit(&row) : telltale_cursor_release(row.cursor);
-  return fits;
+  telltale_row_commit(&row);
+  return true;
 }
 
 [[gnu::always_inline]] inline bool emit_directly(const telltale_type* type,
