@@ -15,6 +15,8 @@ function(telltale_configure target)
                                                ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  # Or position-independent code may inline no function that another library could replace.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   if(CMAKE_UNITY_BUILD)
     # In a unity build g++ takes every source file for a header.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
