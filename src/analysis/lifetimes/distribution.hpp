@@ -12,10 +12,11 @@ class Distribution {
  public:
   void add(std::uint64_t value, std::uint64_t times = 1) {
     const std::size_t bucket = bucket_of(value);
-    if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
+    if (bucket >= buckets_.size()) [[unlikely]]
+      extend_to(bucket);
     buckets_[bucket] += times;
     count_ += times;
-    sum_ += static_cast<double>(value) * static_cast<double>(times);
+    sum_ += __uint128_t{value} * times;
     max_ = std::max(max_, value);
   }
 
@@ -29,7 +30,9 @@ class Distribution {
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t max() const { return max_; }
-  [[nodiscard]] double mean() const { return count_ == 0 ? 0 : sum_ / static_cast<double>(count_); }
+  [[nodiscard]] double mean() const {
+    return count_ == 0 ? 0 : static_cast<double>(sum_) / static_cast<double>(count_);
+  }
 
   /// The least value with `percent` of all at or below it, rounded down to five binary digits.
   [[nodiscard]] std::uint64_t percentile(std::uint64_t percent) const {
@@ -44,8 +47,10 @@ class Distribution {
  private:
   static constexpr std::size_t steps = 16;  ///< Buckets for each doubling.
 
+  [[gnu::noinline]] void extend_to(std::size_t bucket) { buckets_.resize(bucket + 1); }
+
   static std::size_t bucket_of(std::uint64_t value) {
-    const std::size_t shift = std::bit_width(value / (2 * steps));
+    const std::size_t shift = std::bit_width(value / steps | 1) - 1;
     return shift * steps + (value >> shift);
   }
   static std::uint64_t least_in(std::size_t bucket) {
@@ -54,7 +59,7 @@ class Distribution {
 
   std::vector<std::uint64_t> buckets_;
   std::uint64_t count_ = 0;
-  double sum_ = 0;
+  __uint128_t sum_ = 0;
   std::uint64_t max_ = 0;
 };
 

@@ -15,7 +15,7 @@ void ShadowHeap::checkpoint() {
   housekeep();
 }
 
-void ShadowHeap::kill_unreferenced() {
+[[gnu::noinline, gnu::flatten]] void ShadowHeap::kill_unreferenced() {
   while (!dropped_.empty()) {
     const Handle handle = dropped_.back();
     dropped_.pop_back();
@@ -35,6 +35,19 @@ void ShadowHeap::kill_unreferenced() {
 /// Keeps memory in proportion to the live heap. A collection costs as much as the heap is large,
 /// so as many allocations pass between two.
 void ShadowHeap::housekeep() {
+  if (forgets_dead_) forget_oldest_dead();
+  const std::uint64_t cost = living_ + flags_.size() / 16 + 1;
+  if (undecided_ && cost <= tuning_.eager_work) {
+    tuning_.eager_work -= cost;
+  } else if (serial_ - serial_at_housekeeping_ < next_interval_) {
+    return;
+  }
+  catch_up();
+}
+
+// These two are out of line, so that the usual checkpoint saves no registers.
+
+[[gnu::noinline]] void ShadowHeap::forget_oldest_dead() {
   while (kept_dead_.size() > tuning_.dead_kept) {
     const Handle handle = kept_dead_.front();
     kept_dead_.pop_front();
@@ -45,13 +58,9 @@ void ShadowHeap::housekeep() {
     recycle(handle);
     findings_.forgot_dead = true;
   }
+}
 
-  const std::uint64_t cost = living_ + flags_.size() / 16 + 1;
-  if (undecided_ && cost <= tuning_.eager_work) {
-    tuning_.eager_work -= cost;
-  } else if (serial_ - serial_at_housekeeping_ < next_interval_) {
-    return;
-  }
+[[gnu::noinline]] void ShadowHeap::catch_up() {
   if (!has_graph_) {
     caught_up_ = now_.bytes - std::min(now_.bytes, survey_.latest_report);
   } else if (undecided_) {
@@ -64,7 +73,7 @@ void ShadowHeap::housekeep() {
   next_interval_ = std::max(tuning_.collection_interval, living_ + flags_.size() / 16);
 }
 
-void ShadowHeap::collect() {
+[[gnu::flatten]] void ShadowHeap::collect() {
   assert(has_graph_ && to_trace_.empty());
   assert(living_ == static_cast<std::uint64_t>(std::ranges::count_if(
                         flags_, [](unsigned flags) { return (flags & alive) != 0; })));

@@ -179,7 +179,7 @@ class ShadowHeap {
     std::memcpy(static_cast<void*>(&now_), &both, sizeof both);
   }
 
-  // Events (shadow_heap.cpp). Those that may change a reference end with `references_changed`.
+  // Events (operations.cpp). Those that may change a reference end with `references_changed`.
   void on(const op::Alloc& alloc);
   void on(const op::Permanent& birth);
   void on(const op::Free& free);
@@ -222,7 +222,7 @@ class ShadowHeap {
   /// For an object that has just been dated: gives the values that thereby lose their reference.
   std::vector<Handle> break_ephemerons(Handle handle);
 
-  // Objects (shadow_heap.cpp).
+  // Objects (objects.cpp).
   Handle add_handle();
   Handle take_handle();
   void allocate(const Birth& birth);
@@ -236,7 +236,7 @@ class ShadowHeap {
   void recycle(Handle handle);
   void add_fault(Handle handle, Fault::Kind kind, std::uint64_t first, std::uint64_t second);
 
-  // References (shadow_heap.cpp).
+  // References (references.cpp).
   [[nodiscard]] Handle containing(std::uint64_t address) const;
   Handle use(std::uint64_t address);
   Handle acquire(std::uint64_t address, Handle holder = 0);
@@ -253,6 +253,8 @@ class ShadowHeap {
   void checkpoint();
   void kill_unreferenced();
   void housekeep();
+  void forget_oldest_dead();
+  void catch_up();
   void collect();
   void reach(Handle handle);
   template <class Visit>
