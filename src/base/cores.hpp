@@ -42,6 +42,7 @@ class Cores {
   Cores();
   explicit Cores(std::size_t count) : count_(count) {}
 
+  [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] Cores at_most(std::size_t count) const;
 
   /// Runs `work` on this thread and others, to take `count` tasks. Throws what any of them threw,

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <stdexcept>
-#include <thread>
 
+#include "base/cores.hpp"
 #include "sql/vector.hpp"
 
 namespace telltale::sql {
@@ -71,7 +71,7 @@ void start_scan(duckdb_init_info info) {
     }
     table.scanned = true;
     shared->scan = table.scan(std::move(wanted));
-    duck.init_set_max_threads(info, std::max(1U, std::thread::hardware_concurrency()));
+    duck.init_set_max_threads(info, Cores().count());
     duck.init_set_init_data(info, shared.release(), delete_state<SharedScan>);
   });
 }
