@@ -226,11 +226,11 @@ Profile profile(const trace::Reader& reader, const ProfileOptions& options) {
 Profile align_and_profile(trace::Reader& reader, const ProfileOptions& options) {
   // Which messages fall in a window is known only once the clocks are set.
   if (options.from > -time_limit || options.to < time_limit) {
-    model::align(reader);
+    model::align(reader, {}, options.cores);
     return profile(reader, options);
   }
   auto [traffic, messages] = read_and_count(reader, options);
-  model::align(reader, traffic);
+  model::align(reader, traffic, options.cores);
   return Profiler(reader, options, std::move(traffic), std::move(messages)).run();
 }
 

@@ -11,8 +11,8 @@
 namespace telltale::model {
 
 /// Corrects the reader, and with it `traffic`, which was read from it.
-void align(trace::Reader& reader, Traffic& traffic);
+void align(trace::Reader& reader, Traffic& traffic, Cores cores = {});
 /// Reads nothing unless ranks on several clocks have messages or collectives.
-void align(trace::Reader& reader, const Progress& progress = {});
+void align(trace::Reader& reader, const Progress& progress = {}, Cores cores = {});
 
 }  // namespace telltale::model

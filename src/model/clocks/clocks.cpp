@@ -22,6 +22,8 @@ Clocks::Clocks(const trace::Reader& reader) {
     by_process_.push_back(id);
   }
   for (const trace::Stream& stream : reader.streams()) {
+    clocks_[by_process_[stream.process]].streams.push_back(
+        static_cast<StreamId>(by_stream_.size()));
     by_stream_.push_back(by_process_[stream.process]);
   }
 }

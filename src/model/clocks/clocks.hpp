@@ -17,6 +17,7 @@ class Clocks {
     trace::RunId run = 0;
     Time start = 0;      ///< That of its earliest process.
     Rank rank = nobody;  ///< The lowest among its processes.
+    std::vector<StreamId> streams = {};
   };
 
   explicit Clocks(const trace::Reader& reader);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <queue>
+#include <unordered_map>
 
 #include "model/key_index.hpp"
 
@@ -30,52 +31,18 @@ void keep_lower_hull(std::vector<Crossing>& points) {
   points.resize(size);
 }
 
-class LinkFinder {
+/// The links that lead to one clock.
+class Incoming {
  public:
-  explicit LinkFinder(const Clocks& clocks)
-      : clocks_(clocks),
-        incoming_(clocks.size()),
-        incoming_limit_(std::max(min_links_each, max_links / incoming_.size())) {}
-
-  void add_arrivals(StreamId stream, std::span<const Arrival> arrivals) {
-    const ClockId to = clocks_.of_stream(stream);
-    for (const Arrival& arrival : arrivals) {
-      if (arrival.trusted == 0) continue;
-      add(clocks_.of_stream(arrival.sender), to, arrival.sent, arrival.time,
-          incoming_[to] < incoming_limit_);
-    }
-  }
-
-  /// Each member is compared with the first, both ways.
-  void add_collectives(const Traffic& traffic) {
-    std::vector<std::pair<ClockId, const Attendance*>> firsts(traffic.collectives);
-    for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
-      const ClockId clock = clocks_.of_stream(stream);
-      for (const Attendance& attendance : traffic.streams[stream].attendances) {
-        if (!attendance.strict) continue;
-        auto& [hub, first] = firsts[attendance.collective];
-        if (first == nullptr) std::tie(hub, first) = std::pair(clock, &attendance);
-        add(hub, clock, first->begin, attendance.end, true);
-        add(clock, hub, attendance.begin, first->end, true);
-      }
-    }
-  }
-
-  std::vector<Link> finish() {
-    for (Link& link : links_) keep_lower_hull(link.hull);
-    return std::move(links_);
-  }
-
- private:
-  void add(ClockId from, ClockId to, Time sent, Time arrived, bool may_be_new) {
-    const Key key{from, to};
-    if (from == to || (!may_be_new && !index_.contains(key))) return;
-    const std::uint32_t index = index_[key];
-    if (index == links_.size()) {
+  /// It starts no link beyond the `most`-th.
+  void add(ClockId from, ClockId to, Time sent, Time arrived, std::size_t most = SIZE_MAX) {
+    auto place = places_.find(from);
+    if (place == places_.end()) {
+      if (from == to || links_.size() >= most) return;
+      place = places_.emplace(from, links_.size()).first;
       links_.push_back({from, to});
-      ++incoming_[to];
     }
-    std::vector<Crossing>& points = links_[index].hull;
+    std::vector<Crossing>& points = links_[place->second].hull;
     if (points.size() == points.capacity() && points.size() >= 32) {
       keep_lower_hull(points);
       points.reserve(2 * points.size());
@@ -83,12 +50,27 @@ class LinkFinder {
     points.push_back({sent, arrived - sent});
   }
 
-  const Clocks& clocks_;
-  std::vector<std::size_t> incoming_;
-  std::size_t incoming_limit_;
-  KeyIndex index_;
+  std::vector<Link>& links() { return links_; }
+
+ private:
+  std::unordered_map<ClockId, std::size_t> places_;
   std::vector<Link> links_;
 };
+
+/// Each member is compared with the first, both ways.
+void add_collectives(const Clocks& clocks, const Traffic& traffic, std::span<Incoming> incoming) {
+  std::vector<std::pair<ClockId, const Attendance*>> firsts(traffic.collectives);
+  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
+    const ClockId clock = clocks.of_stream(stream);
+    for (const Attendance& attendance : traffic.streams[stream].attendances) {
+      if (!attendance.strict) continue;
+      auto& [hub, first] = firsts[attendance.collective];
+      if (first == nullptr) std::tie(hub, first) = std::pair(clock, &attendance);
+      incoming[clock].add(hub, clock, first->begin, attendance.end);
+      incoming[hub].add(clock, hub, attendance.begin, first->end);
+    }
+  }
+}
 
 /// How much one clock gains on another in a nanosecond, and by how much that might be out.
 struct Gain {
@@ -148,17 +130,25 @@ Gain gain_along(const Link& link) {
 
 }  // namespace
 
-std::vector<Link> find_links(const Clocks& clocks, const Traffic& traffic) {
-  LinkFinder finder(clocks);
-  for (StreamId stream = 0; stream < traffic.streams.size(); ++stream) {
-    finder.add_arrivals(stream, traffic.streams[stream].arrivals);
-  }
-  finder.add_collectives(traffic);
-  return finder.finish();
+std::vector<Link> find_links(const Clocks& clocks, const Traffic& traffic, Cores cores) {
+  std::vector<Incoming> incoming(clocks.size());
+  const std::size_t most = std::max(min_links_each, max_links / clocks.size());
+  cores.for_each(clocks.size(), [&](ClockId to) {
+    each_crossing_to(to, clocks, traffic, [&](const Arrival& arrival, ClockId from) {
+      incoming[to].add(from, to, arrival.sent, arrival.time, most);
+    });
+  });
+  add_collectives(clocks, traffic, incoming);
+  cores.for_each(clocks.size(), [&](ClockId to) {
+    for (Link& link : incoming[to].links()) keep_lower_hull(link.hull);
+  });
+  std::vector<Link> links;
+  for (Incoming& own : incoming) std::ranges::move(own.links(), std::back_inserter(links));
+  return links;
 }
 
 std::vector<double> find_drifts(std::size_t clocks, std::span<const Link> links,
-                                std::span<const ClockId> roots) {
+                                std::span<const ClockId> roots, Cores cores) {
   struct Neighbour {
     ClockId clock;
     double pace;  ///< Its nanoseconds for one of ours.
@@ -167,10 +157,15 @@ std::vector<double> find_drifts(std::size_t clocks, std::span<const Link> links,
   std::vector<std::vector<Neighbour>> neighbours(clocks);
   KeyIndex index;
   for (const Link& link : links) index[{link.from, link.to}];
-  for (const Link& link : links) {
-    const Key back{link.to, link.from};
-    const auto both = index.contains(back) ? gain_between(link, links[index[back]]) : std::nullopt;
-    const Gain gain = both ? *both : gain_along(link);
+  std::vector<Gain> gains(links.size());
+  cores.for_each(links.size(), [&](std::size_t i) {
+    const std::uint32_t back = index.find({links[i].to, links[i].from});
+    const auto both = back < links.size() ? gain_between(links[i], links[back]) : std::nullopt;
+    gains[i] = both ? *both : gain_along(links[i]);
+  });
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Link& link = links[i];
+    const Gain gain = gains[i];
     neighbours[link.from].push_back({link.to, 1 + gain.rate, gain.doubt * gain.doubt});
     neighbours[link.to].push_back({link.from, 1 / (1 + gain.rate), gain.doubt * gain.doubt});
   }

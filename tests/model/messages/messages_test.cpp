@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <random>
 #include <vector>
 
 #include "analysis/par/job.hpp"
 #include "analysis/par/profile.hpp"
 #include "model/clocks/alignment.hpp"
+#include "model/clocks/steps.hpp"
 #include "support/text_trace.hpp"
 
 namespace telltale::test {
@@ -97,8 +99,9 @@ TEST(Messages, StayWithinTheirJobAndIgnoreSilentHoldersOfARank) {
 
 /// The greatest error of any time, apart from a shift that all share. Fails if any receive is
 /// early.
-Time error_after_aligning(trace::Reader& reader, const std::vector<TrueMessage>& truth) {
-  model::align(reader);
+Time error_after_aligning(trace::Reader& reader, const std::vector<TrueMessage>& truth,
+                          Cores cores = {}) {
+  model::align(reader, {}, cores);
   const std::vector<model::Message> all = messages_of(reader);
   EXPECT_EQ(all.size(), truth.size());
   Time error = 0;
@@ -139,15 +142,56 @@ TEST(Alignment, NeedsNoMessageToGoBothWays) {
   EXPECT_LT(error_after_aligning(reader, truth), 6000);
 }
 
-TEST(Alignment, StepsClocksThatNoLineFits) {
+TEST(Alignment, StepsClocksThatNoLineFitsAlikeOnAnyNumberOfCores) {
   Job job(4, [](int rank, Time time) {
     return skewed(rank, time) +
            std::llround(rank * 20'000 * std::sin(static_cast<double>(time) * 2e-9 * rank));
   });
   const auto truth = play_ring(job, {1, 3}, 250);
-  trace::Reader reader = job.read();
-  EXPECT_LT(error_after_aligning(reader, truth), 1'000'000);
-  EXPECT_FALSE(reader.processes()[3].correction.steps.empty());
+  std::vector<std::vector<Time>> received;
+  for (const std::size_t cores : {1, 2, 7}) {
+    trace::Reader reader = job.read();
+    EXPECT_LT(error_after_aligning(reader, truth, Cores(cores)), 1'000'000);
+    EXPECT_FALSE(reader.processes()[3].correction.steps.empty());
+    received.emplace_back();
+    for (const auto& message : messages_of(reader)) received.back().push_back(message.received);
+    EXPECT_EQ(received.back(), received.front());
+  }
+}
+
+// Messages go one after another, so taking every one in its turn gives the right steps.
+TEST(Alignment, StepsAsAReplayOfEveryMessageWould) {
+  constexpr unsigned ranks = 6;
+  Job job(ranks);
+  for (unsigned rank = 0; rank < ranks; ++rank) job.work(static_cast<int>(rank), 0, 5);
+  const model::Clocks clocks(job.read());
+  ASSERT_EQ(clocks.size(), ranks);
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    std::mt19937 random(seed);
+    model::Traffic traffic;
+    traffic.streams.resize(ranks);
+    std::vector<trace::Correction> expected(ranks);
+    std::array<Time, ranks> now{};
+    for (int message = 0; message < 300; ++message) {
+      const unsigned from = random() % ranks;
+      const unsigned to = (from + 1 + random() % (ranks - 1)) % ranks;
+      const Time sent = now[from] += 1 + static_cast<Time>(random() % 100);
+      const Time delay = random() % 20 == 0 ? -20 : static_cast<Time>(random() % 100);
+      const Time time = now[to] = std::max(now[to] + 1, sent + delay);
+      traffic.streams[to].arrivals.push_back(
+          {.time = time, .sent = sent, .sender = from, .trusted = 1});
+      if (expected[to](time) < expected[from](sent)) {
+        expected[to].steps.push_back({time, expected[from](sent) - time});
+      }
+    }
+    std::vector<trace::Correction> found(ranks);
+    model::add_steps(clocks, traffic, found, Cores(1 + seed % 3));
+    for (unsigned rank = 0; rank < ranks; ++rank) {
+      for (const model::Arrival& arrival : traffic.streams[rank].arrivals) {
+        ASSERT_EQ(found[rank](arrival.time), expected[rank](arrival.time)) << "seed " << seed;
+      }
+    }
+  }
 }
 
 TEST(Alignment, UsesBarriersWhereThereAreNoMessages) {
