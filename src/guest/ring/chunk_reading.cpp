@@ -16,7 +16,7 @@ std::optional<Extent> extent_at(const Ring& ring, const Slot& slot, std::uint64_
 std::optional<ChunkReading> read_chunk(const Ring& ring, std::uint64_t index) {
   const Chunk& chunk = ring.chunk(index);
   for (int tries = 0; tries < max_retries; ++tries) {
-    // Pairs with the release in open_chunk and the exchange in seal_chunk.
+    // Pairs with the release in open_chunk and the exchange in seal.
     const std::uint64_t word = chunk.state.acquire();
     const ChunkState state = ChunkState::of(word);
     if (state.phase() < Phase::open || state.phase() > Phase::drained) return std::nullopt;

@@ -41,7 +41,7 @@ struct Extent {
 
 enum class Phase : std::uint8_t {
   unused,    ///< Its memory is not reserved yet.
-  opening,   ///< A writer has claimed it; nothing in it is valid.
+  opening,   ///< A writer has claimed it; nothing in it is valid. The extent names the slot.
   open,      ///< A stream is filling it; the slot's cursor says how far.
   revoking,  ///< Open, but idle, and another of the host's threads wants it back.
   full,      ///< Sealed. In ring mode any writer may take it.
@@ -130,8 +130,8 @@ struct alignas(64) SlotHead {
   OpenSpans spans;
 
   alignas(64) Shared<SlotPhase> phase;
-  Shared<std::uint64_t> chunk_index;  ///< The current chunk, if `chunk_state` is not 0.
-  Shared<std::uint64_t> chunk_state;  ///< Its state when it was opened.
+  Shared<std::uint64_t> chunk_index;  ///< The current chunk; with none, the last that it tried.
+  Shared<std::uint64_t> chunk_state;  ///< Its state when it was opened, or 0 for none.
   Shared<std::uint64_t> stream;
   Shared<std::uint64_t> flags;
   Shared<std::uint64_t> thread;
@@ -140,6 +140,9 @@ struct alignas(64) SlotHead {
   Shared<std::uint64_t> overwritten_through;  ///< By whoever takes one of its chunks.
   Shared<std::uint64_t> idle_at;              ///< Its events when it was last looked at.
   SharedText<stream_name_size> name;
+  /// Set during a change of chunk that no Shield guards, so it stays set if a longjmp ends that.
+  Shared<std::uint64_t> is_changing;
+  Shared<std::uint64_t> sealed_through;  ///< What `first_sequence` is to be once a seal is done.
 
   /// A small chunk of its own, so that a quiet stream needs none from the pool and any stream can
   /// go on when the pool is all taken.
@@ -159,7 +162,7 @@ struct Slot : SlotHead {
 
   /// Events committed so far, or fewer if it is changing chunk.
   [[nodiscard]] std::uint64_t emitted() const {
-    const std::uint64_t first = first_sequence.acquire();  // Pairs with the release in seal_chunk.
+    const std::uint64_t first = first_sequence.acquire();  // Pairs with the release in leave_chunk.
     return first + (__atomic_load_n(&cursor.position, __ATOMIC_ACQUIRE) >> 32);
   }
   [[nodiscard]] bool in_use() const {

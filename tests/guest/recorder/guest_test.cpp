@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "guest/recorder/driver.hpp"
+#include "guest/ring/layout.hpp"
 
 namespace telltale::test {
 namespace {
@@ -69,6 +70,46 @@ TEST_F(Recorder, AHandlerMayEmitAfterAnyInstructionOfAnEmit) {
   auto ticks = ticks_of(reader);
   EXPECT_TRUE(is_run(ticks[0], 0, 300));
   EXPECT_TRUE(is_run(sorted(ticks[1]), 0, handled));
+}
+
+TEST_F(Recorder, AHandlerMayJumpOutOfAChangeOfChunkAfterAnyInstruction) {
+  if (!hosts_are_plain()) GTEST_SKIP() << "only the recorder's own instructions can be stepped";
+  for (const std::string mode : {"stream", "ring"}) {
+    SCOPED_TRACE(mode);
+    auto settings = options({{"TELLTALE_BUFFER", "128K"},
+                             {"TELLTALE_HELPER", "off"},
+                             {"TELLTALE_MODE", mode},
+                             no_stalls});
+    settings.keep_input_open = true;
+    Child host(command({"jump_from_everywhere"}), settings);
+    ASSERT_TRUE(host.await_output("\n"));
+    std::uint64_t emitted = 0;
+    std::uint64_t jumps = 0;
+    std::istringstream(host.output()) >> emitted >> jumps;
+    EXPECT_GT(jumps, 300U);
+
+    const ring::File file((folder / ("rings/" + rings().at(0))).c_str());
+    EXPECT_EQ(broken_invariant_of(file), "");
+    const ring::Ring view = ring::Ring::attach(file.view().value().memory()).value();
+    std::map<ring::Phase, std::int64_t> chunks;
+    for (std::uint64_t i = 0; i < view.pool_size(); ++i) {
+      ++chunks[ring::ChunkState::of(view.chunk(i).state.get()).phase()];
+    }
+    EXPECT_EQ(chunks[ring::Phase::opening], 0);
+    EXPECT_EQ(chunks[ring::Phase::open], 1);
+    EXPECT_EQ(view.header().free_chunks.get(),
+              chunks[ring::Phase::unused] + chunks[ring::Phase::drained]);
+    EXPECT_EQ(view.header().backlog.get(), mode == "ring" ? 0 : chunks[ring::Phase::full]);
+    const std::uint64_t committed = view.slot(0).emitted();
+
+    EXPECT_EQ(host.wait().status, 0);
+    const auto reader = read();
+    EXPECT_EQ(reader.totals().lost, 0U);
+    EXPECT_EQ(reader.totals().events + reader.totals().overwritten, committed);
+    const auto ticks = ticks_of(reader)[0];
+    const std::uint64_t kept = mode == "ring" ? ticks.size() : emitted;
+    EXPECT_TRUE(is_run(ticks, emitted - kept, emitted));
+  }
 }
 #endif
 

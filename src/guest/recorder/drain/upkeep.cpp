@@ -105,7 +105,9 @@ bool call_watcher(Recording& recording) {
 void wake_watcher(Recording& recording) {
   // Pairs with the watcher's store before its last look at the backlog.
   ring::Shared<std::uint32_t>& asleep = recording.header().tending.asleep;
-  if (asleep.load() != 0 && asleep.exchange(0) != 0) call_watcher(recording);
+  if (asleep.load() == 0) return;
+  const ring::Shield shield;
+  if (asleep.exchange(0) != 0) call_watcher(recording);
 }
 
 bool take_over_tending(Recording& recording, std::int64_t patience) {

@@ -10,14 +10,14 @@ namespace telltale::recorder {
 /// Does whatever is due, unless another thread is at it. True if that was the watcher's work.
 /// `drained` says that the caller has just written to the output.
 bool do_upkeep(Recording& recording, bool drained);
+/// Calls the watcher, unless it is awake.
+void wake_watcher(Recording& recording);
 
 // The rest are under a Shield.
 
 /// Gives the ring and the trace to the watcher, if there is one.
 void attach_to_watcher(Recording& recording);
-/// Has the watcher look at the ring, unless it is awake.
-void wake_watcher(Recording& recording);
-/// Whether or not it is. False if none will come soon.
+/// Has the watcher look at the ring. False if none will come soon.
 bool call_watcher(Recording& recording);
 
 /// Makes the caller the tender for good, so that it can close the trace. False if the last one

@@ -123,7 +123,6 @@ void Emission::count_lost() {
 bool Emission::make_room(const Row& row, std::size_t size) {
   if (size > recording_.ring.geometry().chunk_size || is_starved(recording_, *slot_)) return false;
   const Stamp start = recording_.clock().now();
-  const ring::Shield shield;
   const ChunkChange change = change_chunk(recording_, *slot_, size, row.anchor(recording_.clock()));
   upkeep_is_due_ = change.opened;
   if (change.stalled && !stalled_since_) stalled_since_ = start;

@@ -23,10 +23,20 @@ std::uint64_t position_of(const Slot& slot) {
   return __atomic_load_n(&slot.cursor.position, __ATOMIC_ACQUIRE);  // See telltale_row_commit.
 }
 
-void note_full(Recording& recording, std::uint64_t index) {
-  if (recording.config.ring_mode || index >= recording.ring.pool_size()) return;
-  if (recording.header().backlog.add(1) + 1 >= drain::wake_backlog(recording.ring))
-    wake_watcher(recording);
+/// Whether the watcher should now be woken.
+[[nodiscard]] bool count_full(Recording& recording, std::uint64_t index) {
+  return !recording.config.ring_mode && index < recording.ring.pool_size() &&
+         recording.header().backlog.add(1) + 1 >= drain::wake_backlog(recording.ring);
+}
+
+ChunkState as_opened_by(const ring::Ring& ring, const Slot& slot, ChunkState state) {
+  state.sealed = {.bytes = static_cast<std::uint16_t>(ring.index_of(slot)), .count = 0};
+  return state.with(Phase::opening);
+}
+
+bool reserve_rows(Recording& recording, std::uint64_t index) {
+  const ring::Shield shield;
+  return recording.storage.reserve(recording.ring.rows(index));
 }
 
 void count_overwritten(Recording& recording, const ring::ChunkOwner& owner, ChunkState state) {
@@ -55,12 +65,12 @@ void open_chunk(Recording& recording, Claimer claimer, std::uint64_t index, Chun
                    claimer.anchor});
   chunk.name.set(slot.name.get().view());
   chunk.flushed.set(claimed.word());
+  slot.chunk_state.release(
+      claimed.with(Phase::open).word());  // Pairs with settle_abandoned_change.
   // Both pair with the acquire loads in read_chunk.
   __atomic_store_n(&slot.cursor.position, offset_from(slot, rows.data()), __ATOMIC_RELEASE);
   chunk.state.release(claimed.with(Phase::open).word());
-
-  slot.chunk_index.set(index);
-  slot.chunk_state.set(claimed.with(Phase::open).word());
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);  // A limit lets the inline emit write.
   set_limit(slot, offset_from(slot, rows.data() + rows.size()));
 }
 
@@ -77,12 +87,15 @@ bool try_claim(Recording& recording, Claimer claimer, std::uint64_t index) {
   if (!is_available(recording, state) || (needs_memory && recording.pool.cannot_grow.get())) {
     return false;
   }
-  ChunkState claimed = state.with(Phase::opening);
+  ChunkState claimed = state;
   ++claimed.generation;
   claimed.sealed = {};
-  // Pairs with the exchange in seal_chunk or drain_chunk: the last user has done with the rows.
-  if (!chunk.state.replace(state.word(), claimed.word())) return false;
-  if (needs_memory && !recording.storage.reserve(recording.ring.rows(index))) {
+  claimer.slot.chunk_index.set(index);
+  // Pairs with the exchange in seal or drain_chunk: the last user has done with the rows.
+  if (!chunk.state.replace(state.word(),
+                           as_opened_by(recording.ring, claimer.slot, claimed).word()))
+    return false;
+  if (needs_memory && !reserve_rows(recording, index)) {
     recording.pool.cannot_grow.set(true);
     chunk.state.store(claimed.with(Phase::unused).word());
     return false;
@@ -154,6 +167,71 @@ bool drain_and_claim(Recording& recording, Claimer claimer, ChunkChange& change)
   return false;
 }
 
+/// For a slot with no chunk. It can be done again with no harm.
+void leave_chunk(Slot& slot) {
+  // In this order, so that Slot::emitted never counts the chunk twice.
+  __atomic_store_n(&slot.cursor.position, 0, __ATOMIC_RELEASE);
+  slot.first_sequence.release(std::max(slot.first_sequence.get(), slot.sealed_through.get()));
+}
+
+/// Whether the watcher should now be woken.
+[[nodiscard]] bool seal(Recording& recording, Slot& slot) {
+  if (slot.chunk_state.get() == 0) return false;
+  const std::uint64_t index = slot.chunk_index.get();
+  const auto opened = ChunkState::of(slot.chunk_state.get());
+  const std::uint64_t position = position_of(slot);
+  ChunkState sealed = opened.with(Phase::full);
+  sealed.sealed = ring::extent_at(recording.ring, slot, index, position).value_or(ring::Extent{});
+
+  set_limit(slot, 0);
+  // Both fail if another thread has revoked the chunk, and then it has sealed it here.
+  ring::Shared<std::uint64_t>& state = recording.ring.chunk(index).state;
+  const bool is_sealed_here = state.replace(opened.word(), sealed.word()) ||
+                              state.replace(opened.with(Phase::revoking).word(), sealed.word());
+  const bool wakes = is_sealed_here && count_full(recording, index);
+  slot.sealed_through.set(slot.first_sequence.get() + (position >> 32));
+  slot.chunk_state.release(0);  // Pairs with settle_abandoned_change.
+  leave_chunk(slot);
+  return wakes;
+}
+
+/// The fences pair with settle_abandoned_change, which this thread runs after a signal handler.
+void set_changing(Slot& slot, bool is_changing) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  slot.is_changing.set(is_changing ? 1 : 0);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/// Another thread's change at the same moment may leave them out by one, which hints can bear.
+void recount_hints(const ring::Ring& ring) {
+  std::int64_t free = 0;
+  std::int64_t full = 0;
+  for (std::uint64_t i = 0; i < ring.pool_size(); ++i) {
+    const Phase phase = ChunkState::of(ring.chunk(i).state.get()).phase();
+    free += phase == Phase::unused || phase == Phase::drained ? 1 : 0;
+    full += phase == Phase::full ? 1 : 0;
+  }
+  ring.header().free_chunks.set(free);
+  if (!ring.ring_mode()) ring.header().backlog.set(full);
+}
+
+/// If a longjmp ended the slot's last change of chunk, this gives back a chunk that it was opening
+/// and finishes a seal. A chunk that it had not yet left is as if it had been revoked.
+void settle_abandoned_change(Recording& recording, Slot& slot) {
+  if (slot.is_changing.get() == 0) return;
+  const ring::Shield shield;
+  ring::Shared<std::uint64_t>& word = recording.ring.chunk(slot.chunk_index.get()).state;
+  ChunkState state = ChunkState::of(word.get());
+  if (state.word() == as_opened_by(recording.ring, slot, state).word()) {
+    slot.chunk_state.set(0);
+    state.sealed = {};
+    word.store(state.with(Phase::unused).word());  // Pairs with the exchange in try_claim.
+  }
+  if (slot.chunk_state.get() == 0) leave_chunk(slot);
+  recount_hints(recording.ring);
+  set_changing(slot, false);
+}
+
 }  // namespace
 
 bool has_room(const Recording& recording, Slot& slot, std::size_t size) {
@@ -173,39 +251,30 @@ bool is_starved(const Recording& recording, const Slot& slot) {
 }
 
 void seal_chunk(Recording& recording, Slot& slot) {
-  if (slot.chunk_state.get() == 0) return;
-  const std::uint64_t index = slot.chunk_index.get();
-  const auto opened = ChunkState::of(slot.chunk_state.get());
-  const std::uint64_t position = position_of(slot);
-  ChunkState sealed = opened.with(Phase::full);
-  sealed.sealed = ring::extent_at(recording.ring, slot, index, position).value_or(ring::Extent{});
-
-  set_limit(slot, 0);
-  // Both fail if another thread has revoked the chunk, and then it has sealed it here.
-  ring::Shared<std::uint64_t>& state = recording.ring.chunk(index).state;
-  if (state.replace(opened.word(), sealed.word()) ||
-      state.replace(opened.with(Phase::revoking).word(), sealed.word())) {
-    note_full(recording, index);
-  }
-  slot.chunk_state.set(0);
-  // In this order, so that Slot::emitted never counts the chunk twice.
-  __atomic_store_n(&slot.cursor.position, 0, __ATOMIC_RELEASE);
-  slot.first_sequence.release(slot.first_sequence.get() + (position >> 32));
+  settle_abandoned_change(recording, slot);
+  if (seal(recording, slot)) wake_watcher(recording);
 }
 
 ChunkChange change_chunk(Recording& recording, Slot& slot, std::size_t size, std::uint64_t anchor) {
+  settle_abandoned_change(recording, slot);
   // A stream that did not fill its last chunk, or had none, is taken to be quiet.
   const bool quiet = !has_room(recording, slot, 0);
-  seal_chunk(recording, slot);
   const std::uint64_t home = recording.ring.home_of(slot);
   const bool fits_home = size <= ring::home_size;
-  const bool may_drain = recording.writer_may_drain();
-
   const Claimer claimer{slot, anchor};
   ChunkChange change;
+
+  set_changing(slot, true);
+  const bool wakes = seal(recording, slot);
   change.opened = (quiet && fits_home && try_claim(recording, claimer, home)) ||
-                  claim_from_pool(recording, claimer) ||
-                  (may_drain && drain_and_claim(recording, claimer, change)) ||
+                  claim_from_pool(recording, claimer);
+  set_changing(slot, false);
+  if (wakes) wake_watcher(recording);
+  if (change.opened) return change;
+
+  const ring::Shield shield;
+  const bool may_drain = recording.writer_may_drain();
+  change.opened = (may_drain && drain_and_claim(recording, claimer, change)) ||
                   claim_from_pool(recording, claimer);
   if (!change.opened && fits_home) {
     if (may_drain && drain_chunk(recording, home)) change.stalled = true;
@@ -242,7 +311,9 @@ bool revoke_idle_chunks(Recording& recording) {
     if (!extent) continue;
     ChunkState sealed = revoking.with(Phase::full);
     sealed.sealed = *extent;
-    if (ring.chunk(i).state.replace(revoking.word(), sealed.word())) note_full(recording, i);
+    if (ring.chunk(i).state.replace(revoking.word(), sealed.word()) && count_full(recording, i)) {
+      wake_watcher(recording);
+    }
     --excess;
   }
   return excess > 0;

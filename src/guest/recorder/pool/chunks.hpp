@@ -4,14 +4,14 @@
 //           ├─ opening ─ open ────────────┴─ full ─ draining ─ drained ─┐
 //           └──────────────────────────────────┴── (ring mode) ─────────┘
 //
-// The functions that take a slot are for its writer, under a Shield.
+// The functions that take a slot are for its writer.
 #pragma once
 
 #include "guest/recorder/recording.hpp"
 
 namespace telltale::recorder {
 
-/// Whether the slot's chunk can take `size` more bytes. Needs no Shield.
+/// Whether the slot's chunk can take `size` more bytes.
 bool has_room(const Recording& recording, ring::Slot& slot, std::size_t size);
 /// True if there is plainly no chunk to be had, so an event can be dropped at little cost.
 bool is_starved(const Recording& recording, const ring::Slot& slot);
@@ -20,9 +20,11 @@ struct ChunkChange {
   bool opened = false;
   bool stalled = false;  ///< The writer had to drain for itself.
 };
-/// Seals the slot's chunk and opens one with room for `size` bytes, if one can be had.
+/// Seals the slot's chunk and opens one with room for `size` bytes, if one can be had. The
+/// usual change makes no system call, so a signal handler may interrupt it and never return.
 ChunkChange change_chunk(Recording& recording, ring::Slot& slot, std::size_t size,
                          std::uint64_t anchor);
+/// Under a Shield.
 void seal_chunk(Recording& recording, ring::Slot& slot);
 
 /// Seals the chunks of idle streams while they hold more than half the pool. True if they

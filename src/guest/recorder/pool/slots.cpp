@@ -89,6 +89,7 @@ void set_up_slot(const Recording& recording, Slot& slot, const SlotRequest& requ
   slot.stream.set(recording.header().last_stream.add(1) + 1);
   __atomic_store_n(&slot.cursor.busy, 0, __ATOMIC_RELAXED);
   slot.first_sequence.set(0);
+  slot.sealed_through.set(0);
   slot.flags.set(request.flags);
   slot.thread.set(request.thread);
   slot.chunks_opened.set(0);

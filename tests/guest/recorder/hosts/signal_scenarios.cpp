@@ -100,9 +100,11 @@ SCENARIO(timer_storm) {
 }
 
 #if defined(__x86_64__)
-/// The trap flag raises SIGTRAP after every instruction.
+/// It raises SIGTRAP after every instruction.
+constexpr std::uint64_t trap_flag = 0x100;
+std::atomic<std::uint64_t> steps_left;
+
 [[gnu::always_inline]] inline void single_step(bool on) {
-  constexpr std::uint64_t trap_flag = 0x100;
   const std::uint64_t flags = __builtin_ia32_readeflags_u64();
   __builtin_ia32_writeeflags_u64(on ? flags | trap_flag : flags & ~trap_flag);
 }
@@ -115,6 +117,52 @@ SCENARIO(interrupt_everywhere) {
   emit_ticks(0, 299, 1);  // Enough to change chunk twice.
   single_step(false);
   say(std::to_string(handled));
+}
+
+void jump_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
+  auto* const context = static_cast<ucontext_t*>(interrupted);
+  if (sigismember(&context->uc_sigmask, SIGALRM) == 1) {  // No real signal would come now.
+    context->uc_mcontext.gregs[REG_EFL] &= ~static_cast<greg_t>(trap_flag);
+  } else if (--steps_left == 0) {
+    siglongjmp(escape, 1);
+  }
+}
+
+/// Jumps out of an emit that changes chunk after 1 instruction, then after 2, and so on to its end.
+SCENARIO(jump_from_everywhere) {
+  struct sigaction action = {};
+  action.sa_sigaction = jump_after_steps;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGTRAP, &action, nullptr);
+  static std::uint64_t n = 20'000;  // Static, so that the jump cannot set them back.
+  static std::uint64_t jumps;
+  static std::uint64_t shielded;
+  emit_ticks(0, n);  // Every chunk gets its memory.
+  const auto fill_chunk = [] {
+    constexpr std::size_t tick_size = 24;
+    const auto* const cursor = static_cast<const telltale_cursor*>(telltale_thread_cursor());
+    do {
+      tick(0, n++);
+    } while (telltale_has_room(cursor, cursor->position, tick_size) != 0);
+  };
+  for (;;) {
+    fill_chunk();
+    telltale::flush();
+    if (sigsetjmp(escape, 1) != 0) {
+      ++jumps;
+      continue;
+    }
+    steps_left = jumps + 1;
+    single_step(true);
+    tick(1, jumps);
+    const bool was_stepped = (__builtin_ia32_readeflags_u64() & trap_flag) != 0;
+    single_step(false);
+    if (was_stepped) break;
+    REQUIRE(++shielded < 1000);  // Only upkeep blocks signals, and it is seldom due.
+  }
+  fill_chunk();
+  say(std::to_string(n) + " " + std::to_string(jumps));
+  await_line();
 }
 #endif
 
