@@ -103,6 +103,7 @@ SCENARIO(timer_storm) {
 /// It raises SIGTRAP after every instruction.
 constexpr std::uint64_t trap_flag = 0x100;
 std::atomic<std::uint64_t> steps_left;
+std::atomic<bool> change_was_shielded;
 
 [[gnu::always_inline]] inline void single_step(bool on) {
   const std::uint64_t flags = __builtin_ia32_readeflags_u64();
@@ -119,9 +120,14 @@ SCENARIO(interrupt_everywhere) {
   say(std::to_string(handled));
 }
 
+const telltale_cursor& own_cursor() {
+  return *static_cast<const telltale_cursor*>(telltale_thread_cursor());
+}
+
 void jump_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
   auto* const context = static_cast<ucontext_t*>(interrupted);
   if (sigismember(&context->uc_sigmask, SIGALRM) == 1) {  // No real signal would come now.
+    change_was_shielded = own_cursor().busy != 0;
     context->uc_mcontext.gregs[REG_EFL] &= ~static_cast<greg_t>(trap_flag);
   } else if (--steps_left == 0) {
     siglongjmp(escape, 1);
@@ -136,30 +142,24 @@ SCENARIO(jump_from_everywhere) {
   sigaction(SIGTRAP, &action, nullptr);
   static std::uint64_t n = 20'000;  // Static, so that the jump cannot set them back.
   static std::uint64_t jumps;
-  static std::uint64_t shielded;
   emit_ticks(0, n);  // Every chunk gets its memory.
   const auto fill_chunk = [] {
     constexpr std::size_t tick_size = 24;
-    const auto* const cursor = static_cast<const telltale_cursor*>(telltale_thread_cursor());
     do {
       tick(0, n++);
-    } while (telltale_has_room(cursor, cursor->position, tick_size) != 0);
+    } while (telltale_has_room(&own_cursor(), own_cursor().position, tick_size) != 0);
   };
-  for (;;) {
+  if (sigsetjmp(escape, 1) != 0) ++jumps;
+  int tries = 0;
+  do {
+    REQUIRE(++tries < 100);  // Only a chunk that was given back needs a system call.
     fill_chunk();
     telltale::flush();
-    if (sigsetjmp(escape, 1) != 0) {
-      ++jumps;
-      continue;
-    }
     steps_left = jumps + 1;
     single_step(true);
     tick(1, jumps);
-    const bool was_stepped = (__builtin_ia32_readeflags_u64() & trap_flag) != 0;
     single_step(false);
-    if (was_stepped) break;
-    REQUIRE(++shielded < 1000);  // Only upkeep blocks signals, and it is seldom due.
-  }
+  } while (change_was_shielded.exchange(false));
   fill_chunk();
   say(std::to_string(n) + " " + std::to_string(jumps));
   await_line();
