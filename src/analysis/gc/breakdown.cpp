@@ -164,13 +164,14 @@ void read_safepoints(const Source& source, const PauseIndex& index,
                                 : Arriver{key.first, source.threads[key.first].label};
   };
   const auto finish = [&](ProcessReport& process) {
-    const std::optional<Safepoint>& point = followed[source.place_of(process.id)].current;
+    Safepoints& own = followed[source.place_of(process.id)];
+    const std::optional<Safepoint>& point = own.current;
     // A lost request would make the next one's arrivals look very late.
     if (!point || !point->last_to_arrive || !process.is_whole({point->requested, point->last}))
       return;
     process.safepoints.add(point->requested, point->last - point->requested);
     const Period late{point->before_last, point->last};
-    Lateness& lateness = followed[source.place_of(process.id)].lateness[*point->last_to_arrive];
+    Lateness& lateness = own.lateness[*point->last_to_arrive];
     lateness.spans.add(point->requested, late.length());
     if (late.length() >= least_watched) lateness.periods.push_back(late);
     index.find(process.id, point->stream, {point->requested, point->last},
@@ -202,9 +203,9 @@ void read_safepoints(const Source& source, const PauseIndex& index,
   }
   for (ProcessReport& process : source.processes) {
     finish(process);
-    for (auto& [key, lateness] : followed[source.place_of(process.id)].lateness) {
-      lateness.has_namesakes =
-          followed[source.place_of(process.id)].shared_names.contains(key.second);
+    Safepoints& own = followed[source.place_of(process.id)];
+    for (auto& [key, lateness] : own.lateness) {
+      lateness.has_namesakes = own.shared_names.contains(key.second);
       process.lateness.emplace(arriver_of(key), std::move(lateness));
     }
   }

@@ -232,8 +232,8 @@ void read_memory(const Source& source) {
     whole = whole || domains::symbol_text(reader, event.process(), size.space).empty();
   });
   resident.each(source.window, [&](const trace::Event& event, const auto& /*size*/) {
-    counters[source.place_of(event.process())].resident =
-        counters[source.place_of(event.process())].own_resident = true;
+    Counters& own = counters[source.place_of(event.process())];
+    own.resident = own.own_resident = true;
   });
   watched.each(source.window, [&](const trace::Event& event, const auto& /*sizes*/) {
     counters[source.place_of(event.process())].resident = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trace/scan/insertion_sort.hpp"
 #include "trace/scan/radix_sort.hpp"
 
 namespace telltale::trace {
@@ -20,17 +21,7 @@ void sort_scattered(std::span<Slot> slots) {
 
 /// Spans that nest are nearly in order already, which suits an insertion sort.
 void sort_by_key(std::span<Slot> slots) {
-  std::size_t moves_left = 8 * slots.size();
-  for (std::size_t i = 1; i < slots.size(); ++i) {
-    if (slots[i - 1].key <= slots[i].key) [[likely]]
-      continue;
-    const Slot slot = slots[i];
-    std::size_t at = i;
-    for (; at > 0 && slot.key < slots[at - 1].key; --at) slots[at] = slots[at - 1];
-    slots[at] = slot;
-    if (i - at > moves_left) return sort_scattered(slots);
-    moves_left -= i - at;
-  }
+  if (!try_insertion_sort(slots, &Slot::key, 8)) sort_scattered(slots);
 }
 
 }  // namespace
