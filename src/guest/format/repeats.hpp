@@ -21,8 +21,8 @@ class Repeats {
   void choose(Bytes rows, std::span<std::uint64_t> values) {
     rows_ = rows;
     count_ = size_ = 0;
-    while (!(values = values.subspan(choose_known(values))).empty()) {
-      values[0] = find_or_add(static_cast<std::uint32_t>(values[0] >> 32), values[0] & UINT32_MAX);
+    while (!(values = values.subspan(choose_usual(values))).empty()) {
+      values[0] = find_awkward(static_cast<std::uint32_t>(values[0] >> 32), values[0] & UINT32_MAX);
       values = values.subspan(1);
     }
   }
@@ -87,24 +87,28 @@ class Repeats {
     return 0;
   }
 
-  /// Returns how many it took: it stops at a value that is new, longer than its key, or too near
-  /// the end of the rows.
-  [[gnu::always_inline]] std::size_t choose_known(std::span<std::uint64_t> values) const {
-    const Repeats known = *this;  // In registers, as no store can change a copy.
+  /// Returns how many it took: it stops at an awkward one.
+  [[gnu::always_inline]] std::size_t choose_usual(std::span<std::uint64_t> values) {
+    Repeats own = *this;  // In registers, as no store can change a copy.
     std::size_t i = 0;
     for (; i < values.size(); ++i) {
-      const std::size_t offset = values[i] >> 32;
+      const auto offset = static_cast<std::uint32_t>(values[i] >> 32);
       const std::size_t length = values[i] & UINT32_MAX;
-      if (length > sizeof(Key) || offset + end_size > known.rows_.size()) break;
-      const Key key = key_of(known.rows_.data() + offset, length);
-      const std::size_t entry = known.entry_for(key.hash());
-      if (!known.holds(entry, key, length)) break;
-      values[i] = entry + 1;
+      if (length > sizeof(Key) || offset + end_size > own.rows_.size()) break;
+      const Key key = key_of(own.rows_.data() + offset, length);
+      std::uint16_t& entry = own.entry_for(key.hash());
+      const std::size_t known = entry;
+      values[i] = __builtin_expect(own.holds(known, key, length), 1)
+                      ? known + 1
+                      : own.add(entry, key, offset, length);
     }
+    count_ = own.count_;
+    size_ = own.size_;
     return i;
   }
 
-  std::size_t find_or_add(std::uint32_t offset, std::size_t length) {
+  /// For a value that is longer than its key, or too near the end of the rows.
+  [[gnu::noinline]] std::size_t find_awkward(std::uint32_t offset, std::size_t length) {
     const Bytes value = rows_.subspan(offset, length);
     std::array<std::uint8_t, end_size> padded{};
     if (length < end_size) std::copy_n(value.data(), length, padded.begin());
