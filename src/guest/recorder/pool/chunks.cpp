@@ -65,12 +65,13 @@ void open_chunk(Recording& recording, Claimer claimer, std::uint64_t index, Chun
                    claimer.anchor});
   chunk.name.set(slot.name.get().view());
   chunk.flushed.set(claimed.word());
-  slot.chunk_state.release(
-      claimed.with(Phase::open).word());  // Pairs with settle_abandoned_change.
+  const std::uint64_t open = claimed.with(Phase::open).word();
+  slot.chunk_state.release(open);  // Pairs with settle_abandoned_change.
   // Both pair with the acquire loads in read_chunk.
   __atomic_store_n(&slot.cursor.position, offset_from(slot, rows.data()), __ATOMIC_RELEASE);
-  chunk.state.release(claimed.with(Phase::open).word());
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);  // A limit lets the inline emit write.
+  chunk.state.release(open);
+  // Pairs with the load in telltale_has_room, after a longjmp: a limit lets an emit write.
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
   set_limit(slot, offset_from(slot, rows.data() + rows.size()));
 }
 
@@ -91,10 +92,9 @@ bool try_claim(Recording& recording, Claimer claimer, std::uint64_t index) {
   ++claimed.generation;
   claimed.sealed = {};
   claimer.slot.chunk_index.set(index);
+  const ChunkState opening = as_opened_by(recording.ring, claimer.slot, claimed);
   // Pairs with the exchange in seal or drain_chunk: the last user has done with the rows.
-  if (!chunk.state.replace(state.word(),
-                           as_opened_by(recording.ring, claimer.slot, claimed).word()))
-    return false;
+  if (!chunk.state.replace(state.word(), opening.word())) return false;
   if (needs_memory && !reserve_rows(recording, index)) {
     recording.pool.cannot_grow.set(true);
     chunk.state.store(claimed.with(Phase::unused).word());
