@@ -2,10 +2,9 @@
 // hundreds of cycles over them.
 #pragma once
 
-#include <immintrin.h>
-
 #include <array>
 
+#include "guest/format/intrinsics.hpp"
 #include "guest/format/kernels_avx2.hpp"
 
 #define TELLTALE_AVX2_INLINE TELLTALE_AVX2 [[gnu::always_inline]] inline

@@ -25,7 +25,7 @@ struct Coding {
 
 /// A group's narrow fields. Fewer than a whole group are packed with `zeros_after` zeros after
 /// them.
-struct alignas(32) Fields : std::array<std::uint32_t, group_size + 32> {
+struct alignas(64) Fields : std::array<std::uint32_t, group_size + 32> {
   static constexpr std::size_t zeros_after = 32;
 };
 

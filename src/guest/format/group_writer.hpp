@@ -13,41 +13,68 @@ namespace telltale::format {
 template <class Steps>
 class GroupWriter {
  public:
+  // Several groups are planned before any is written. Each plan is a long chain of steps, and the
+  // processor overlaps them only if no store whose address depends on one lies between.
   static void put_groups(Packing& packing, std::span<const std::uint64_t> values) {
     GroupWriter writer(packing);
-    const std::uint64_t* group = values.data();
-    for (std::size_t left = values.size() / group_size; left != 0; --left, group += group_size) {
-      writer.put(group, group_size);
+    std::array<Plan, groups_planned_ahead> plans;
+    while (values.size() >= group_size) {
+      const auto batch = std::span(plans).first(std::min(values.size() / group_size, plans.size()));
+      for (Plan& plan : batch) {
+        writer.make(plan, values.data(), group_size);
+        values = values.subspan(group_size);
+      }
+      for (const Plan& plan : batch) writer.put(plan, group_size);
     }
-    if (values.size() % group_size != 0) writer.put(group, values.size() % group_size);
+    if (!values.empty()) {
+      writer.make(plans[0], values.data(), values.size());
+      writer.put(plans[0], values.size());
+    }
     packing.out = writer.out_;
     packing.previous = writer.previous_;
   }
 
  private:
+  static constexpr std::size_t groups_planned_ahead = 4;
   /// A split costs time to write and to read, so it must save half a bit a value.
   static constexpr std::size_t least_bits_spared = 8 * split_head_size + group_size / 2;
   static constexpr unsigned does_not_fit = UINT8_MAX;
 
+  /// How a group will be written.
+  struct Plan {
+    Fields fields;        ///< If they are narrow.
+    std::uint64_t marks;  ///< If it is split.
+    unsigned width;
+    unsigned low_width;  ///< Less than `width` if it is split.
+    bool is_recoded;
+    // If it is recoded or wide.
+    const std::uint64_t* values;
+    std::uint64_t previous;
+    std::uint64_t base;
+    std::uint8_t mode;
+  };
+
   explicit GroupWriter(Packing& packing)
       : state_(packing), out_(packing.out), previous_(packing.previous) {}
 
-  void put(const std::uint64_t* group, std::size_t count) {
-    std::uint8_t* const code = out_++;
-    std::uint8_t flags = 0;
-    Fields fields;
-    unsigned width = try_as_before(group, count, fields);
+  void make(Plan& plan, const std::uint64_t* group, std::size_t count) {
+    plan.is_recoded = false;
+    unsigned width = try_as_before(group, count, plan.fields);
     if (width == does_not_fit) [[unlikely]] {
-      width = choose_coding(group, count, flags);
+      width = choose_coding(group, count, plan.is_recoded);
       if (width != 0 && width <= max_narrow_width) {
-        Steps::to_fields(group, count, previous_, state_.coding, fields);
+        Steps::to_fields(group, count, previous_, state_.coding, plan.fields);
       }
       if (count == group_size && width <= max_narrow_width)
-        state_.low_width = best_low_width(fields, width);
+        state_.low_width = best_low_width(plan.fields, width);
+      plan.values = group;
+      plan.previous = previous_;
+      plan.base = state_.coding.base;
+      plan.mode =
+          static_cast<std::uint8_t>(state_.coding.shift | (state_.coding.delta ? mode_delta : 0U));
     }
-    *code = static_cast<std::uint8_t>(flags | (width > max_narrow_width
-                                                   ? put_wide(group, count, width)
-                                                   : put_narrow(fields, count, width)));
+    plan.width = plan.low_width = width;
+    if (count == group_size && width <= max_narrow_width) consider_split(plan);
     previous_ = group[count - 1];
   }
 
@@ -73,8 +100,8 @@ class GroupWriter {
     return width;
   }
 
-  /// Writes the coding if it is a new one, and says so in `flags`. Returns the width.
-  unsigned choose_coding(const std::uint64_t* group, std::size_t count, std::uint8_t& flags) {
+  /// Returns the width.
+  unsigned choose_coding(const std::uint64_t* group, std::size_t count, bool& is_new) {
     constexpr std::size_t usual_recoding_bits = 16;
     constexpr unsigned groups_on_trial = 2;
     constexpr unsigned groups_between_surveys = 24;
@@ -87,9 +114,7 @@ class GroupWriter {
     if (width * count > best_width * count + usual_recoding_bits) {
       state_.coding = best;
       width = best_width;
-      flags = group_recoded;
-      *out_++ = static_cast<std::uint8_t>(best.shift | (best.delta ? mode_delta : 0U));
-      out_ = put_unchecked_number(out_, zigzag(best.delta ? best.base : best.base - previous_));
+      is_new = true;
       // A new coding may have been made for an odd group, such as a column's first.
       state_.trusted_groups = groups_on_trial;
     }
@@ -97,40 +122,55 @@ class GroupWriter {
     return width;
   }
 
-  // These two return the width, as a group's first byte gives it.
+  void consider_split(Plan& plan) {
+    const unsigned low = state_.low_width;
+    if (plan.width <= low + least_bits_spared / group_size) return;
+    plan.marks = Steps::mark_wider(plan.fields, low);
+    const std::size_t marked = count_bits(plan.marks);
+    // With most of its fields marked, the split has come to lie too low.
+    if (marked > group_size / 4 * 3) [[unlikely]]
+      state_.trusted_groups = 0;
+    if ((group_size - marked) * (plan.width - low) >= least_bits_spared) plan.low_width = low;
+  }
 
-  unsigned put_wide(const std::uint64_t* group, std::size_t count, unsigned width) {
-    const auto [base, shift, delta] = state_.coding;
+  void put(const Plan& plan, std::size_t count) {
+    const bool is_split = plan.low_width != plan.width;
+    *out_++ = static_cast<std::uint8_t>((plan.is_recoded ? group_recoded : 0) |
+                                        (plan.low_width + (is_split ? group_split : 0)));
+    if (plan.is_recoded) [[unlikely]] {
+      *out_++ = plan.mode;
+      const bool delta = (plan.mode & mode_delta) != 0;
+      out_ = put_unchecked_number(out_, zigzag(delta ? plan.base : plan.base - plan.previous));
+    }
+    if (is_split) return put_split(plan);
+    plan.width > max_narrow_width ? put_wide(plan, count) : pack(plan.fields, count, plan.width);
+  }
+
+  void put_wide(const Plan& plan, std::size_t count) {
+    const std::uint64_t* const group = plan.values;
+    const std::uint64_t base = plan.base;
+    const unsigned width = plan.width;
+    const unsigned shift = plan.mode & mode_shift_mask;
+    const bool delta = (plan.mode & mode_delta) != 0;
     BitWriter bits(out_);
-    for (std::size_t i = 0, before = previous_; i < count; before = group[i++]) {
+    for (std::size_t i = 0, before = plan.previous; i < count; before = group[i++]) {
       const std::uint64_t field = (group[i] - (delta ? before : 0) - base) >> shift;
       width > max_unaligned_width ? store(out_ + 8 * i, field) : bits.append(field, width);
     }
     out_ += packed_size(count, width);
-    return width;
   }
 
-  unsigned put_narrow(const Fields& fields, std::size_t count, unsigned width) {
-    const unsigned low = state_.low_width;
-    if (count == group_size && width > low + least_bits_spared / group_size) {
-      const std::uint64_t marks = Steps::mark_wider(fields, low);
-      const std::size_t marked = count_bits(marks);
-      // With most of its fields marked, the split has come to lie too low.
-      if (marked > group_size / 4 * 3) state_.trusted_groups = 0;
-      const unsigned high_width = width - low;
-      if ((group_size - marked) * high_width >= least_bits_spared) {
-        out_[0] = static_cast<std::uint8_t>(high_width);
-        store(out_ + 1, marks);
-        out_ += split_head_size;
-        Fields highs;
-        Steps::take_highs(fields, marks, low, highs);
-        pack(fields, group_size, low);
-        pack(highs, marked, high_width);
-        return group_split + low;
-      }
-    }
-    pack(fields, count, width);
-    return width;
+  void put_split(const Plan& plan) {
+    const std::uint64_t marks = plan.marks;
+    const unsigned low_width = plan.low_width;
+    const unsigned high_width = plan.width - low_width;
+    out_[0] = static_cast<std::uint8_t>(high_width);
+    store(out_ + 1, marks);
+    out_ += split_head_size;
+    Fields highs;
+    Steps::take_highs(plan.fields, marks, low_width, highs);
+    pack(plan.fields, group_size, low_width);
+    pack(highs, count_bits(marks), high_width);
   }
 
   void pack(const Fields& fields, std::size_t count, unsigned width) {

@@ -7,6 +7,7 @@
 #include <cpuid.h>
 
 #include "guest/format/kernels_avx2.hpp"
+#include "guest/format/kernels_avx512.hpp"
 #endif
 
 namespace telltale::format {
@@ -14,7 +15,7 @@ namespace {
 
 #if defined(__x86_64__)
 
-constexpr std::array all_kernels{&portable_kernels, &avx2_kernels};
+constexpr std::array all_kernels{&portable_kernels, &avx2_kernels, &avx512_kernels};
 
 // Not __builtin_cpu_supports: that needs libgcc, which a host in another language may not link.
 std::size_t count_usable_kernels() {
@@ -29,9 +30,14 @@ std::size_t count_usable_kernels() {
     return 1;
   }
   constexpr unsigned ymm_state = 0x06;
+  constexpr unsigned zmm_state = 0xe0;
   unsigned saved_state = 0;  // The registers that the kernel preserves.
   asm volatile("xgetbv" : "=a"(saved_state), "=d"(edx) : "c"(0));
-  return has(saved_state, ymm_state) && has(ebx, bit_AVX2 | bit_BMI2) ? 2 : 1;
+  if (!has(saved_state, ymm_state) || !has(ebx, bit_AVX2 | bit_BMI2)) return 1;
+  const bool has_avx512 = has(saved_state, zmm_state) &&
+                          has(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) &&
+                          has(ecx, bit_AVX512VBMI | bit_AVX512VBMI2);
+  return has_avx512 ? 3 : 2;
 }
 
 #else

@@ -5,7 +5,7 @@
 
 namespace telltale::format {
 
-constexpr std::size_t sorting_slack = 8;
+constexpr std::size_t sorting_slack = 32;
 
 /// y = start + (fraction + (x - origin) * slope) / 2^fraction_bits, rounded down.
 struct Line {

@@ -133,6 +133,7 @@ TEST(Kernels, EveryOneThatTheProcessorHasIsInUse) {
   std::string expected = "portable";
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) expected = "avx2";
+  if (expected == "avx2" && __builtin_cpu_supports("avx512vbmi2")) expected = "avx512";
 #endif
   EXPECT_EQ(format::best_kernels().name, expected);
 }
