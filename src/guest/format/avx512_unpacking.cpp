@@ -77,6 +77,17 @@ TELLTALE_AVX512_INLINE std::uint64_t to_values_as(const Fields& fields, std::siz
   return count == group_size ? static_cast<std::uint64_t>(maker.carry[0]) : values[count - 1];
 }
 
+/// Gives the marked lanes the highs from `first` on, which lie in the first two vectors. A load
+/// from between those would have to wait until their stores were done.
+TELLTALE_AVX512_INLINE __m512i spread_from_two(const Fields& highs, std::size_t first,
+                                               __mmask16 marks) {
+  const __m512i ranks = _mm512_add_epi32(
+      _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), sixteen_of(first));
+  return _mm512_permutex2var_epi32(_mm512_load_si512(highs.data()),
+                                   _mm512_mask_expand_epi32(ranks, marks, ranks),
+                                   _mm512_load_si512(&highs[16]));
+}
+
 struct UnpackingSteps {
   TELLTALE_AVX512 static void unpack(const std::uint8_t* in, std::size_t count, unsigned width,
                                      Fields& fields) {
@@ -96,16 +107,17 @@ struct UnpackingSteps {
 
   TELLTALE_AVX512 static void add_highs(Fields& fields, std::uint64_t marks, unsigned width,
                                         const Fields& highs) {
-    const std::uint32_t* high = highs.data();
+    const bool are_few = _mm_popcnt_u64(marks) <= 32;
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < group_size; i += 16) {
       const auto sixteen = static_cast<__mmask16>(marks >> i);
-      const __m512i next = _mm512_sllv_epi32(_mm512_loadu_si512(high), sixteen_of(width));
-      const __m512i lows = _mm512_load_si512(&fields[i]);
-      _mm512_store_si512(
-          &fields[i],
-          _mm512_mask_or_epi32(lows, sixteen, lows, _mm512_mask_expand_epi32(next, sixteen, next)));
-      high += _mm_popcnt_u32(sixteen);
+      const auto first = static_cast<std::size_t>(_mm_popcnt_u64(_bzhi_u64(marks, i)));
+      const __m512i added =
+          are_few ? spread_from_two(highs, first, sixteen)
+                  : _mm512_maskz_expand_epi32(sixteen, _mm512_loadu_si512(&highs[first]));
+      _mm512_store_si512(&fields[i],
+                         _mm512_load_si512(&fields[i]) |
+                             _mm512_maskz_sllv_epi32(sixteen, added, sixteen_of(width)));
     }
   }
 

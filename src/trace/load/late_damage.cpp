@@ -12,13 +12,13 @@ void LateDamage::note(const Store& store, const Block& block, const char* what) 
   const std::lock_guard lock(mutex_);
   add(store, block, what);
   if (std::exchange(all_verified_, true)) return;
-  std::vector<std::uint8_t> buffer;
+  BlockReader blocks;
   for (const Block& other : store.blocks) {
-    if (!read_block(other.place, buffer)) add(store, other, damaged_events_text);
+    if (!blocks.read(other.place)) add(store, other, damaged_events_text);
   }
   for (const auto& recording : store.recordings) {
     for (const Place& place : recording->label_blocks) {
-      if (!read_block(place, buffer)) store.warnings.add(place, damaged_events_text);
+      if (!blocks.read(place)) store.warnings.add(place, damaged_events_text);
     }
   }
 }

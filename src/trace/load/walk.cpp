@@ -73,9 +73,29 @@ bool starts_like_trace(Bytes bytes) {
   return starts_with_magic(bytes) || first_intact_frame(bytes);
 }
 
-std::optional<StoredBlock> read_block(const Place& place, std::vector<std::uint8_t>& buffer) {
-  if (buffer.size() < place.size) buffer.resize(place.size);
-  const auto block = intact_block(place.source->read(place.offset, {buffer.data(), place.size}));
+std::optional<StoredBlock> BlockReader::read(const Place& place) {
+  constexpr std::size_t most_read_ahead = std::size_t{64} << 10;
+  if (place.source != last_.source) window_size_ = 0;
+  const bool follows = place.source == last_.source && place.offset == last_.offset + last_.size;
+  read_ahead_ = follows ? std::min(read_ahead_ + last_.size, most_read_ahead) : 0;
+  last_ = place;
+  if (place.offset >= window_offset_ &&
+      place.offset + place.size <= window_offset_ + window_size_) {
+    // It may have been read before it was wholly written.
+    if (const auto block = in_window(place)) return block;
+  }
+
+  const std::size_t size = place.size + read_ahead_;
+  if (buffer_.size() < size) buffer_.resize(size);
+  window_offset_ = place.offset;
+  window_size_ = place.source->read(place.offset, {buffer_.data(), size}).size();
+  return in_window(place);
+}
+
+std::optional<StoredBlock> BlockReader::in_window(const Place& place) const {
+  const std::uint64_t start = place.offset - window_offset_;
+  const auto block = intact_block(
+      Bytes(buffer_).subspan(start, std::min<std::size_t>(place.size, window_size_ - start)));
   if (!block || static_cast<std::uint32_t>(block->frame.head_checksum) != place.check) {
     return std::nullopt;
   }

@@ -26,8 +26,22 @@ struct StoredBlock {
 /// Whether `bytes` start with a block, or with damage and then a block.
 bool starts_like_trace(format::Bytes bytes);
 
-/// Nothing unless the block is still there and intact.
-std::optional<StoredBlock> read_block(const Place& place, std::vector<std::uint8_t>& buffer);
+/// Reads blocks whose places are known. While each follows the last in its file it reads ahead, by
+/// no more than it has already been asked for.
+class BlockReader {
+ public:
+  /// Nothing unless the block is intact, and is the one that was there. Valid until the next call.
+  std::optional<StoredBlock> read(const Place& place);
+
+ private:
+  [[nodiscard]] std::optional<StoredBlock> in_window(const Place& place) const;
+
+  std::vector<std::uint8_t> buffer_;
+  std::uint64_t window_offset_ = 0;  ///< Where the buffer starts in the file of `last_`.
+  std::size_t window_size_ = 0;
+  Place last_;
+  std::size_t read_ahead_ = 0;
+};
 
 /// A block whose head can be trusted.
 struct FoundBlock {

@@ -12,6 +12,19 @@ std::span<Item> room_for(std::vector<Item>& items, std::size_t size) {
   return {items.data(), size};
 }
 
+/// Columns start at cache lines and fill them, since a vector that straddles two costs twice.
+constexpr std::size_t line_words = 8;
+
+constexpr std::size_t in_whole_lines(std::size_t words) {
+  return format::round_up(words, line_words);
+}
+
+format::Values lines_for(std::vector<std::uint64_t>& words, std::size_t size) {
+  std::uint64_t* const start = room_for(words, in_whole_lines(size) + line_words).data();
+  const std::size_t word = reinterpret_cast<std::uintptr_t>(start) / sizeof *start;
+  return {start + (in_whole_lines(word) - word), size};
+}
+
 format::Values writable(std::span<const std::uint64_t> values) {
   return {const_cast<std::uint64_t*>(values.data()), values.size()};
 }
@@ -38,7 +51,7 @@ std::optional<BlockDecoder::Stored> BlockDecoder::stored(const Block& block) {
 
 bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, Needs needs,
                                 Rows& rows) {
-  const auto stored = read_block(block.place, bytes_);
+  const auto stored = block_reader_.read(block.place);
   const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
   if (head) head_ = *head;
   if (!head || !read_runs(block, selection)) {
@@ -51,8 +64,8 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
   format::EventsDecoder decoder(head_, stored->body(), workspace_);
   const bool all_given = ticked_count_ == 0 && !has_untimed_;
   places_ = decoder.places(needs.sequences || (needs.times && !all_given));
-  const auto ticks = room_for(ticks_, needs.times ? ticked_count_ : 0);
-  decoder.ticks(ticks);
+  ticks_ = lines_for(tick_room_, needs.times ? ticked_count_ : 0);
+  decoder.ticks(ticks_);
   read_columns(decoder, needs, rows);
   if (!decoder.finished()) {
     store_.late_damage.note(store_, block, "this events block does not decode");
@@ -62,8 +75,8 @@ bool BlockDecoder::decode_whole(const Block& block, const Selection& selection, 
   const Clock& clock = store_.recording_of(block).clock;
   const bool all_ticked = ticked_count_ == block.count;
   clock.from_ticks(
-      ticks, block.floor_ticks != 0 ? block.lead : earliest_time,
-      all_ticked && runs_.size() == 1 ? times_ : room_for(tick_times_, ticks.size()).data());
+      ticks_, block.floor_ticks != 0 ? block.lead : earliest_time,
+      all_ticked && runs_.size() == 1 ? times_ : room_for(tick_times_, ticks_.size()).data());
   if (needs.sequences) number_events(block);
   if (!needs.times) return true;
   if (all_ticked) {
@@ -117,15 +130,17 @@ void BlockDecoder::lay_out(const Block& block, const Selection& selection, Needs
                            Rows& rows) {
   const auto wants_field = [&](std::size_t field) { return (selection.fields >> field & 1) != 0; };
   const std::size_t count = block.count;
-  std::size_t value_count = (has_spans_ ? 3 : 2) * count;
+  std::size_t value_count = (has_spans_ ? 3 : 2) * in_whole_lines(count);
   std::size_t column_count = 0;
   for (const Run& run : runs_) {
     for (std::size_t i = 0; run.wanted && i < run.layout->field_count; ++i, ++column_count) {
-      value_count += wants_field(i) ? run.count : 0;
+      value_count += wants_field(i) ? in_whole_lines(run.count) : 0;
     }
   }
-  std::uint64_t* next = room_for(rows.values, value_count).data();
-  const auto take = [&](std::size_t size) { return std::exchange(next, next + size); };
+  std::uint64_t* next = lines_for(rows.values, value_count).data();
+  const auto take = [&](std::size_t size) {
+    return std::exchange(next, next + in_whole_lines(size));
+  };
   times_ = reinterpret_cast<Time*>(take(count));
   sequences_ = take(count);
   durations_ = reinterpret_cast<Time*>(take(has_spans_ ? count : 0));
@@ -189,13 +204,17 @@ void BlockDecoder::number_events(const Block& block) {
   const std::uint64_t first = block.first_sequence;
   std::uint64_t* const sequences = sequences_;
   if (places_.empty()) {
-    // Two at a time, as one vector.
+    // A line at a time, as vectors that do not wait for each other.
     using Pair = std::uint64_t __attribute__((vector_size(16)));
-    Pair pair{first, first + 1};
-    const std::size_t count = block.count;
+    std::array<Pair, line_words / 2> pairs{{{0, 1}, {2, 3}, {4, 5}, {6, 7}}};
+    for (Pair& pair : pairs) pair += first;
+    for (std::size_t i = 0, count = block.count; i < count; i += line_words) {
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < count / 2; ++i, pair += 2) format::store(sequences + 2 * i, pair);
-    sequences[count - 1] = first + count - 1;
+      for (std::size_t k = 0; k < pairs.size(); ++k) {
+        format::store(sequences + i + 2 * k, pairs[k]);
+        pairs[k] += line_words;
+      }
+    }
     return;
   }
   const std::uint16_t* const places = places_.data();
@@ -305,7 +324,7 @@ void BlockDecoder::select(const Block& block, const Selection& selection, Rows& 
 
 void BlockDecoder::decode_labels(const Place& place, Labels& labels) {
   constexpr format::Layout layout = format::label_layout();
-  const auto stored = read_block(place, bytes_);
+  const auto stored = block_reader_.read(place);
   const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
   if (!head) return store_.warnings.add(place, damaged_events_text);
   format::ByteReader runs(head->runs);

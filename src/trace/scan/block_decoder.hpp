@@ -113,7 +113,7 @@ class BlockDecoder {
   void select(const Block& block, const Selection& selection, Rows& rows);
 
   const Store& store_;
-  std::vector<std::uint8_t> bytes_;
+  BlockReader block_reader_;
   DecodeWorkspace workspace_;
   format::EventsHead head_;
   std::vector<Run> runs_;
@@ -122,7 +122,8 @@ class BlockDecoder {
   bool has_spans_ = false;
   // In stream order.
   std::vector<InOrder> in_order_;
-  std::vector<std::uint64_t> ticks_;
+  std::vector<std::uint64_t> tick_room_;
+  format::Values ticks_;
   std::vector<Time> tick_times_;
   // By run. The last three lie in the rows being made.
   std::span<const std::uint16_t> places_;  ///< Empty if there is one run.

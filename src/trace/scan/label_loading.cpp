@@ -36,9 +36,9 @@ class LabelLoader {
 
   void find_losses() {
     std::map<std::uint64_t, Reached> streams;
-    std::vector<std::uint8_t> buffer;
+    BlockReader blocks;
     for (const Place& place : recording_.label_blocks) {
-      const auto block = read_block(place, buffer);
+      const auto block = blocks.read(place);
       const auto head = block ? format::parse_events_head(block->head()) : std::nullopt;
       if (!head || changes_in(&place).empty()) continue;
       Reached& reached = streams[head->state.stream];

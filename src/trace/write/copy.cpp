@@ -107,7 +107,7 @@ class Copier {
     put_process(recording, out);
     std::unordered_set<std::uint64_t> seen;
     for (const Place& place : recording.catalogue_blocks) {
-      const auto block = read_block(place, bytes_);
+      const auto block = block_reader_.read(place);
       if (!block) {
         store_.warnings.add(place, "this catalogue block is damaged");
         continue;
@@ -148,7 +148,7 @@ class Copier {
     const bool has_anchor = block.floor_ticks != 0 || !has_untimed(block);
     const bool stands_alone = !is_cut_ || (window_.keeps_all_of(block) && has_anchor);
     if (block.skip != 0 || !stands_alone) return copy_part(block);
-    const auto stored = read_block(block.place, bytes_);
+    const auto stored = block_reader_.read(block.place);
     const auto head = stored ? format::parse_events_head(stored->head()) : std::nullopt;
     if (!head ||
         !sink_.write(with_state(*stored, *head, state_of(block, head->state.flags), resealed_))) {
@@ -273,7 +273,7 @@ class Copier {
   void copy_labels(const Recording& recording) {
     if (is_cut_) return copy_labels_in_window(recording);
     for (const Place& place : recording.label_blocks) {
-      const auto block = read_block(place, bytes_);
+      const auto block = block_reader_.read(place);
       if (!block || !sink_.write(block->bytes)) {
         store_.warnings.add(place, damaged_events_text);
       }
@@ -374,7 +374,7 @@ class Copier {
   RowEncoder rows_;
   BlockDecoder decoder_;
   std::vector<std::uint8_t> entries_;
-  std::vector<std::uint8_t> bytes_;
+  BlockReader block_reader_;
   std::vector<std::uint8_t> resealed_;
   std::vector<Copied> copied_;           ///< By recording.
   std::vector<std::uint64_t> kept_end_;  ///< By stream: the number after its last kept event.
