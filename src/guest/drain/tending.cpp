@@ -3,6 +3,7 @@
 #include "guest/drain/drain.hpp"
 #include "guest/drain/rotation.hpp"
 #include "guest/drain/trace_names.hpp"
+#include "guest/ring/hints.hpp"
 #include "guest/ring/notices.hpp"
 
 namespace telltale::drain {
@@ -81,6 +82,7 @@ void tick(const Drainer& drainer) {
   // The very first tick may come too soon after the start to improve on its sync points.
   check_clock(drainer, (early && ticks > 1) || each_second);
   check_trace_file(drainer);
+  if (drainer.header().hints_in_doubt.load() != 0) ring::recount_hints(drainer.ring);
   if (drainer.ring.ring_mode()) {
     renew_keep_allowances(drainer.ring);
   } else {

@@ -131,8 +131,9 @@ struct Header {
 
   alignas(64) Shared<std::uint64_t> hand;  ///< Goes round the pool, offering chunks.
   // Hints, which err upwards if whoever moves a chunk dies before counting it.
-  Shared<std::int64_t> free_chunks;  ///< Unused or drained.
-  Shared<std::int64_t> backlog;      ///< Full, in stream mode.
+  Shared<std::int64_t> free_chunks;      ///< Unused or drained.
+  Shared<std::int64_t> backlog;          ///< Full, in stream mode.
+  Shared<std::uint64_t> hints_in_doubt;  ///< See recount_hints.
 
   alignas(64) Shared<std::uint64_t> slots_used;
   Shared<std::uint64_t> last_stream;

@@ -8,6 +8,8 @@
 // stores, so each change takes effect with one store, made last.
 #pragma once
 
+#include <algorithm>
+
 #include <optional>
 
 #include "guest/format/events_head.hpp"
@@ -40,7 +42,7 @@ struct Extent {
 };
 
 enum class Phase : std::uint8_t {
-  unused,    ///< Its memory is not reserved yet.
+  unused,    ///< Its memory may not be reserved yet.
   opening,   ///< A writer has claimed it; nothing in it is valid. The extent names the slot.
   open,      ///< A stream is filling it; the slot's cursor says how far.
   revoking,  ///< Open, but idle, and another of the host's threads wants it back.
@@ -160,10 +162,11 @@ constexpr std::size_t home_size = slot_size - sizeof(SlotHead);
 struct Slot : SlotHead {
   std::array<std::uint8_t, home_size> home_rows;
 
-  /// Events committed so far, or fewer if it is changing chunk.
+  /// Events committed so far. Another thread may see fewer while it is changing chunk.
   [[nodiscard]] std::uint64_t emitted() const {
     const std::uint64_t first = first_sequence.acquire();  // Pairs with the release in leave_chunk.
-    return first + (__atomic_load_n(&cursor.position, __ATOMIC_ACQUIRE) >> 32);
+    const std::uint64_t in_chunk = __atomic_load_n(&cursor.position, __ATOMIC_ACQUIRE) >> 32;
+    return std::max(first + in_chunk, sealed_through.get());
   }
   [[nodiscard]] bool in_use() const {
     return phase.acquire() >= SlotPhase::live;  // Pairs with the release in claim_slot.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -112,6 +113,33 @@ TEST_F(Recorder, AHandlerMayJumpOutOfAChangeOfChunkAfterAnyInstruction) {
   }
 }
 #endif
+
+TEST_F(Recorder, HintsThatARecountLeftWrongArePutRightByTheTender) {
+  auto settings = options();
+  settings.keep_input_open = true;
+  Child host(command({"flush"}), settings);
+  ASSERT_TRUE(host.await_output("flushed"));
+  const std::string path = folder / ("rings/" + rings().at(0));
+  const ring::File file(path.c_str());
+  const ring::Ring view = ring::Ring::attach(file.view().value().memory()).value();
+  const ring::Header& header = view.header();
+  if (header.tending.watcher_due.get() == 0) GTEST_SKIP() << "an idle host needs a watcher for it";
+  const std::pair right(header.free_chunks.get(), header.backlog.get());
+
+  std::fstream ring_file(path, std::ios::in | std::ios::out | std::ios::binary);
+  const auto overwrite = [&](const void* word, std::int64_t value) {
+    ring_file.seekp(static_cast<const char*>(word) - reinterpret_cast<const char*>(&header));
+    EXPECT_TRUE(ring_file.write(reinterpret_cast<const char*>(&value), sizeof value).flush());
+  };
+  overwrite(&header.free_chunks, 0);
+  overwrite(&header.backlog, 31);
+  overwrite(&header.hints_in_doubt, 1);
+  EXPECT_TRUE(eventually([&] {
+    return std::pair(header.free_chunks.get(), header.backlog.get()) == right &&
+           header.hints_in_doubt.get() == 0;
+  }));
+  EXPECT_EQ(host.wait().status, 0);
+}
 
 TEST_F(Recorder, SpansThatALongjmpPassedShowAsOpenAndDoNotPileUp) {
   play({"jump_past_spans"}, {{"ASAN_OPTIONS", "detect_stack_use_after_return=0"}});

@@ -183,7 +183,7 @@ TEST_F(Live, FollowingGoesOnThroughRotation) {
   environment["TELLTALE_ROTATE_SIZE"] = "16K";
   trace::Follower of_file({{path}});
   trace::Follower of_folder({{folder.path()}});
-  Child& child = start(2, 60'000, 300);
+  Child& child = start(2, 60'000, 100);  // It rests for six ticks, and each tick may rotate.
   std::array<Tally, 2> tallies;
   for (std::uint64_t until = 20'000; until <= 120'000; until += 20'000) {
     tallies[0].follow(of_file, until);

@@ -3,6 +3,7 @@
 #include "guest/drain/drain.hpp"
 #include "guest/recorder/drain/upkeep.hpp"
 #include "guest/ring/chunk_reading.hpp"
+#include "guest/ring/hints.hpp"
 
 namespace telltale::recorder {
 namespace {
@@ -202,19 +203,6 @@ void set_changing(Slot& slot, bool is_changing) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/// Another thread's change at the same moment may leave them out by one, which hints can bear.
-void recount_hints(const ring::Ring& ring) {
-  std::int64_t free = 0;
-  std::int64_t full = 0;
-  for (std::uint64_t i = 0; i < ring.pool_size(); ++i) {
-    const Phase phase = ChunkState::of(ring.chunk(i).state.get()).phase();
-    free += phase == Phase::unused || phase == Phase::drained ? 1 : 0;
-    full += phase == Phase::full ? 1 : 0;
-  }
-  ring.header().free_chunks.set(free);
-  if (!ring.ring_mode()) ring.header().backlog.set(full);
-}
-
 /// If a longjmp ended the slot's last change of chunk, this gives back a chunk that it was opening
 /// and finishes a seal. A chunk that it had not yet left is as if it had been revoked.
 void settle_abandoned_change(Recording& recording, Slot& slot) {
@@ -228,7 +216,7 @@ void settle_abandoned_change(Recording& recording, Slot& slot) {
     word.store(state.with(Phase::unused).word());  // Pairs with the exchange in try_claim.
   }
   if (slot.chunk_state.get() == 0) leave_chunk(slot);
-  recount_hints(recording.ring);
+  ring::recount_hints(recording.ring);
   set_changing(slot, false);
 }
 

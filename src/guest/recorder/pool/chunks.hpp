@@ -4,6 +4,8 @@
 //           ├─ opening ─ open ────────────┴─ full ─ draining ─ drained ─┐
 //           └──────────────────────────────────┴── (ring mode) ─────────┘
 //
+// An abandoned claim goes back from `opening` to `unused`.
+//
 // The functions that take a slot are for its writer.
 #pragma once
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "guest/ring/layout.hpp"
 #include "host.hpp"
 
 namespace host {
@@ -142,6 +143,7 @@ SCENARIO(jump_from_everywhere) {
   sigaction(SIGTRAP, &action, nullptr);
   static std::uint64_t n = 20'000;  // Static, so that the jump cannot set them back.
   static std::uint64_t jumps;
+  static std::uint64_t emitted_before;
   emit_ticks(0, n);  // Every chunk gets its memory.
   const auto fill_chunk = [] {
     constexpr std::size_t tick_size = 24;
@@ -149,12 +151,18 @@ SCENARIO(jump_from_everywhere) {
       tick(0, n++);
     } while (telltale_has_room(&own_cursor(), own_cursor().position, tick_size) != 0);
   };
+  // Labels take effect from this count.
+  const auto emitted = [] {
+    return static_cast<const telltale::ring::Slot*>(telltale_thread_cursor())->emitted();
+  };
   if (sigsetjmp(escape, 1) != 0) ++jumps;
+  REQUIRE(emitted() >= emitted_before);
   int tries = 0;
   do {
     REQUIRE(++tries < 100);  // Only a chunk that was given back needs a system call.
     fill_chunk();
     telltale::flush();
+    emitted_before = emitted();
     steps_left = jumps + 1;
     single_step(true);
     tick(1, jumps);
