@@ -9,7 +9,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <optional>
 
 #include "guest/format/events_head.hpp"
