@@ -61,7 +61,7 @@ std::uint64_t read_merged(OTF2_Reader* reader, const otf2::Definitions& definiti
 }
 
 void compare_with_bare_read(const std::string& how, const std::string& anchor, auto read,
-                            const Usage& ours) {
+                            const Command& profile) {
   std::uint64_t records = 0;
   const auto read_all = [&] {
     OTF2_Reader* reader = OTF2_Reader_Open(anchor.c_str());
@@ -73,13 +73,19 @@ void compare_with_bare_read(const std::string& how, const std::string& anchor, a
     records = read(reader, definitions);
     OTF2_Reader_Close(reader);
   };
-  const double theirs =
-      median_of(5, [&] { return seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all); });
-  show("libotf2's bare read, " + how, static_cast<double>(records) / 1e6 / theirs,
+  std::vector<double> theirs;
+  std::vector<double> over_cpu;
+  std::vector<double> over_wall;
+  for (int run = 0; run < 9; ++run) {  // In turn, so that a busy moment hits both alike.
+    theirs.push_back(seconds_in(CLOCK_PROCESS_CPUTIME_ID, read_all));
+    const Usage ours = run_quietly(profile);
+    over_cpu.push_back(theirs.back() / ours.cpu_seconds);
+    over_wall.push_back(theirs.back() / ours.wall_seconds);
+  }
+  show("libotf2's bare read, " + how, static_cast<double>(records) / 1e6 / median(theirs),
        "M records/CPU-s (a span is two)");
-  show("  its time over profile's CPU time", theirs / ours.cpu_seconds, "times", Bound::at_least,
-       1.2);
-  show("  and over profile's wall time", theirs / ours.wall_seconds, "times", Bound::at_least, 1.2);
+  show("  its time over profile's CPU time", median(over_cpu), "times", Bound::at_least, 1.2);
+  show("  and over profile's wall time", median(over_wall), "times", Bound::at_least, 1.2);
 }
 
 double millions_of_events(const std::string& path) {
@@ -116,10 +122,11 @@ void measure_rate(const std::string& tool, const Command& generate) {
   run_quietly({tool, "export", "--to", "otf2", "-o", anchor, generate[1]});
   run_quietly({tool, "convert", "-o", converted, anchor});
   show("events in the converted trace", millions_of_events(converted), "M");
-  const Usage ours = show_cores("profile", {tool, "profile", "--json", converted});
+  const Command profile{tool, "profile", "--json", converted};
+  const Usage ours = show_cores("profile", profile);
   show_rate("profile", millions_of_events(converted) / ours.cpu_seconds, 20);
-  compare_with_bare_read("merged", anchor, read_merged, ours);
-  compare_with_bare_read("location by location", anchor, read_each_location, ours);
+  compare_with_bare_read("merged", anchor, read_merged, profile);
+  compare_with_bare_read("location by location", anchor, read_each_location, profile);
   measure_parquet(tool, generate[1]);
 }
 

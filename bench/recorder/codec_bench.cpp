@@ -2,6 +2,7 @@
 // the offline Writer. Usage: codec_bench [EVENTS]
 
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "guest/format/events_encoder.hpp"
@@ -14,7 +15,7 @@ namespace telltale::bench {
 namespace {
 
 using ByteVector = std::vector<std::uint8_t>;
-constexpr int runs = 5;
+constexpr int runs = 9;
 
 enum TypeId : std::uint8_t { alloc_id = 1, store_id, call_id, load_id, roots_id };
 
@@ -109,7 +110,7 @@ void measure_codec(std::size_t events) {
     const auto all_rounds = [&] {
       for (std::size_t i = 0; i < rounds; ++i) std::ranges::for_each(inputs, work);
     };
-    return median_of(runs, [&] { return seconds_in(CLOCK_THREAD_CPUTIME_ID, all_rounds); }) * 1e9 /
+    return seconds_in(CLOCK_THREAD_CPUTIME_ID, all_rounds) * 1e9 /
            static_cast<double>(rounds * chunks.events);
   };
   const auto bytes_in = [&](const std::vector<ByteVector>& pieces) {
@@ -138,25 +139,23 @@ void measure_codec(std::size_t events) {
   show("rows", bytes_in(chunks.full), "bytes");
   show("blocks", bytes_in(plain), "bytes");
   show("archived blocks", bytes_in(archived), "bytes");
-  for (const format::Kernels* kernels : format::usable_kernels()) {
-    const std::string name = kernels->name;
-    show("encode and checksum, " + name,
-         nanoseconds_for(chunks.full, [&](format::Bytes rows) { encode(rows, *kernels); }), "ns");
-    show(
-        "verify and decode, " + name,
-        nanoseconds_for(plain, [&](format::Bytes block) { decode_all(block, *layouts, *kernels); }),
-        "ns");
+  std::map<std::string, std::vector<double>> samples;
+  for (int run = 0; run < runs; ++run) {  // In turn, so that a busy moment hits all alike.
+    for (const format::Kernels* kernels : format::usable_kernels()) {
+      const std::string name = kernels->name;
+      samples["encode and checksum, " + name].push_back(
+          nanoseconds_for(chunks.full, [&](format::Bytes rows) { encode(rows, *kernels); }));
+      samples["verify and decode, " + name].push_back(nanoseconds_for(
+          plain, [&](format::Bytes block) { decode_all(block, *layouts, *kernels); }));
+    }
+    samples["archive"].push_back(nanoseconds_for(plain, [&](format::Bytes block) {
+      transcoder.transcode(block, trace::Encoding::archive);
+    }));
+    samples["verify and decode an archive"].push_back(nanoseconds_for(
+        archived,
+        [&](format::Bytes block) { decode_all(block, *layouts, format::best_kernels()); }));
   }
-  show("archive",
-       nanoseconds_for(
-           plain,
-           [&](format::Bytes block) { transcoder.transcode(block, trace::Encoding::archive); }),
-       "ns");
-  show("verify and decode an archive",
-       nanoseconds_for(
-           archived,
-           [&](format::Bytes block) { decode_all(block, *layouts, format::best_kernels()); }),
-       "ns");
+  for (const auto& [what, nanoseconds] : samples) show(what, median(nanoseconds), "ns");
 }
 
 struct WriterSink {
