@@ -70,7 +70,7 @@ TELLTALE_AVX512_INLINE FieldBits to_fields_as(const std::uint64_t* values, std::
                                               std::uint64_t previous, const Coding& coding,
                                               Fields& fields) {
   FieldMaker<Delta> maker{
-      values, first_lanes(count), eight_of(coding.base), eight_of(coding.shift), eight_of(previous),
+      values, low_bits(count), eight_of(coding.base), eight_of(coding.shift), eight_of(previous),
       {},     ~__m512i{}};
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < group_size; i += 16) maker.put_sixteen(i, fields);
@@ -121,7 +121,7 @@ struct PackingSteps {
     __m512i earlier = eight_of(previous);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < group_size; i += 8) {
-      const auto marks = static_cast<__mmask8>(first_lanes(count) >> i);
+      const auto marks = static_cast<__mmask8>(low_bits(count) >> i);
       const __m512i eight = _mm512_maskz_loadu_epi64(marks, values + i);
       const __m512i deltas = _mm512_maskz_sub_epi64(marks, eight, before_each(eight, earlier));
       earlier = eight;
@@ -144,13 +144,13 @@ struct PackingSteps {
   // One way for nearly all widths: a branch on them would cost more than it could save.
   TELLTALE_AVX512 static void pack(const Fields& fields, std::size_t count, unsigned width,
                                    std::uint8_t* out) {
-    if (width == 1) return store(out, mark_with(fields, sixteen_of(1)) & first_lanes(count));
+    if (width == 1) return store(out, mark_with(fields, sixteen_of(1)) & low_bits(count));
     if (!has_placement(width)) return PortableSteps::pack(fields, count, width, out);
     const Placement& placement = placements[width];
     const __m512i shifts = _mm512_load_si512(placement.shifts.data());
     const __m512i even = _mm512_load_si512(placement.sources[0].data());
     const __m512i odd = _mm512_load_si512(placement.sources[1].data());
-    const std::uint64_t mask = (std::uint64_t{1} << width) - 1;
+    const std::uint64_t mask = low_bits(width);
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; i += 16, out += std::size_t{2} * width) {
       const __m512i sixteen = _mm512_load_si512(&fields[i]) & sixteen_of(mask);

@@ -69,7 +69,7 @@ template <bool Delta>
 TELLTALE_AVX512_INLINE std::uint64_t to_values_as(const Fields& fields, std::size_t count,
                                                   std::uint64_t previous, const Coding& coding,
                                                   std::uint64_t* values) {
-  ValueMaker<Delta> maker{values, first_lanes(count), eight_of(coding.base), eight_of(coding.shift),
+  ValueMaker<Delta> maker{values, low_bits(count), eight_of(coding.base), eight_of(coding.shift),
                           eight_of(previous)};
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; i += 16) maker.put_sixteen(i, fields);
@@ -94,7 +94,7 @@ struct UnpackingSteps {
     const __m512i first_bytes = _mm512_load_si512(arrangements[width].first_bytes.data());
     const __m512i next_bytes = _mm512_add_epi8(first_bytes, _mm512_set1_epi8(4));
     const __m512i offsets = _mm512_load_si512(arrangements[width].offsets.data());
-    const __m512i mask = sixteen_of((std::uint64_t{1} << width) - 1);
+    const __m512i mask = sixteen_of(low_bits(width));
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; i += 16, in += std::size_t{2} * width) {
       const __m512i bytes = _mm512_loadu_si512(in);
@@ -111,7 +111,7 @@ struct UnpackingSteps {
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < group_size; i += 16) {
       const auto sixteen = static_cast<__mmask16>(marks >> i);
-      const auto first = static_cast<std::size_t>(_mm_popcnt_u64(_bzhi_u64(marks, i)));
+      const auto first = static_cast<std::size_t>(_mm_popcnt_u64(marks & low_bits(i)));
       const __m512i added =
           are_few ? spread_from_two(highs, first, sixteen)
                   : _mm512_maskz_expand_epi32(sixteen, _mm512_loadu_si512(&highs[first]));

@@ -1,6 +1,7 @@
 // What the AVX-512 kernels share.
 #pragma once
 
+#include "guest/format/bit_fields.hpp"
 #include "guest/format/intrinsics.hpp"
 #include "guest/format/kernels_avx512.hpp"
 
@@ -15,11 +16,6 @@ TELLTALE_AVX512_INLINE __m512i eight_of(std::uint64_t value) {
 
 TELLTALE_AVX512_INLINE __m512i sixteen_of(std::uint64_t value) {
   return _mm512_set1_epi32(static_cast<int>(value));
-}
-
-/// A mark for each of the first `count` lanes, up to 64.
-TELLTALE_AVX512_INLINE std::uint64_t first_lanes(std::size_t count) {
-  return count >= 64 ? UINT64_MAX : _bzhi_u64(UINT64_MAX, count);
 }
 
 /// Each lane has the value before its own in `values`, which follow `earlier`.

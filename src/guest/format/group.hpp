@@ -23,8 +23,8 @@ struct Coding {
   bool delta = true;
 };
 
-/// A group's narrow fields. Fewer than a whole group are packed with `zeros_after` zeros after
-/// them.
+/// A group's narrow fields. Fewer than a whole group are packed with zeros after them: as many as
+/// that set's steps read. There is room for `zeros_after`.
 struct alignas(64) Fields : std::array<std::uint32_t, group_size + 32> {
   static constexpr std::size_t zeros_after = 32;
 };

@@ -50,8 +50,7 @@ class GroupWriter {
     // If it is recoded or wide.
     const std::uint64_t* values;
     std::uint64_t previous;
-    std::uint64_t base;
-    std::uint8_t mode;
+    Coding coding;
   };
 
   explicit GroupWriter(Packing& packing)
@@ -69,9 +68,7 @@ class GroupWriter {
         state_.low_width = best_low_width(plan.fields, width);
       plan.values = group;
       plan.previous = previous_;
-      plan.base = state_.coding.base;
-      plan.mode =
-          static_cast<std::uint8_t>(state_.coding.shift | (state_.coding.delta ? mode_delta : 0U));
+      plan.coding = state_.coding;
     }
     plan.width = plan.low_width = width;
     if (count == group_size && width <= max_narrow_width) consider_split(plan);
@@ -138,9 +135,9 @@ class GroupWriter {
     *out_++ = static_cast<std::uint8_t>((plan.is_recoded ? group_recoded : 0) |
                                         (plan.low_width + (is_split ? group_split : 0)));
     if (plan.is_recoded) [[unlikely]] {
-      *out_++ = plan.mode;
-      const bool delta = (plan.mode & mode_delta) != 0;
-      out_ = put_unchecked_number(out_, zigzag(delta ? plan.base : plan.base - plan.previous));
+      const auto [base, shift, delta] = plan.coding;
+      *out_++ = static_cast<std::uint8_t>(shift | (delta ? mode_delta : 0U));
+      out_ = put_unchecked_number(out_, zigzag(delta ? base : base - plan.previous));
     }
     if (is_split) return put_split(plan);
     plan.width > max_narrow_width ? put_wide(plan, count) : pack(plan.fields, count, plan.width);
@@ -148,10 +145,8 @@ class GroupWriter {
 
   void put_wide(const Plan& plan, std::size_t count) {
     const std::uint64_t* const group = plan.values;
-    const std::uint64_t base = plan.base;
     const unsigned width = plan.width;
-    const unsigned shift = plan.mode & mode_shift_mask;
-    const bool delta = (plan.mode & mode_delta) != 0;
+    const auto [base, shift, delta] = plan.coding;
     BitWriter bits(out_);
     for (std::size_t i = 0, before = plan.previous; i < count; before = group[i++]) {
       const std::uint64_t field = (group[i] - (delta ? before : 0) - base) >> shift;

@@ -27,7 +27,7 @@ TELLTALE_AVX512 void sort_by_run(std::span<const std::uint16_t> runs, const std:
   constexpr std::size_t most_passes = 48;
   if (counts.size() > most_passes) return portable_kernels.sort_by_run(runs, items, sorted, counts);
   const std::size_t whole = runs.size() / 32 * 32;
-  const auto rest = static_cast<__mmask32>(first_lanes(runs.size() - whole));
+  const auto rest = static_cast<__mmask32>(low_bits(runs.size() - whole));
   for (std::size_t run = 0; run < counts.size(); ++run) {
     const __m512i wanted = _mm512_set1_epi16(static_cast<short>(run));
     std::uint16_t* end = sorted;
@@ -75,7 +75,7 @@ TELLTALE_AVX512 bool follow_line(std::span<const std::uint64_t> values, const Li
   const std::size_t whole = values.size() / 8 * 8;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < whole; i += 8) follower.put(UINT8_MAX, &values[i], out + i);
-  follower.put(static_cast<__mmask8>(first_lanes(values.size() - whole)), values.data() + whole,
+  follower.put(static_cast<__mmask8>(low_bits(values.size() - whole)), values.data() + whole,
                out + whole);
   return _mm512_test_epi64_mask(follower.all_bits, eight_of(~Line::reach)) == 0;
 }

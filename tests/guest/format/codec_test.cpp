@@ -180,10 +180,21 @@ TEST(Kernels, AgreeOnGroupsThatAreSplitAtEveryPairOfWidths) {
   }
 }
 
+TEST(Kernels, AgreeOnSplitGroupsWithAnyNumberOfWideValues) {
+  std::mt19937_64 random(9);
+  for (std::size_t wide = 1; wide < format::group_size; ++wide) {
+    Numbers values(4 * format::group_size);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = random() & format::low_bits(i * 37 % format::group_size < wide ? 28 : 2);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_kernels_agree(values)) << wide << " wide";
+  }
+}
+
 TEST(Kernels, SortByRunAsAStableSortDoes) {
   using Shorts = std::vector<std::uint16_t>;
   std::mt19937_64 random(7);
-  for (std::size_t run_count = 1; run_count < 30; ++run_count) {
+  for (std::size_t run_count = 1; run_count < 60; ++run_count) {
     Shorts runs(random() % 700);
     Shorts items(runs.size());
     Shorts expected;
