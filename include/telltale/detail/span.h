@@ -75,9 +75,11 @@ TELLTALE_INLINE unsigned char* telltale_handle_count(telltale_span_list* list, u
   return &list->handles[(handle / sizeof(telltale_span)) % sizeof list->handles];
 }
 
-/* Gives the first free place, of which there must be one, to `span`. */
-TELLTALE_INLINE telltale_place* telltale_take_place(telltale_span_list* list, telltale_span* span) {
-  telltale_place* const place = (telltale_place*)(void*)((unsigned char*)list + list->free);
+/* Gives the first free place to `span`. The caller reads its offset once, since a stop may zero the
+ * list at any moment. */
+TELLTALE_INLINE telltale_place* telltale_take_place(telltale_span_list* list, uint64_t offset,
+                                                    telltale_span* span) {
+  telltale_place* const place = (telltale_place*)(void*)((unsigned char*)list + offset);
   list->free = __atomic_load_n(&place->state, __ATOMIC_RELAXED);
   list->last_token += 1 << 16;
   span->token = list->last_token;
@@ -106,20 +108,25 @@ TELLTALE_INLINE int telltale_span_open(telltale_row* row, telltale_span* span, u
   const size_t row_size = TELLTALE_SPAN_HEAD_SIZE + size;
   const uint32_t header = (gate & 0xffff) | (uint32_t)(row_size << 16);
   telltale_place* place;
-  uint64_t start;
+  uint64_t offset, start;
+  uint32_t generation;
 
   if (!TELLTALE_LIKELY(row_size <= TELLTALE_PLACE_ROW_SIZE &&
                        (gate & ~(uint32_t)TELLTALE_GATE_AT_END) >> 16 == 1 && list &&
                        telltale_cursor_take(&list->cursor))) {
     return 0;
   }
-  if (!TELLTALE_LIKELY(list->free != 0 && *telltale_handle_count(list, (uintptr_t)span) == 0)) {
+  offset = __atomic_load_n(&list->free, __ATOMIC_RELAXED);
+  /* 0 in an ended recording, where a span that a stop overtook may yet have freed its place. */
+  generation = list->generation;
+  if (!TELLTALE_LIKELY(offset != 0 && generation != 0 &&
+                       *telltale_handle_count(list, (uintptr_t)span) == 0)) {
     telltale_cursor_release(&list->cursor);
     return 0;
   }
-  place = telltale_take_place(list, span);
+  place = telltale_take_place(list, offset, span);
   span->tag = gate & 0xffff;
-  span->generation = list->generation;
+  span->generation = generation;
   start = TELLTALE_TICKS();
   span->start = start;
   telltale_put(telltale_put(place->row, &header, sizeof header), &start, sizeof start);

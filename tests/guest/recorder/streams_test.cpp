@@ -159,6 +159,32 @@ TEST_F(Recorder, RecordingsStartAndStopWhileOtherThreadsEmit) {
   }
 }
 
+#if defined(__x86_64__)
+/// An emit is held after some instructions, while its recording ends.
+class Overtaken : public Recorder, public testing::WithParamInterface<Texts> {};
+
+TEST_P(Overtaken, TheNextRecordingLosesNothing) {
+  if (!hosts_are_plain()) GTEST_SKIP() << "only the recorder's own instructions can be stepped";
+  play({"overtaken", GetParam()[0], GetParam()[1]},
+       {{"TELLTALE_FILE", ""}, {"TELLTALE_HELPER", "off"}});
+  ASSERT_GT(traces().size(), 30U);
+  for (const std::string& name : traces()) {
+    if (!name.starts_with("next")) continue;
+    const auto reader = read(name);
+    EXPECT_TRUE(is_whole(reader)) << name;
+    EXPECT_EQ(count_of(reader, "test.tick"), 3U) << name;
+    EXPECT_EQ(values_of(reader, "test.work", "what"), Texts(3, "whole")) << name;
+  }
+}
+
+// Time grows with the square of the steps, so the long emits are not held at every one.
+INSTANTIATE_TEST_SUITE_P(Recorder, Overtaken,
+                         testing::Values(Texts{"instant", "1"}, Texts{"span", "1"},
+                                         Texts{"first", "29"}, Texts{"label", "29"},
+                                         Texts{"new_chunk", "13"}),
+                         [](const auto& kind) { return kind.param[0]; });
+#endif
+
 TEST_F(Recorder, AFlushPutsEveryThreadsEventsInTheFile) {
   RunOptions chosen = options();
   chosen.keep_input_open = true;

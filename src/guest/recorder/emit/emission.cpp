@@ -96,6 +96,7 @@ void Emission::write(const Row& row) {
     return;
   }
   const std::uint64_t position = __atomic_load_n(&slot_->cursor.position, __ATOMIC_RELAXED);
+  if (position == 0) return;  // A stop has zeroed the ring since the check for room.
   row.write({reinterpret_cast<std::uint8_t*>(slot_) + (position & UINT32_MAX), size});
   // As in telltale_row_commit.
   __atomic_store_n(&slot_->cursor.position, position + size + (std::uint64_t{1} << 32),

@@ -121,7 +121,9 @@ void list_span(Emission& emission, const Recording& recording, telltale_span& sp
     give_up_a_place(recording, slot);
   }
   if (slot.spans.first_free == 0) link_free_places(slot);
-  auto& place = *reinterpret_cast<SpanPlace*>(telltale_take_place(list_in(slot), &span));
+  const std::uint64_t offset = __atomic_load_n(&slot.spans.first_free, __ATOMIC_RELAXED);
+  if (offset == 0) return;  // A stop has zeroed the ring meanwhile.
+  auto& place = *reinterpret_cast<SpanPlace*>(telltale_take_place(list_in(slot), offset, &span));
   place.row.set(listed);
   place.state.release(span.token);  // As in telltale_span_publish.
 }

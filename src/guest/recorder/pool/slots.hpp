@@ -14,7 +14,7 @@ struct SlotRequest {
   bool unwatched;
 };
 
-/// Null past the limit.
+/// Null past the limit, or if the recording has ended.
 ring::Slot* claim_slot(Recording& recording, const SlotRequest& request);
 /// For a stream that no thread is in.
 void end_slot(Recording& recording, ring::Slot& slot);

@@ -10,6 +10,7 @@
 
 #include "guest/ring/layout.hpp"
 #include "host.hpp"
+#include "single_step.hpp"
 
 namespace host {
 namespace {
@@ -101,15 +102,7 @@ SCENARIO(timer_storm) {
 }
 
 #if defined(__x86_64__)
-/// It raises SIGTRAP after every instruction.
-constexpr std::uint64_t trap_flag = 0x100;
-std::atomic<std::uint64_t> steps_left;
 std::atomic<bool> change_was_shielded;
-
-[[gnu::always_inline]] inline void single_step(bool on) {
-  const std::uint64_t flags = __builtin_ia32_readeflags_u64();
-  __builtin_ia32_writeeflags_u64(on ? flags | trap_flag : flags & ~trap_flag);
-}
 
 SCENARIO(interrupt_everywhere) {
   handle(
@@ -129,7 +122,7 @@ void jump_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
   auto* const context = static_cast<ucontext_t*>(interrupted);
   if (sigismember(&context->uc_sigmask, SIGALRM) == 1) {  // No real signal would come now.
     change_was_shielded = own_cursor().busy != 0;
-    context->uc_mcontext.gregs[REG_EFL] &= ~static_cast<greg_t>(trap_flag);
+    stop_stepping(interrupted);
   } else if (--steps_left == 0) {
     siglongjmp(escape, 1);
   }
@@ -137,10 +130,7 @@ void jump_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
 
 /// Jumps out of an emit that changes chunk after 1 instruction, then after 2, and so on to its end.
 SCENARIO(jump_from_everywhere) {
-  struct sigaction action = {};
-  action.sa_sigaction = jump_after_steps;
-  action.sa_flags = SA_SIGINFO;
-  sigaction(SIGTRAP, &action, nullptr);
+  handle_steps(jump_after_steps);
   static std::uint64_t n = 20'000;  // Static, so that the jump cannot set them back.
   static std::uint64_t jumps;
   static std::uint64_t emitted_before;

@@ -1,0 +1,143 @@
+// A recording that ends while a thread is stopped inside an emit, at one instruction after another.
+
+#include <semaphore.h>
+
+#include <array>
+#include <csignal>
+#include <functional>
+#include <map>
+
+#include "host.hpp"
+#include "single_step.hpp"
+
+#if defined(__x86_64__)
+
+namespace host {
+namespace {
+
+/// Unlike std::binary_semaphore, it may be used in a signal handler.
+class Semaphore {
+ public:
+  Semaphore() { sem_init(&count_, 0, 0); }
+  void post() { sem_post(&count_); }
+  void wait() {
+    while (sem_wait(&count_) != 0) {
+    }
+  }
+
+ private:
+  sem_t count_{};
+};
+
+/// A thread that lives through every recording, so that its cursor is left in each one's ring.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() {
+    start(nullptr);
+    thread_.join();
+  }
+
+  void start(std::function<void()> job) {
+    job_ = std::move(job);
+    wanted_.post();
+  }
+  void finish() { done_.wait(); }
+  void run(std::function<void()> job) {
+    start(std::move(job));
+    finish();
+  }
+
+ private:
+  void serve() {
+    for (wanted_.wait(); job_; wanted_.wait()) {
+      job_();
+      done_.post();
+    }
+  }
+
+  std::function<void()> job_;
+  Semaphore wanted_;
+  Semaphore done_;
+  std::thread thread_{[this] { serve(); }};
+};
+
+std::atomic<bool> has_returned;
+Semaphore paused;
+Semaphore resumed;
+
+void pause_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
+  if (steps_left-- != 0 && !has_returned) return;
+  stop_stepping(interrupted);
+  paused.post();
+  resumed.wait();
+}
+
+void run_with_pause(const std::function<void()>& emit, std::uint64_t steps) {
+  steps_left = steps;
+  has_returned = false;
+  single_step(true);
+  emit();
+  has_returned = true;
+}
+
+/// Longer than a slot. Laid over the next one, it would be a cursor with room far outside the ring.
+std::string text_like_cursors() {
+  constexpr std::array<std::uint64_t, 4> words{0, 0, 0xe000'0000, 0xf000'0000};
+  std::string text;
+  while (text.size() < 4200) text.append(reinterpret_cast<const char*>(words.data()), sizeof words);
+  return text;
+}
+
+/// Only a thread's first emit meets its old cursor, so the writers differ in which comes first.
+void emit_span_and_tick(std::uint32_t writer) {
+  if (writer % 2 == 0) tick(writer, 0);
+  work.begin(writer, "whole").end();
+  if (writer % 2 != 0) tick(writer, 0);
+}
+
+/// Arguments: the kind of emit, and how many instructions later each pause is than the last.
+SCENARIO(overtaken) {
+  const std::string long_text = text_like_cursors();
+  const std::map<std::string, std::function<void()>> emits{
+      {"instant", [] { note("late"); }},
+      {"span", [] { work.begin(9, "late").end(); }},
+      {"first", [] { work.begin(9, "late").end(); }},
+      {"label", [] { telltale::label(telltale::Address{0x10}, "late"); }},
+      {"new_chunk", [&] { note(long_text); }}};
+  const std::string kind = text_argument(0);
+
+  handle_steps(pause_after_steps);
+  std::array<Worker, 3> workers;
+  Worker& late = workers[1];
+  // Later ones are the upkeep that follows a change of chunk, for which a stop waits a second.
+  constexpr std::uint64_t most_steps = 1600;
+  bool is_last = false;
+  for (std::uint64_t steps = 0; !is_last && steps < most_steps; steps += argument(1)) {
+    std::remove("ended.tell");
+    REQUIRE(telltale::start({.file = "ended.tell", .buffer = 1 << 18}) == 0);
+    for (Worker& worker : workers) {
+      if (&worker != &late || kind != "first") worker.run([] { emit_span_and_tick(9); });
+    }
+    late.start([&] { run_with_pause(emits.at(kind), steps); });
+    paused.wait();
+    is_last = has_returned;
+    REQUIRE(telltale::stop() == 0);
+    resumed.post();
+    late.finish();
+
+    const std::string file = "next-" + std::to_string(steps) + ".tell";
+    REQUIRE(telltale::start({.file = file.c_str(), .buffer = 1 << 18}) == 0);
+    for (std::uint32_t writer = 0; writer < workers.size(); ++writer) {
+      workers[writer].run([writer] { emit_span_and_tick(writer); });
+    }
+    REQUIRE(telltale::stop() == 0);
+  }
+}
+
+}  // namespace
+}  // namespace host
+
+#endif
