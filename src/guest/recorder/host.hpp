@@ -70,6 +70,21 @@ void leave_parent();
 
 Recording* hold_current_recording();
 
+/// `current_recording` lets go of an earlier recording, which its caller's callers may be using. So
+/// whatever calls it, or emits, in the middle of their work does so with one of these, and the
+/// thread's hold is afterwards as it was. Use under a Shield.
+class NestedCalls {
+ public:
+  NestedCalls() = default;
+  NestedCalls(const NestedCalls&) = delete;
+  NestedCalls& operator=(const NestedCalls&) = delete;
+  ~NestedCalls();
+
+ private:
+  Recording* held_ = this_thread.held;
+  ring::Shared<pid_t>* hold_ = std::exchange(this_thread.hold, nullptr);
+};
+
 inline Recording* current_recording() {
   // Other fork handlers, and signal handlers, may emit in the child before ours has run.
   if (this_thread.forking_from != 0) leave_parent();

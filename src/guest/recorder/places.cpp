@@ -111,6 +111,12 @@ Recording* hold_current_recording() {
   return nullptr;
 }
 
+NestedCalls::~NestedCalls() {
+  if (this_thread.held != held_) let_go();
+  this_thread.held = held_;
+  this_thread.hold = hold_;
+}
+
 bool is_held_by_another(const Recording& recording) {
   return place_of(recording).holders.any_but(this_thread.hold);
 }

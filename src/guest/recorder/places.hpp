@@ -2,8 +2,8 @@
 // cursor there, and nothing may wait for it. So a recording's memory is never unmapped; it is used
 // again for a later one, once every thread that touched it has moved on or exited.
 //
-// A thread holds the last recording that it touched. So the places number at most one for each
-// thread, and one or two in most programs, however often they start and stop.
+// A thread holds the last recording that it touched, and during NestedCalls the one before. So the
+// places number one or two in most programs, however often they start and stop.
 #pragma once
 
 #include "guest/recorder/recording.hpp"

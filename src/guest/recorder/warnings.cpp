@@ -45,8 +45,9 @@ void print_warning(const Message& message) {
 }
 
 void store_warning(const Message& message) {
+  const ring::Shield shield;
+  const NestedCalls nested;
   if (Recording* const recording = current_recording()) {
-    const ring::Shield shield;
     recording->add_own_entry(format::WarningEntry{0, message.view()});
   }
 }

@@ -159,6 +159,14 @@ TEST_F(Recorder, RecordingsStartAndStopWhileOtherThreadsEmit) {
   }
 }
 
+TEST_F(Recorder, AnEmitKeepsItsRingWhileAnEmitWithinItGoesToTheNextRecording) {
+  play({"overtaken_twice"}, {{"TELLTALE_FILE", ""}, {"TELLTALE_HELPER", "off"}});
+  EXPECT_EQ(ticks_of(read("second.tell")), (std::map<std::uint64_t, Numbers>{{1, {0}}}));
+  const auto third = read("third.tell");
+  EXPECT_TRUE(is_whole(third));
+  for (const std::uint64_t writer : {0, 1}) EXPECT_TRUE(is_run(ticks_of(third)[writer], 0, 10));
+}
+
 #if defined(__x86_64__)
 /// An emit is held after some instructions, while its recording ends.
 class Overtaken : public Recorder, public testing::WithParamInterface<Texts> {};

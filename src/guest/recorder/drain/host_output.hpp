@@ -4,6 +4,7 @@
 
 #include "guest/drain/drainer.hpp"
 #include "guest/os/kept_descriptor.hpp"
+#include "guest/recorder/host.hpp"
 #include "guest/recorder/pool/scratch.hpp"
 #include "guest/ring/folder.hpp"
 
@@ -66,6 +67,7 @@ class DrainTurn {
 
  private:
   Recording& recording_;
+  NestedCalls nested_;  ///< The host's callbacks may emit.
   Scratch scratch_;
   std::optional<drain::Drainer> drainer_;
   bool was_in_output_;

@@ -69,7 +69,10 @@ Admission admit(telltale_type& type) {
   }
   Recording* recording = current_recording();
   std::uint32_t gate = telltale_load_gate(&type.gate);
-  if ((gate & gate_unsettled) != 0) gate = settled_gate(type_id_of(gate));
+  if ((gate & gate_unsettled) != 0) {
+    gate = settled_gate(type_id_of(gate));
+    recording = nullptr;  // That may have let go of it.
+  }
   if ((gate & TELLTALE_GATE_ON) == 0 || this_thread.stream().off.get()) return {};
   if (recording == nullptr) recording = intended_recording();
   return {recording, gate};
@@ -176,7 +179,9 @@ void Emission::catch_up() {
   }
   if (!stalled_since_) return;
   const Stamp start = *stalled_since_;
-  if (const Admission admission = admit_one(stall_type)) {
+  const ring::Shield shield;
+  const NestedCalls nested;
+  if (const Admission admission = admit_one(stall_type); admission.recording == &recording_) {
     const std::uint64_t end = std::max(stamp_in(start.flag).value, start.value);
     const Row row{static_cast<std::uint16_t>(admission.id() | start.flag), end, end - start.value,
                   nullptr, nullptr};

@@ -45,9 +45,10 @@ bool relies_on_table(const Recording& recording) {
 
 void note_overflow(const Recording* recording) {
   labels_overflowed.set(true);
-  if (recording != nullptr && !relies_on_table(*recording)) return;
-  count_refusal();
-  if (recording != nullptr && first_time(Trouble::labels)) {
+  if (recording == nullptr) return count_refusal();
+  if (!relies_on_table(*recording)) return;
+  recording->header().refused.add(1);
+  if (first_time(Trouble::labels)) {
     warn(Message::of("too many labels are live; new ones will not last"));
   }
 }

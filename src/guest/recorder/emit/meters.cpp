@@ -77,6 +77,7 @@ void prepare_cells(const Recording& recording) {
 
 ring::MeterCell* add_cell(Recording& recording) {
   const ring::Shield shield;
+  const NestedCalls nested;
   prepare_cells(recording);
   for (;;) {
     const std::uint64_t used = recording.ring.meter_cells_used();

@@ -281,8 +281,9 @@ void telltale_stream_close(telltale_stream* stream) {
 
 telltale_stream* telltale_stream_enter(telltale_stream* stream) {
   TELLTALE_DEFER(stream_enter, stream);
+  recorder::note_thread_of_fiber(recorder::current_recording(), false);
+  // Again, as that may have emitted to a later one.
   const recorder::Recording* const recording = recorder::current_recording();
-  recorder::note_thread_of_fiber(recording, false);
   recorder::set_thread_cursor(nullptr);
   telltale_stream* const left = this_thread.entered;
   this_thread.entered = stream == &this_thread.own ? nullptr : stream;

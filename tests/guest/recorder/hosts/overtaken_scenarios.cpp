@@ -1,6 +1,7 @@
-// A recording that ends while a thread is stopped inside an emit, at one instruction after another.
+// A recording that ends while a thread is stopped inside an emit.
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -9,8 +10,6 @@
 
 #include "host.hpp"
 #include "single_step.hpp"
-
-#if defined(__x86_64__)
 
 namespace host {
 namespace {
@@ -64,15 +63,58 @@ class Worker {
   std::thread thread_{[this] { serve(); }};
 };
 
-std::atomic<bool> has_returned;
 Semaphore paused;
 Semaphore resumed;
+
+void pause_thread() {
+  paused.post();
+  resumed.wait();
+}
+
+/// Null until the thread that emits has come to write the output itself.
+std::atomic<const void*> cursor_in_output;
+
+int write_across_restarts(void* /*context*/, const void* /*block*/, std::size_t /*size*/,
+                          std::uint64_t /*offset*/) {
+  if (gettid() == getpid() || cursor_in_output != nullptr) return 0;
+  cursor_in_output = telltale_thread_cursor();
+  pause_thread();
+  tick(1, 0);
+  pause_thread();
+  return 0;
+}
+
+/// Inside an emit to one recording, a thread emits to the second. Then a third begins.
+SCENARIO(overtaken_twice) {
+  constexpr std::uint64_t buffer = 1 << 16;
+  const telltale_output output{write_across_restarts, nullptr, nullptr, nullptr};
+  REQUIRE(telltale::start({.buffer = buffer, .output = output}) == 0);
+  Worker late;
+  late.start([] {
+    while (cursor_in_output == nullptr) tick(9, 0);
+  });
+  paused.wait();
+  telltale::stop();
+  REQUIRE(telltale::start({.file = "second.tell", .buffer = buffer}) == 0);
+  resumed.post();
+  paused.wait();
+  REQUIRE(telltale::stop() == 0);
+  REQUIRE(telltale::start({.file = "third.tell", .buffer = buffer}) == 0);
+  emit_ticks(0, 10);
+  REQUIRE(telltale_thread_cursor() != cursor_in_output);
+  resumed.post();
+  late.finish();
+  late.run([] { emit_ticks(1, 10); });
+  REQUIRE(telltale::stop() == 0);
+}
+
+#if defined(__x86_64__)
+std::atomic<bool> has_returned;
 
 void pause_after_steps(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
   if (steps_left-- != 0 && !has_returned) return;
   stop_stepping(interrupted);
-  paused.post();
-  resumed.wait();
+  pause_thread();
 }
 
 void run_with_pause(const std::function<void()>& emit, std::uint64_t steps) {
@@ -98,7 +140,7 @@ void emit_span_and_tick(std::uint32_t writer) {
   if (writer % 2 != 0) tick(writer, 0);
 }
 
-/// Arguments: the kind of emit, and how many instructions later each pause is than the last.
+/// Holds an emit at one instruction after another. Arguments: its kind, and the stride.
 SCENARIO(overtaken) {
   const std::string long_text = text_like_cursors();
   const std::map<std::string, std::function<void()>> emits{
@@ -136,8 +178,7 @@ SCENARIO(overtaken) {
     REQUIRE(telltale::stop() == 0);
   }
 }
+#endif
 
 }  // namespace
 }  // namespace host
-
-#endif
