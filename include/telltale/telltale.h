@@ -141,7 +141,8 @@ enum telltale_helper { TELLTALE_HELPER = 1, TELLTALE_NO_HELPER = 2 };
  * `write` runs on the drain thread and on writers that found the ring full, perhaps at once, and
  * wherever those were called. So it must be as much a guest as the host's emits need to be; with
  * TELLTALE_DROP, writers never call it. It may emit: it is never re-entered on one thread, and such
- * an event is dropped and counted if there is no room. It must not start, stop or flush. */
+ * an event is dropped and counted if there is no room. It must not start, stop or flush. A
+ * stop waits a second for another thread's `write`; one that takes longer may end after `close`. */
 typedef struct telltale_output {
   int (*write)(void* context, const void* block, size_t size, uint64_t offset); /* 0 or an errno. */
   void (*flush)(void* context);                                                 /* May be null. */

@@ -82,6 +82,9 @@ ring::BlockWriter Output::blocks() {
 }
 
 bool Output::write(format::Bytes block) {
+  // The output has been closed without this thread, and the block may be made of zeros.
+  failed_ = drainer_.is_host && ring().is_zeroed();
+  if (failed_) return false;
   bytes_written_ += block.size();
   if (Callbacks* const callbacks = drainer_.callbacks) {
     return note(callbacks->output.write(callbacks->output.context, block.data(), block.size(),

@@ -74,7 +74,10 @@ int rotate(Output& old_part) {
   if (error == 0) {
     // Events only: the label changes since then may be needed on either side, so both get them.
     flush_chunks(old_part, 0);
-    error = swap_names(drainer.trace_path.c_str(), finished, draft.c_str());
+    // After a stop the name is a closed trace's, or the next recording's.
+    error = drainer.ring.is_zeroed()
+                ? ECANCELED
+                : swap_names(drainer.trace_path.c_str(), finished, draft.c_str());
   }
   if (error != 0) {
     unlink(draft.c_str());

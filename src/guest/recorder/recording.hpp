@@ -58,10 +58,6 @@ struct Recording {
 
   [[nodiscard]] ring::Header& header() const { return ring.header(); }
   [[nodiscard]] ring::ClockState& clock() const { return ring.header().clock; }
-  /// Whether a stop has overtaken the caller. Everything in the ring then looks free, though other
-  /// threads may still point into it, so whoever claims a slot or a chunk asks this afterwards.
-  /// The kernel orders it: a thread that has seen one page of the zeros sees them all.
-  [[nodiscard]] bool is_zeroed() const { return header().magic.load() == 0; }
   /// Whether someone else would drain a full ring, if only in time.
   [[nodiscard]] bool has_watcher() const {
     return link.is_attached() || drain_thread.running.get();

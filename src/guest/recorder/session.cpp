@@ -169,8 +169,6 @@ int end_recording(Recording& recording) {
 
   const bool alone = recording.output.shut(ring::second) && is_tender;
   const bool written = write_rest(recording, alone);
-  const telltale_output& output = recording.config.output;
-  if (output.write != nullptr && output.close != nullptr) output.close(output.context);
   if (!written) {
     print_warning(Message::of("cannot finish ", recording.output.path.view(),
                               recording.storage.path().empty()
@@ -181,6 +179,9 @@ int end_recording(Recording& recording) {
   int error = static_cast<int>(recording.header().write_error.get());
   if (error == 0) error = written ? take_unreported_loss(recording) : EIO;
   release_recording(recording, !written);
+  // Only now, when a thread that is still in its turn begins no further write.
+  const telltale_output& output = recording.config.output;
+  if (output.write != nullptr && output.close != nullptr) output.close(output.context);
   recording.link.close(host.has_forked.get());
   let_go();
   give_back_place(recording);

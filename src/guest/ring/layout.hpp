@@ -218,6 +218,10 @@ class Ring {
   [[nodiscard]] const Geometry& geometry() const { return constants_.geometry; }
   [[nodiscard]] std::uint64_t recording() const { return constants_.recording; }
   [[nodiscard]] Header& header() const { return *part<Header>(0); }
+  /// In the host: a stop has overtaken the caller. Everything then looks free, though other threads
+  /// may still point into it, so whoever claims or reads a part asks this afterwards. The kernel
+  /// orders it: a thread that has seen one page of the zeros sees them all.
+  [[nodiscard]] bool is_zeroed() const { return header().magic.load() == 0; }
   [[nodiscard]] bool ring_mode() const {
     return (constants_.process_flags & format::process_ring_mode) != 0;
   }

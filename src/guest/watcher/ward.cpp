@@ -125,7 +125,7 @@ bool Ward::host_lives() const {
 }
 
 /// A CutGuard leaves zeros, and so may a host.
-bool Ward::was_cut() const { return ring_.header().magic.get() == 0; }
+bool Ward::was_cut() const { return ring_.is_zeroed(); }
 
 Ward::Found Ward::look(std::int64_t period) {
   const ring::CutGuard guard(memory_);

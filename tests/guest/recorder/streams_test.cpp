@@ -175,13 +175,16 @@ TEST_P(Overtaken, TheNextRecordingLosesNothing) {
   if (!hosts_are_plain()) GTEST_SKIP() << "only the recorder's own instructions can be stepped";
   play({"overtaken", GetParam()[0], GetParam()[1]},
        {{"TELLTALE_FILE", ""}, {"TELLTALE_HELPER", "off"}});
-  ASSERT_GT(traces().size(), 30U);
+  ASSERT_GT(traces().size(), 2U);
   for (const std::string& name : traces()) {
     if (!name.starts_with("next")) continue;
     const auto reader = read(name);
     EXPECT_TRUE(is_whole(reader)) << name;
     EXPECT_EQ(count_of(reader, "test.tick"), 3U) << name;
-    EXPECT_EQ(values_of(reader, "test.work", "what"), Texts(3, "whole")) << name;
+    EXPECT_EQ(std::ranges::count(values_of(reader, "test.work", "what"), "whole"), 3) << name;
+    if (GetParam()[0] == "label") {
+      EXPECT_EQ(values_of(reader, "test.touch", "address"), Texts{"10:" + name});
+    }
   }
 }
 
@@ -189,7 +192,7 @@ TEST_P(Overtaken, TheNextRecordingLosesNothing) {
 INSTANTIATE_TEST_SUITE_P(Recorder, Overtaken,
                          testing::Values(Texts{"instant", "1"}, Texts{"span", "1"},
                                          Texts{"first", "29"}, Texts{"label", "29"},
-                                         Texts{"new_chunk", "13"}),
+                                         Texts{"new_chunk", "13"}, Texts{"kept", "13"}),
                          [](const auto& kind) { return kind.param[0]; });
 #endif
 

@@ -35,11 +35,12 @@ void do_round(Recording& recording) {
 
 void* run_drain_thread(void* argument) {
   Recording& recording = *static_cast<Recording*>(argument);
+  if (current_recording() != &recording) return nullptr;  // Else it now holds it to the end.
   DrainThread& thread = recording.drain_thread;
   ring::Header& header = recording.header();
   prctl(PR_SET_NAME, "telltale");
   std::uint64_t last_activity = 0;
-  while (current_recording() == &recording && !thread.stopping.load() &&
+  while (host.recording.load() == &recording && !thread.stopping.load() &&
          !hosts_threads_have_ended(recording)) {
     do_round(recording);
     const std::uint64_t activity = drain::note_activity(recording.ring);

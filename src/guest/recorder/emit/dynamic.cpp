@@ -302,7 +302,10 @@ template <class Suits, class Emit>
   if ((admission.gate & gate_refused) != 0 ||
       !suits(type_table().info(admission.id()).layout.is_span()) ||
       !checked.pack(admission.id(), values, count)) {
-    Emission(*admission.recording, telltale_stack_pointer()).count_lost();
+    // Not the admission's, which a new symbol may have made the thread let go of.
+    if (Recording* const recording = current_recording()) {
+      Emission(*recording, telltale_stack_pointer()).count_lost();
+    }
     return EINVAL;
   }
   emit(checked);

@@ -1,5 +1,7 @@
 #include "guest/recorder/emit/keep.hpp"
 
+#include "guest/recorder/emit/gates.hpp"
+
 namespace telltale::recorder {
 namespace {
 
@@ -22,6 +24,7 @@ std::optional<format::Buffer> add_area(Recording& recording, const Row& row) {
   const ring::Shield shield;
   ring::Shared<std::uint64_t>& word = type_table().info(type_id_of(row.tag)).keep_area;
   const std::uint64_t stale = word.load();
+  if (stale >> 32 > recording.generation) return std::nullopt;
   std::uint64_t index = 0;
   do {
     if (const auto added = area_of(recording, type_id_of(row.tag))) return added;
@@ -42,21 +45,29 @@ std::optional<format::Buffer> add_area(Recording& recording, const Row& row) {
   return area_of(recording, type_id_of(row.tag));
 }
 
+/// Gates outlast recordings, so a thread that a stop has overtaken puts the gate right again.
+void stop_keeping(const Recording& recording, std::uint32_t id) {
+  type_table().gates[id].clear_bits(gate_kept);
+  if (host.recording.load() == &recording) return;
+  const ring::Shield shield;
+  const NestedCalls nested;
+  refresh_gate(id);
+}
+
 }  // namespace
 
 void keep_copy(Recording& recording, const ring::Slot& slot, const Row& row) {
-  ring::Shared<std::uint32_t>& gate = type_table().gates[type_id_of(row.tag)];
   auto area = area_of(recording, type_id_of(row.tag));
   if (!area) area = add_area(recording, row);
   if (!area) {
-    gate.clear_bits(gate_kept);
+    stop_keeping(recording, type_id_of(row.tag));
     return;
   }
   ring::KeepArea& head = head_of(*area);
   const std::uint64_t period_start = head.period_start.load();
   const std::uint64_t ticket = head.next_ticket.add(1);
   if (ticket - period_start >= keep_allowance) {
-    gate.clear_bits(gate_kept);
+    stop_keeping(recording, type_id_of(row.tag));
     head.unbroken_since.store(ring::KeepArea::flooding);
     return;
   }

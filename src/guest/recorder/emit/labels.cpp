@@ -113,7 +113,7 @@ void set_label(std::uint64_t address, std::uint32_t symbol, std::uint64_t from,
                std::uintptr_t stack_pointer) {
   if (address == 0) return;
   if (symbol == 0 && !labels_overflowed.get() && !process_labels().find(address)) return;
-  Recording* recording = current_recording();
+  const Recording* const recording = current_recording();
   LabelChange change = change_now(recording, address, symbol);
   change.from = from;
   if (symbol == 0) {
@@ -122,8 +122,13 @@ void set_label(std::uint64_t address, std::uint32_t symbol, std::uint64_t from,
     note_overflow(nullptr);
   }
   // A starting recording is published and then reads the table, so one of the two sees this.
-  if (recording == nullptr) recording = current_recording();
-  if (recording != nullptr) record_change(*recording, change, stack_pointer);
+  Recording* const latest = current_recording();
+  if (latest == nullptr) return;
+  if (recording != nullptr && latest != recording) {
+    change = change_now(latest, address, symbol);
+    change.from = from;
+  }
+  record_change(*latest, change, stack_pointer);
 }
 
 }  // namespace

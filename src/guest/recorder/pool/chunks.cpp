@@ -95,7 +95,8 @@ bool try_claim(Recording& recording, Claimer claimer, std::uint64_t index) {
   claimer.slot.chunk_index.set(index);
   const ChunkState opening = as_opened_by(recording.ring, claimer.slot, claimed);
   // Pairs with the exchange in seal or drain_chunk: the last user has done with the rows.
-  if (!chunk.state.replace(state.word(), opening.word()) || recording.is_zeroed()) return false;
+  if (!chunk.state.replace(state.word(), opening.word())) return false;
+  if (recording.ring.is_zeroed()) return false;
   if (needs_memory && !reserve_rows(recording, index)) {
     recording.pool.cannot_grow.set(true);
     chunk.state.store(claimed.with(Phase::unused).word());

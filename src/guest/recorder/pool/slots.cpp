@@ -115,7 +115,7 @@ Slot* claim_slot(Recording& recording, const SlotRequest& request) {
   }
   if (slot == nullptr) slot = take_new(recording);
   if (slot == nullptr) slot = take_ended(recording, true);
-  if (slot == nullptr || recording.is_zeroed()) return nullptr;
+  if (slot == nullptr || recording.ring.is_zeroed()) return nullptr;
   set_up_slot(recording, *slot, request);
   return slot;
 }

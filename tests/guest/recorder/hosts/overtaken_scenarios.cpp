@@ -73,9 +73,11 @@ void pause_thread() {
 
 /// Null until the thread that emits has come to write the output itself.
 std::atomic<const void*> cursor_in_output;
+std::atomic<bool> is_closed;
 
 int write_across_restarts(void* /*context*/, const void* /*block*/, std::size_t /*size*/,
                           std::uint64_t /*offset*/) {
+  REQUIRE(!is_closed);
   if (gettid() == getpid() || cursor_in_output != nullptr) return 0;
   cursor_in_output = telltale_thread_cursor();
   pause_thread();
@@ -87,7 +89,8 @@ int write_across_restarts(void* /*context*/, const void* /*block*/, std::size_t 
 /// Inside an emit to one recording, a thread emits to the second. Then a third begins.
 SCENARIO(overtaken_twice) {
   constexpr std::uint64_t buffer = 1 << 16;
-  const telltale_output output{write_across_restarts, nullptr, nullptr, nullptr};
+  const telltale_output output{write_across_restarts, nullptr, [](void*) { is_closed = true; },
+                               nullptr};
   REQUIRE(telltale::start({.buffer = buffer, .output = output}) == 0);
   Worker late;
   late.start([] {
@@ -140,41 +143,51 @@ void emit_span_and_tick(std::uint32_t writer) {
   if (writer % 2 != 0) tick(writer, 0);
 }
 
-/// Holds an emit at one instruction after another. Arguments: its kind, and the stride.
+/// Holds an emit at one instruction after another, while its recording ends and the next begins.
+/// Arguments: its kind and the stride.
 SCENARIO(overtaken) {
   const std::string long_text = text_like_cursors();
+  std::uint32_t next_name = 0;
   const std::map<std::string, std::function<void()>> emits{
       {"instant", [] { note("late"); }},
       {"span", [] { work.begin(9, "late").end(); }},
       {"first", [] { work.begin(9, "late").end(); }},
-      {"label", [] { telltale::label(telltale::Address{0x10}, "late"); }},
-      {"new_chunk", [&] { note(long_text); }}};
+      {"label", [&] { telltale_label_symbol(0x10, next_name); }},
+      {"new_chunk", [&] { note(long_text); }},
+      {"kept", [] { note.at(1, "late"); }}};
   const std::string kind = text_argument(0);
+  const int mode = kind == "kept" ? TELLTALE_RING : TELLTALE_STREAM;
 
   handle_steps(pause_after_steps);
   std::array<Worker, 3> workers;
   Worker& late = workers[1];
-  // Later ones are the upkeep that follows a change of chunk, for which a stop waits a second.
+  // The walk ends before, or at, the upkeep that follows a change of chunk: a stop waits for that.
   constexpr std::uint64_t most_steps = 1600;
   bool is_last = false;
   for (std::uint64_t steps = 0; !is_last && steps < most_steps; steps += argument(1)) {
+    const std::string next = "next-" + std::to_string(steps) + ".tell";
+    next_name = telltale_symbol(next.c_str());
     std::remove("ended.tell");
     REQUIRE(telltale::start({.file = "ended.tell", .buffer = 1 << 18}) == 0);
     for (Worker& worker : workers) {
       if (&worker != &late || kind != "first") worker.run([] { emit_span_and_tick(9); });
     }
+    note("so that its type is known");
     late.start([&] { run_with_pause(emits.at(kind), steps); });
     paused.wait();
-    is_last = has_returned;
+    const std::int64_t before = telltale_now();
     REQUIRE(telltale::stop() == 0);
+    is_last = has_returned || telltale_now() - before > 1'000'000'000;
+    REQUIRE(telltale::start({.file = next.c_str(), .mode = mode, .buffer = 1 << 18}) == 0);
     resumed.post();
     late.finish();
 
-    const std::string file = "next-" + std::to_string(steps) + ".tell";
-    REQUIRE(telltale::start({.file = file.c_str(), .buffer = 1 << 18}) == 0);
+    const bool is_kept = (telltale_load_gate(&note.definition().gate) & TELLTALE_GATE_KEPT) != 0;
+    REQUIRE(is_kept == (mode == TELLTALE_RING));
     for (std::uint32_t writer = 0; writer < workers.size(); ++writer) {
       workers[writer].run([writer] { emit_span_and_tick(writer); });
     }
+    touch(telltale::Address{0x10});
     REQUIRE(telltale::stop() == 0);
   }
 }
