@@ -137,6 +137,7 @@ void ShadowHeap::trace_reached(const Visit& visit) {
       const Object& soon = at(to_trace_[next + lookahead]);
       __builtin_prefetch(&soon.slots);
       __builtin_prefetch(&soon.stamp);
+      __builtin_prefetch(&flags_[to_trace_[next + lookahead]]);
     }
     const Handle handle = to_trace_[next];
     visit(handle);

@@ -13,16 +13,31 @@ Handle ShadowHeap::add_handle() {
   return static_cast<Handle>(flags_.size() - 1);
 }
 
-/// The next unused one in a circle, so that objects born together lie together. The search is
-/// short because at least an eighth are unused.
+/// The next unused ones in a circle, so that objects born together lie together. The search is
+/// short because at least an eighth are unused, and has no branch because they are scattered.
+[[gnu::noinline]] void ShadowHeap::reserve_handles() {
+  constexpr std::size_t at_a_time = 256;
+  reserved_.resize(std::min(at_a_time, unused_handles_));
+  Handle handle = last_reserved_;
+  for (std::size_t count = 0; count < reserved_.size();) {
+    if (++handle == flags_.size()) handle = 1;
+    reserved_[count] = handle;
+    count += flags_[handle] == 0 ? 1 : 0;
+  }
+  last_reserved_ = handle;
+  unused_handles_ -= reserved_.size();
+  next_reserved_ = 0;
+  for (std::size_t i = 0; i < std::min(reserved_.size(), lookahead); ++i) prefetch(reserved_[i]);
+}
+
 Handle ShadowHeap::take_handle() {
-  if (unused_handles_ <= flags_.size() / 8) return add_handle();
-  do {
-    if (++last_taken_ == flags_.size()) last_taken_ = 1;
-  } while (flags_[last_taken_] != 0);
-  --unused_handles_;
-  if (last_taken_ + lookahead < flags_.size()) prefetch(last_taken_ + lookahead);
-  return last_taken_;
+  if (next_reserved_ == reserved_.size()) {
+    if (unused_handles_ <= flags_.size() / 8) return add_handle();
+    reserve_handles();
+  }
+  if (next_reserved_ + lookahead < reserved_.size())
+    prefetch(reserved_[next_reserved_ + lookahead]);
+  return reserved_[next_reserved_++];
 }
 
 void ShadowHeap::allocate(const Birth& birth) {

@@ -56,12 +56,26 @@ void ShadowHeap::prefetch(std::span<const HeapEvent> events) {
   for (std::size_t i = 0; i < events.size(); ++i) {
     located[i] = addresses_.locate_soon(addresses[i]);
   }
+  std::array<std::pair<Handle, Slot>, prefetched_events> elements;
+  std::size_t element_count = 0;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const Handle handle = *located[i];
     if (handle == 0) continue;
     prefetch(handle);
     __builtin_prefetch(&flags_[handle]);
     if (events[i].is<op::Free>() && handle < frees_.size()) __builtin_prefetch(&frees_[handle]);
+    if (const auto* store = events[i].as<op::StoreElement>()) {
+      elements[element_count++] = {handle, first_element | store->element};
+    }
+  }
+  // An array's element is two more: its entry, and the object that it held.
+  for (const auto& [array, slot] : std::span(elements).first(element_count)) {
+    at(array).slots.prefetch(slot);
+  }
+  for (const auto& [array, slot] : std::span(elements).first(element_count)) {
+    const Handle held = at(array).slots.find(slot);
+    prefetch(held);
+    __builtin_prefetch(&flags_[held]);
   }
 }
 

@@ -14,7 +14,8 @@
 //   - An object is in `addresses_` until the host reclaims it, and keeps its handle until it is
 //     both dead and out of `addresses_`.
 //   - A living object's stamp is no later than its death.
-//   - `living_` counts the handles that are `alive`, and `unused_handles_` those with no flag.
+//   - `living_` counts the handles that are `alive`, and `unused_handles_` those with no flag that
+//     are not reserved.
 #pragma once
 
 #include <cstdint>
@@ -224,6 +225,7 @@ class ShadowHeap {
 
   // Objects (objects.cpp).
   Handle add_handle();
+  void reserve_handles();
   Handle take_handle();
   void allocate(const Birth& birth);
   void place(Handle handle, std::uint64_t address);
@@ -283,7 +285,9 @@ class ShadowHeap {
   BigVector<std::uint16_t> flags_;         ///< By handle; apart, so that a sweep reads only these.
   BigVector<Free> frees_;                  ///< By handle.
   std::size_t unused_handles_ = 0;
-  Handle last_taken_ = 0;
+  std::vector<Handle> reserved_;  ///< For the next objects, so that they can be fetched ahead.
+  std::size_t next_reserved_ = 0;
+  Handle last_reserved_ = 0;
   std::deque<Handle> kept_dead_;  ///< With `forgets_dead_`: the oldest first.
   AddressMap addresses_;
   std::uint64_t living_ = 0;

@@ -27,6 +27,8 @@ class Slots {
     return rest_.find(slot);
   }
 
+  [[gnu::always_inline]] void prefetch(Slot slot) const { rest_.prefetch(slot); }
+
   /// Returns what the slot held.
   Handle exchange(Slot slot, Handle target) {
     Entry* vacant = nullptr;
