@@ -117,7 +117,7 @@ bool MergePool::take_up_to(Rank bound) {
   const Entry* const end = entry + most;
   after_round_.clear();
   for (std::uint32_t i = 0; i < lanes_.size() && entry != end; ++i) {
-    if (constexpr std::size_t lookahead = 4; i + lookahead < lanes_.size()) {
+    if (constexpr std::size_t lookahead = 10; i + lookahead < lanes_.size()) {
       const Lane& soon = lanes_[i + lookahead];
       const std::uint64_t* const record = arena_.data() + soon.next.offset;
       for (std::size_t word = 0; word < 48; word += 8) __builtin_prefetch(record + word);

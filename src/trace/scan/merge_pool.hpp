@@ -31,7 +31,7 @@ class MergePool {
 
   /// Null at the end of a round.
   const Batch* next() {
-    constexpr std::size_t lookahead = 16;
+    constexpr std::size_t lookahead = 40;
     if (round_.empty()) return nullptr;
     if (round_.size() > lookahead) {
       const Entry& soon = round_[lookahead];
