@@ -148,13 +148,12 @@ void emit_span_and_tick(std::uint32_t writer) {
 SCENARIO(overtaken) {
   const std::string long_text = text_like_cursors();
   std::uint32_t next_name = 0;
-  const std::map<std::string, std::function<void()>> emits{
-      {"instant", [] { note("late"); }},
-      {"span", [] { work.begin(9, "late").end(); }},
-      {"first", [] { work.begin(9, "late").end(); }},
-      {"label", [&] { telltale_label_symbol(0x10, next_name); }},
-      {"new_chunk", [&] { note(long_text); }},
-      {"kept", [] { note.at(1, "late"); }}};
+  const std::map<std::string, std::function<void()>> emits{{"instant", [] { note("late"); }},
+                                                           {"span", [] { work.begin(9, "late").end(); }},
+                                                           {"first", [] { note("late"); }},
+                                                           {"label", [&] { telltale_label_symbol(0x10, next_name); }},
+                                                           {"new_chunk", [&] { note(long_text); }},
+                                                           {"kept", [] { note.at(1, "late"); }}};
   const std::string kind = text_argument(0);
   const int mode = kind == "kept" ? TELLTALE_RING : TELLTALE_STREAM;
 
